@@ -1,0 +1,1 @@
+"""The layer reserved for deployment definitions. It holds no code yet."""

@@ -1,0 +1,1 @@
+"""Providers, priced aliases, and the wire protocols that models speak."""

@@ -1,0 +1,23 @@
+"""Token counts, and estimates for when a provider reports none."""
+
+from msgspec import Struct, structs
+
+BYTES_PER_TOKEN = 4
+
+
+class Usage(Struct, frozen=True):
+    """The first four counts are disjoint. Reasoning is part of output."""
+
+    input_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    output_tokens: int = 0
+    reasoning_tokens: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(*map(sum, zip(structs.astuple(self), structs.astuple(other), strict=True)))
+
+
+def likely_tokens(size: int) -> int:
+    """What `size` bytes of UTF-8 usually come to."""
+    return -(-size // BYTES_PER_TOKEN)

@@ -1,0 +1,1 @@
+"""Engines that run untrusted Python, away from every secret."""

@@ -1,0 +1,1 @@
+"""The tenant boundary: transactions, migrations, keys, users, secrets, egress and errors."""

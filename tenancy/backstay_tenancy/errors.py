@@ -1,0 +1,65 @@
+"""Every refusal that Backstay explains. The API turns them into HTTP in one place."""
+
+from typing import ClassVar
+
+
+class BackstayError(Exception):
+    """`detail` names the cause and the remedy. It is shown to callers, so it holds no secret."""
+
+    code: str
+    status: ClassVar[int] = 500
+
+    def __init__(self, detail: str) -> None:
+        super().__init__(detail)
+        self.detail = detail
+
+
+class InvalidRequest(BackstayError):
+    code, status = "invalid_request", 400
+
+
+class Unauthenticated(BackstayError):
+    code, status = "unauthenticated", 401
+
+
+class InsufficientCredit(BackstayError):
+    code, status = "insufficient_credit", 402
+
+
+class Forbidden(BackstayError):
+    code, status = "forbidden", 403
+
+
+class NotFound(BackstayError):
+    """Also for what another tenant or user owns: its existence is theirs too."""
+
+    code, status = "not_found", 404
+
+    def __init__(self, kind: str, name: str) -> None:
+        super().__init__(f"There is no {kind} {name!r}. Check its spelling and your credential.")
+
+
+class Conflict(BackstayError):
+    code, status = "conflict", 409
+
+
+class SessionBusy(Conflict):
+    code = "session_busy"
+
+
+class TooLarge(BackstayError):
+    code, status = "too_large", 413
+
+
+class IdempotencyKeyReused(BackstayError):
+    code, status = "idempotency_key_reused", 422
+
+
+class Unavailable(BackstayError):
+    code, status = "unavailable", 503
+
+
+class Misconfigured(BackstayError):
+    """The operator has something to put right."""
+
+    code = "misconfigured"
