@@ -1,0 +1,1 @@
+"""A private PostgreSQL cluster, for `backstay dev`, the tests and the benchmark."""
