@@ -1,0 +1,136 @@
+"""One attempt at a model call. Retries and fallbacks are the caller's, as is their budget."""
+
+import asyncio
+from contextlib import suppress
+
+import msgspec
+
+from backstay_models import failures
+from backstay_models.protocols.drafts import Draft, OnDelta
+from backstay_models.protocols.registry import PROTOCOLS
+from backstay_models.protocols.wire import Garbled, Reader, Reported
+from backstay_models.quirks import quirks_of
+from backstay_models.replies import ProviderError, Reply
+from backstay_models.requests import Rendered
+from backstay_models.targets import Credentials, Target
+from backstay_tenancy.egress.guard import (
+    Egress,
+    EgressRefused,
+    Response,
+    ResponseTooLarge,
+    Unreachable,
+)
+
+__all__ = ["Credentials", "call_model"]
+
+_MAX_STREAM_BYTES = 128 * 1024 * 1024  # framing costs some 300 bytes a token
+_MAX_ERROR_BYTES = 64 * 1024
+_USAGE_SECONDS = 10  # usage follows the finish reason
+_DRAIN_SECONDS = 0.25  # only a body that was read to its end leaves a reusable connection
+_ERROR_BODY_SECONDS = 2
+
+
+async def call_model(
+    egress: Egress,
+    target: Target,
+    credentials: Credentials,
+    rendered: Rendered,
+    *,
+    max_output_tokens: int,
+    idle_seconds: float,
+    reply: Reply,
+    on_delta: OnDelta,
+) -> None:
+    """Fill `reply`, and either return with its finish reason set or raise `ProviderError`."""
+    protocol, quirks = PROTOCOLS[target.protocol], quirks_of(target.base_url)
+    url, body = protocol.request(target, quirks, rendered.fields, max_output_tokens)
+    headers = {
+        **protocol.headers(credentials.api_key, quirks),
+        **credentials.headers,
+        "content-type": "application/json",
+    }
+    content = msgspec.json.encode(body)
+    draft = Draft(reply, on_delta, rendered.tool_names)
+    reader = protocol.reader(draft)
+    response = None
+    try:
+        async with (
+            asyncio.timeout(idle_seconds) as timer,
+            egress.stream(
+                "POST", url, headers=headers, content=content, max_bytes=_MAX_STREAM_BYTES
+            ) as response,
+        ):
+            if not 200 <= response.status < 300:
+                timer.reschedule(None)
+                raise await _http_failure(response, credentials, idle_seconds)
+            await _read(response, reader, draft, timer, idle_seconds)
+    except (TimeoutError, EgressRefused, Unreachable, Garbled, Reported) as error:
+        # Nothing that goes wrong after the finish reason takes the answer back.
+        if reply.finish_reason is None:
+            draft.flush()
+            raise _explain(error, credentials, idle_seconds, begun=response is not None) from None
+    reader.complete()
+    draft.close()
+
+
+async def _read(
+    response: Response, reader: Reader, draft: Draft, timer: asyncio.Timeout, idle_seconds: float
+) -> None:
+    async for data in response:
+        if draft.ended:
+            continue
+        reader.feed(data)
+        progressed = draft.flush()
+        if draft.ended:
+            _allow(timer, min(idle_seconds, _DRAIN_SECONDS))
+        elif progressed and draft.reply.finish_reason:
+            _allow(timer, min(idle_seconds, _USAGE_SECONDS))
+        elif progressed:
+            _allow(timer, idle_seconds)
+    if not draft.ended:
+        reader.feed_eof()
+    if draft.reply.finish_reason is None:
+        raise Garbled("ended before the answer was finished")
+
+
+def _allow(timer: asyncio.Timeout, seconds: float) -> None:
+    """Expire in `seconds`, or up to 2% later: the slack spares most reads a new timer."""
+    earliest = asyncio.get_running_loop().time() + seconds
+    latest = earliest + seconds * 0.02
+    if not earliest <= (timer.when() or 0) <= latest:
+        timer.reschedule(latest)
+
+
+async def _http_failure(
+    response: Response, credentials: Credentials, idle_seconds: float
+) -> ProviderError:
+    body = b""
+    # The status is the verdict, whether or not its explanation arrives.
+    with suppress(TimeoutError, Unreachable, EgressRefused):
+        async with asyncio.timeout(min(idle_seconds, _ERROR_BODY_SECONDS)):
+            async for data in response:
+                body += data
+                if len(body) > _MAX_ERROR_BYTES:
+                    break
+    return failures.from_response(response.status, response.headers, body, credentials)
+
+
+def _explain(
+    error: Exception, credentials: Credentials, idle_seconds: float, *, begun: bool
+) -> ProviderError:
+    match error:
+        case Reported():
+            return failures.from_payload(error.payload, credentials)
+        case ResponseTooLarge():
+            return ProviderError("provider_stream_broken", error.detail)
+        case EgressRefused(retryable=False):
+            return ProviderError("egress_refused", error.detail)
+        case EgressRefused() | Unreachable():
+            code = "provider_stream_broken" if begun else "provider_unreachable"
+            return ProviderError(code, error.detail, retryable=True)
+        case TimeoutError():
+            detail = f"The provider made no progress for {idle_seconds:g} seconds. Try again."
+            return ProviderError("provider_timeout", detail, retryable=True)
+        case _:
+            detail = f"The provider's stream {error}. Try again, or check its URL and protocol."
+            return ProviderError("provider_stream_broken", detail, retryable=True)

@@ -1,0 +1,1 @@
+"""Wire formats. Each is a module that fits `wire.WireProtocol` and is listed in `registry`."""

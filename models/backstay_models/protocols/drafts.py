@@ -1,0 +1,66 @@
+"""Collects what a protocol reads, and passes it on once for each network read."""
+
+from collections.abc import Callable, Mapping
+
+from backstay_models.protocols.tool_calls import CallAssembler
+from backstay_models.replies import FinishReason, PartKind, Reply
+from backstay_models.unicode import mend
+from backstay_models.usage import Usage
+
+OnDelta = Callable[[PartKind, str], None]
+
+
+class Draft:
+    """Text reaches the reply and `on_delta` together, so the two always agree."""
+
+    def __init__(self, reply: Reply, on_delta: OnDelta, tool_names: Mapping[str, str]) -> None:
+        self.reply = reply
+        self.ended = False  # the protocol's end marker has arrived
+        self._on_delta = on_delta
+        self._calls = CallAssembler(reply.partial_calls, tool_names)
+        self._runs: list[tuple[PartKind, list[str]]] = []
+        self._half_pairs: dict[PartKind, str] = {}
+        self._progressed = False
+
+    def write(self, kind: PartKind, text: str) -> None:
+        if not text:
+            return
+        self._progressed = True
+        if self._runs and self._runs[-1][0] == kind:
+            self._runs[-1][1].append(text)
+        else:
+            self._runs.append((kind, [text]))
+
+    def write_call(self, index: int | None, id: str, name: str, arguments: str) -> None:
+        self._progressed |= self._calls.add(index, id, name, arguments)
+
+    def report_usage(self, usage: Usage) -> None:
+        self._progressed |= usage != self.reply.usage
+        self.reply.usage = usage
+
+    def finish(self, reason: FinishReason) -> None:
+        """A cut or a refusal is final. Some providers say "stop" before or after it."""
+        if self.reply.finish_reason in (None, "stop") and reason != self.reply.finish_reason:
+            self.reply.finish_reason = reason
+            self._progressed = True
+
+    def flush(self) -> bool:
+        """Pass on one delta for each run of a part. Says if there was news since the last flush."""
+        runs, self._runs = self._runs, []
+        for kind, pieces in runs:
+            text = self._half_pairs.pop(kind, "") + "".join(pieces)
+            if "\ud800" <= text[-1] <= "\udbff":
+                text, self._half_pairs[kind] = text[:-1], text[-1]
+            self._emit(kind, text)
+        progressed, self._progressed = self._progressed, False
+        return progressed
+
+    def close(self) -> None:
+        self.flush()
+        for kind, half in self._half_pairs.items():
+            self._emit(kind, half)
+
+    def _emit(self, kind: PartKind, text: str) -> None:
+        if delta := mend(text):
+            self.reply.deltas[kind].append(delta)
+            self._on_delta(kind, delta)

@@ -1,0 +1,49 @@
+"""Server-sent events, reduced to their data. Works on bytes, so a read may end anywhere."""
+
+from codecs import BOM_UTF8
+
+
+class EventSplitter:
+    """A provider that ignores `stream` sends one JSON document, which counts as the only event."""
+
+    def __init__(self) -> None:
+        self.is_document = False
+        self._begun = False
+        self._after_cr = False
+        self._unread = bytearray()
+        self._data: list[bytes] = []
+
+    def feed(self, chunk: bytes) -> list[bytes]:
+        if not self._begun:
+            # Content types are too often wrong, so the first byte decides.
+            chunk = chunk.lstrip(BOM_UTF8 + b" \t\r\n")
+            self._begun, self.is_document = bool(chunk), chunk.startswith(b"{")
+        if self.is_document:
+            self._unread += chunk
+            return []
+        if self._after_cr:
+            chunk = chunk.removeprefix(b"\n")
+        self._after_cr = chunk.endswith(b"\r")
+        end = max(chunk.rfind(b"\n"), chunk.rfind(b"\r")) + 1
+        if not end:
+            self._unread += chunk
+            return []
+        lines = (bytes(self._unread) + chunk[:end]).splitlines()
+        self._unread[:] = chunk[end:]
+        return self._events(lines)
+
+    def feed_eof(self) -> list[bytes]:
+        """The last event, if the stream closed without a blank line after it."""
+        rest = bytes(self._unread)
+        return [rest] if self.is_document else self._events([rest, b""])
+
+    def _events(self, lines: list[bytes]) -> list[bytes]:
+        events = []
+        for line in lines:
+            if line.startswith(b"data:"):
+                self._data.append(line[5:])
+            elif not line and self._data:
+                if data := b"\n".join(self._data).strip():
+                    events.append(data)
+                self._data.clear()
+        return events

@@ -1,0 +1,56 @@
+"""What one attempt at a model call produces: a reply, whole or partial, and perhaps an error."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from backstay_models.unicode import mend
+from backstay_models.usage import Usage
+from backstay_tenancy.errors import BackstayError
+
+PartKind = Literal["text", "reasoning"]
+FinishReason = Literal["stop", "length", "refusal"]
+
+
+class Call(Struct, frozen=True):
+    name: str
+    arguments: str  # JSON text as the model wrote it, so possibly empty, cut off or broken
+
+
+class PartialCall(Struct):
+    name: str
+    fragments: list[str]
+
+
+class Reply:
+    """Filled in place, so that what arrived before a cancel or a failure can still be read."""
+
+    def __init__(self) -> None:
+        self.deltas: dict[PartKind, list[str]] = {"text": [], "reasoning": []}
+        self.partial_calls: list[PartialCall] = []
+        self.usage: Usage | None = None
+        self.finish_reason: FinishReason | None = None
+
+    @property
+    def text(self) -> str:
+        return "".join(self.deltas["text"])
+
+    @property
+    def reasoning(self) -> str:
+        return "".join(self.deltas["reasoning"])
+
+    @property
+    def calls(self) -> list[Call]:
+        return [Call(mend(call.name), mend("".join(call.fragments))) for call in self.partial_calls]
+
+
+class ProviderError(BackstayError):
+    status = 502
+
+    def __init__(
+        self, code: str, detail: str, *, retryable: bool = False, retry_after: float | None = None
+    ) -> None:
+        super().__init__(detail)
+        self.code = code
+        self.retryable = retryable
+        self.retry_after = retry_after

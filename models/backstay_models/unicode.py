@@ -1,0 +1,20 @@
+"""JSON can spell a lone surrogate, and UTF-8 cannot. These functions let none through."""
+
+import json
+from typing import Any
+
+import msgspec
+
+
+def mend(text: str) -> str:
+    """Join surrogate pairs, and replace a lone surrogate with U+FFFD."""
+    if text.isascii():
+        return text
+    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+
+
+def encode_json(value: Any) -> bytes:
+    try:
+        return msgspec.json.encode(value)
+    except UnicodeEncodeError:
+        return mend(json.dumps(value, ensure_ascii=False, separators=(",", ":"))).encode()
