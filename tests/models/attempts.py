@@ -1,0 +1,79 @@
+"""Makes one model call, over a socket or from a list of network reads."""
+
+import asyncio
+from ipaddress import ip_network
+from itertools import pairwise
+
+import httpx
+
+from backstay_models.calls import Credentials, call_model
+from backstay_models.replies import ProviderError, Reply
+from backstay_models.requests import Target, render
+from backstay_models.transcript import Prompt, TextPart, Utterance
+from backstay_tenancy.egress.guard import Egress
+
+LOOPBACK = [ip_network("127.0.0.0/8")]
+CREDENTIALS = Credentials("sk-very-secret", {"X-Gateway": "Bearer gateway-secret"})
+HELLO = Prompt(None, [Utterance("user", [TextPart("Hello")])], [])
+
+
+class Attempt:
+    def __init__(self):
+        self.reply = Reply()
+        self.deltas = []
+        self.error = None
+        self.began = asyncio.Event()
+
+    def on_delta(self, kind, text):
+        self.deltas.append((kind, text))
+        self.began.set()
+
+    async def run(self, egress, target, prompt=HELLO, idle_seconds=30):
+        try:
+            await call_model(
+                egress,
+                target,
+                CREDENTIALS,
+                render(prompt, target),
+                max_output_tokens=500,
+                idle_seconds=idle_seconds,
+                reply=self.reply,
+                on_delta=self.on_delta,
+            )
+        except ProviderError as error:
+            self.error = error
+            assert "secret" not in error.detail
+            assert b"\0" not in error.detail.encode()
+        assert (self.error is None) != (self.reply.finish_reason is None)
+        for kind in ("text", "reasoning"):
+            streamed = "".join(text for k, text in self.deltas if k == kind)
+            assert streamed.encode() == getattr(self.reply, kind).encode()
+        return self
+
+
+def target_at(base_url="https://models.test/v1", model="small", **parameters):
+    return Target("openai_chat", base_url, model, parameters)
+
+
+async def replay(*reads, status=200, headers=None, target=None, prompt=HELLO):
+    """Each of `reads` is bytes or a list of them, and arrives as one network read."""
+    attempt = Attempt()
+
+    async def body():
+        for read in reads:
+            yield read if isinstance(read, bytes) else b"".join(read)
+
+    def answer(request):
+        attempt.request = request
+        return httpx.Response(status, headers=headers, content=body())
+
+    async def resolve(host):
+        return ["127.0.0.1"]
+
+    egress = Egress(LOOPBACK, resolver=resolve, transport=httpx.MockTransport(answer))
+    return await attempt.run(egress, target or target_at(), prompt)
+
+
+def split(data, cuts):
+    edges = [0, *sorted(cuts), len(data)]
+    return [data[start:end] for start, end in pairwise(edges)]
