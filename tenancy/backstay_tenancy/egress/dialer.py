@@ -2,6 +2,7 @@
 
 import ssl
 from collections.abc import AsyncGenerator, AsyncIterable, Mapping, Sequence
+from functools import lru_cache
 from typing import cast
 
 import aiohttp
@@ -41,7 +42,7 @@ class Dialer:
             try:
                 request = httpx.Request(
                     method,
-                    url.pinned_to(address),
+                    _pinned(url, address),
                     headers={**headers, "host": url.authority},
                     content=content,
                     extensions=extensions,
@@ -71,6 +72,11 @@ class Dialer:
             verify = True if scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
             self._transports[scheme] = AiohttpTransport(verify=verify, limits=_LIMITS)
         return self._transports[scheme]
+
+
+@lru_cache(maxsize=1024)
+def _pinned(url: Url, address: Address) -> httpx.URL:
+    return httpx.URL(url.pinned_to(address))
 
 
 def _nothing_was_sent(error: Exception) -> bool:
