@@ -1,0 +1,35 @@
+"""Fits what code printed into its output limit."""
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+Stream = Literal["stdout", "stderr"]
+
+
+class Output(NamedTuple):
+    stdout: str
+    stderr: str
+    truncated: bool
+
+
+def fit_output(printed: Iterable[tuple[Stream, str]], traceback: str, limit: int) -> Output:
+    """Keeps what was printed first. The traceback has first claim on half the room."""
+    trace = traceback[: limit + 1].encode()
+    room = limit - min(len(trace), limit // 2)
+    kept = {"stdout": bytearray(), "stderr": bytearray()}
+    truncated = False
+    for stream, text in printed:
+        piece = text.encode()
+        kept[stream] += piece[:room]
+        room -= len(piece)
+        if room < 0:
+            truncated = True
+            break
+
+    room = limit - sum(map(len, kept.values()))
+    kept["stderr"] += trace[:room]
+    return Output(_text(kept["stdout"]), _text(kept["stderr"]), truncated or len(trace) > room)
+
+
+def _text(data: bytearray) -> str:
+    return data.decode(errors="ignore")  # a cut may fall inside a character
