@@ -1,0 +1,50 @@
+# Every target sets up what it needs in .venv/. Only python3 and make are assumed.
+
+PYTHON ?= python3
+BIN := .venv/bin
+UV := $(BIN)/uv
+INSTALLED := .venv/.installed
+
+.PHONY: dev demo test test-install lint openapi bench lock
+
+dev: $(INSTALLED)
+	$(BIN)/backstay dev
+
+demo: $(INSTALLED)
+	$(BIN)/python examples/demo.py
+
+test: $(INSTALLED)
+	$(BIN)/pytest -n 2 -m "not slow"
+
+test-install: $(INSTALLED)
+	$(BIN)/pytest -m slow
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Through a draft, so that a failure leaves the committed file whole.
+openapi: $(INSTALLED)
+	$(BIN)/python -m backstay_api.openapi > .venv/openapi.yaml
+	mv .venv/openapi.yaml openapi.yaml
+
+bench: $(INSTALLED)
+	$(BIN)/python -m benchmarks
+
+# Keeps the pins that still fit. To move them all: make lock LOCK_FLAGS=--upgrade
+lock: | $(UV)
+	$(UV) pip compile --quiet pyproject.toml --group dev --universal --python-version 3.11 \
+		--no-annotate --custom-compile-command "make lock" --output-file requirements.txt $(LOCK_FLAGS)
+
+$(INSTALLED): pyproject.toml requirements.txt | $(UV)
+	$(UV) pip install --quiet --python $(BIN)/python --requirement requirements.txt --editable .
+	@touch $@
+
+$(UV):
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || { \
+		echo "Backstay needs Python 3.11 or newer. Install it, then run e.g. make PYTHON=python3.13" >&2; \
+		exit 1; }
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.txt uv
