@@ -1,5 +1,6 @@
 """What every sandbox engine promises."""
 
+from collections.abc import Callable
 from typing import Literal, Protocol
 
 from msgspec import Struct
@@ -31,9 +32,10 @@ class Sandbox(Protocol):
     name: str
     description: str  # the tool description that the model reads
 
-    async def run(self, code: str, limits: Limits) -> Execution:
+    async def run(self, code: str, limits: Limits, on_start: Callable[[], None] = ...) -> Execution:
         """Runs `code` in a fresh state. Cancelling the call stops the code.
 
+        `on_start` is called once the code has a worker, which is when billed time begins.
         Raises `Unavailable` if the engine cannot start, in which case nothing ran.
         """
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 import asyncio
 import math
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -46,8 +46,11 @@ class MontySandbox:
     def __init__(self, workers: int = 8) -> None:
         self._slots = asyncio.Semaphore(workers)
 
-    async def run(self, code: str, limits: Limits) -> Execution:
+    async def run(
+        self, code: str, limits: Limits, on_start: Callable[[], None] = lambda: None
+    ) -> Execution:
         async with self._slots, _worker(limits) as worker:
+            on_start()
             return await _execute(worker, code, limits)
 
     async def close(self) -> None:

@@ -1,0 +1,38 @@
+"""The ASGI application: the same one on a laptop and on Lambda."""
+
+from litestar import Litestar
+from litestar.datastructures import State
+
+from backstay_api.calls import Call, require_credential
+from backstay_api.problems import MAX_BODY_BYTES, respond_with_problem
+from backstay_api.routes import (
+    agents,
+    credit,
+    health,
+    models,
+    sessions,
+    tenant,
+    tools,
+    turns,
+    users,
+)
+from backstay_sessions.engine.runtime import Runtime
+
+ROUTES = [
+    route
+    for group in (health, tenant, users, credit, models, agents, sessions, turns, tools)
+    for route in group.ROUTES
+]
+
+
+def create_app(runtime: Runtime) -> Litestar:
+    return Litestar(
+        ROUTES,
+        state=State({"runtime": runtime}),
+        request_class=Call,
+        request_max_body_size=MAX_BODY_BYTES,
+        guards=[require_credential],
+        exception_handlers={Exception: respond_with_problem},
+        logging_config=None,  # Litestar would log the text of exceptions
+        openapi_config=None,
+    )

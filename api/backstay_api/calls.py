@@ -1,0 +1,131 @@
+"""A request, with what every route needs of it: its caller, a transaction, and doing it once."""
+
+import hashlib
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager
+from typing import Any, TypeVar
+
+import msgspec
+from litestar import Request, Response
+from litestar.connection import ASGIConnection
+from litestar.handlers import BaseRouteHandler
+
+from backstay_sessions.engine.runtime import Runtime
+from backstay_tenancy import idempotency
+from backstay_tenancy.credentials import Caller, authenticate
+from backstay_tenancy.database import Tx
+from backstay_tenancy.documents import parse_json
+from backstay_tenancy.errors import Forbidden, InvalidRequest, NotFound, Unauthenticated
+from backstay_tenancy.ids import Label, UserId
+from backstay_tenancy.pages import Page
+
+T = TypeVar("T")
+
+# A route needs a secret key unless its `opt` says otherwise.
+OPEN = {"access": "open"}
+USERS_TOO = {"access": "user"}
+
+
+class Call(Request[None, Caller, Any]):
+    replayed = False
+    _document: Any = None
+
+    @property
+    def runtime(self) -> Runtime:
+        runtime: Runtime = self.app.state.runtime
+        return runtime
+
+    def transaction(self) -> AbstractAsyncContextManager[Tx]:
+        return self.runtime.database.transaction(self.auth.tenant_id, self.auth.user)
+
+    async def within(self, act: Callable[..., Awaitable[T]], *arguments: Any) -> T:
+        async with self.transaction() as tx:
+            return await act(tx, *arguments)
+
+    async def once(
+        self,
+        id: str,
+        make: Callable[[Tx, str], Awaitable[T]],
+        find: Callable[[Tx, str], Awaitable[T]],
+    ) -> T:
+        """Do a POST's work on the resource `id`, or `find` what its Idempotency-Key did before."""
+        key = self.headers.get("idempotency-key")
+        async with self.transaction() as tx:
+            if key is None:
+                return await make(tx, id)
+            checked("Idempotency-Key", key, Label)
+            if earlier := await idempotency.claim(tx, key, self._fingerprint(), id):
+                self.replayed = True
+                return await find(tx, earlier)
+            made = await make(tx, id)
+            if (actual := getattr(made, "id", id)) != id:
+                await idempotency.repoint(tx, key, actual)
+            return made
+
+    def answer(self, resource: T) -> Response[T]:
+        shown = resource if self.auth.user is None else _at_retail(resource)
+        return Response(shown, headers=self.answer_headers)
+
+    @property
+    def answer_headers(self) -> dict[str, str]:
+        return {"Idempotent-Replayed": "true"} if self.replayed else {}
+
+    def user_named(self, name: str) -> str:
+        """Resolve `me`, and keep a user's token from naming anyone else."""
+        own = self.auth.user
+        if own is not None and name not in ("me", own):
+            raise NotFound("user", name)
+        if own is None and name == "me":
+            raise InvalidRequest("A secret key is no user, so give `user`: your own id for them.")
+        return own or checked("user", name, UserId)
+
+    def user_filter(self, name: str | None) -> str | None:
+        """A user's lists always name them, which row security alone would make a slow scan."""
+        return self.auth.user if name is None else self.user_named(name)
+
+    async def json(self) -> Any:
+        """Litestar's `data`, but read strictly, and with errors that name the field."""
+        try:
+            self._document = parse_json((await self.body()).decode("utf-8-sig"))
+        except UnicodeDecodeError:
+            raise InvalidRequest("The body is not UTF-8. Encode it as UTF-8.") from None
+        shape = self.route_handler.parsed_fn_signature.parameters["data"].annotation
+        try:
+            return msgspec.convert(self._document, shape)
+        except msgspec.ValidationError as error:
+            raise InvalidRequest(f"{error}. See /docs for this route's body.") from None
+
+    def _fingerprint(self) -> bytes:
+        request = [self.scope["path"], self._document or {}]
+        return hashlib.sha256(msgspec.json.encode(request, order="sorted")).digest()
+
+
+async def require_credential(
+    connection: ASGIConnection[Any, Any, Any, Any], handler: BaseRouteHandler
+) -> None:
+    access = handler.opt.get("access")
+    if access == "open":
+        return
+    scheme, _, credential = connection.headers.get("authorization", "").partition(" ")
+    if scheme.lower() != "bearer" or not credential:
+        raise Unauthenticated("Send `Authorization: Bearer`, with a secret key or a user's token.")
+    runtime = connection.app.state.runtime
+    caller = await authenticate(runtime.database, runtime.vault, credential.strip())
+    if caller.user is not None and access != "user":
+        raise Forbidden("This route needs a secret key, not a user's token.")
+    connection.scope["auth"] = caller
+
+
+def checked(name: str, value: str, shape: Any) -> str:
+    try:
+        msgspec.convert(value, shape)
+    except msgspec.ValidationError as error:
+        raise InvalidRequest(f"`{name}` is not valid. {error}.") from None
+    return value
+
+
+def _at_retail(resource: Any) -> Any:
+    """A resource that holds instructions, cost or margin knows how to leave them out."""
+    if isinstance(resource, Page):
+        return resource.map(_at_retail)
+    return resource.at_retail() if hasattr(resource, "at_retail") else resource

@@ -1,0 +1,66 @@
+"""The one place where errors become HTTP: RFC 9457 problems."""
+
+from http import HTTPStatus
+from typing import Any
+
+from litestar import Request, Response
+from litestar.exceptions import HTTPException, ValidationException
+from msgspec import Struct
+
+from backstay_tenancy.errors import BackstayError
+from backstay_tenancy.ids import new_id
+from backstay_tenancy.logs import log_failure
+
+MAX_BODY_BYTES = 2**20
+
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}
+_FRAMEWORK_ERRORS = {
+    404: ("not_found", "There is no such route. See /docs."),
+    405: ("method_not_allowed", "This route does not take this method. See /docs."),
+    413: ("too_large", "The body is over the limit of 1 MiB. Send less."),
+}
+
+
+class Problem(Struct, frozen=True):
+    type: str
+    title: str
+    status: int
+    code: str
+    detail: str
+    request_id: str
+
+
+def explain(error: Exception) -> Problem:
+    status, code, detail = _describe(error)
+    request_id = new_id("req")
+    if status >= 500:
+        log_failure("a request failed", error, request_id=request_id)
+    return Problem("about:blank", HTTPStatus(status).phrase, status, code, detail, request_id)
+
+
+def respond_with_problem(_: Request[Any, Any, Any], error: Exception) -> Response[Problem]:
+    problem = explain(error)
+    given = error.headers if isinstance(error, HTTPException) else None
+    return Response(
+        problem,
+        status_code=problem.status,
+        media_type="application/problem+json",
+        headers=given or _HEADERS.get(problem.status),
+    )
+
+
+def _describe(error: Exception) -> tuple[int, str, str]:
+    if isinstance(error, BackstayError):
+        return error.status, error.code, error.detail
+    if isinstance(error, ValidationException) and isinstance(error.extra, list):
+        return 400, "invalid_request", " ".join(map(_name_the_fault, error.extra))
+    if isinstance(error, HTTPException) and error.status_code < 500:
+        known = _FRAMEWORK_ERRORS.get(error.status_code, ("invalid_request", error.detail))
+        return error.status_code, *known
+    return 500, "internal", "Backstay has a fault. The operator can find it by `request_id`."
+
+
+def _name_the_fault(fault: dict[str, str]) -> str:
+    if fault.get("key", "data") == "data":
+        return "This route needs a JSON body. See /docs."
+    return f"`{fault['key']}` is not valid. {fault['message']}."

@@ -1,0 +1,37 @@
+from litestar import Response, delete, get, put
+
+from backstay_api.calls import USERS_TOO, Call, checked
+from backstay_api.parameters import PAGE_SIZE, Cursor, Limit
+from backstay_sessions import agents
+from backstay_sessions.agents import Agent, AgentSettings
+from backstay_tenancy.ids import Name
+from backstay_tenancy.pages import Page, Paging
+
+
+@put("/v1/agents/{name:str}")
+async def put_agent(request: Call, name: str, data: AgentSettings) -> Agent:
+    """Create or replace an agent. Existing sessions keep their snapshot of it."""
+    return await request.within(agents.put_agent, checked("name", name, Name), data)
+
+
+@get("/v1/agents", opt=USERS_TOO)
+async def list_agents(
+    request: Call, limit: Limit = PAGE_SIZE, cursor: Cursor = None
+) -> Response[Page[Agent]]:
+    """List the agents. A user's token does not see their instructions."""
+    return request.answer(await request.within(agents.list_agents, Paging(limit, cursor)))
+
+
+@get("/v1/agents/{name:str}")
+async def get_agent(request: Call, name: str) -> Agent:
+    """Read an agent."""
+    return await request.within(agents.get_agent, name)
+
+
+@delete("/v1/agents/{name:str}")
+async def delete_agent(request: Call, name: str) -> None:
+    """Delete an agent. Its sessions go on."""
+    await request.within(agents.delete_agent, name)
+
+
+ROUTES = [put_agent, list_agents, get_agent, delete_agent]

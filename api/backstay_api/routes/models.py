@@ -1,0 +1,74 @@
+from litestar import Response, delete, get, put
+
+from backstay_api.calls import USERS_TOO, Call, checked
+from backstay_api.parameters import PAGE_SIZE, Cursor, Limit
+from backstay_models import aliases, providers
+from backstay_models.aliases import Model, ModelSettings
+from backstay_models.providers import Provider, ProviderSettings
+from backstay_tenancy.ids import Name
+from backstay_tenancy.pages import Page, Paging
+
+
+@put("/v1/providers/{name:str}")
+async def put_provider(request: Call, name: str, data: ProviderSettings) -> Provider:
+    """Create or replace a provider. Its key and headers are encrypted, and never shown again."""
+    runtime, name = request.runtime, checked("name", name, Name)
+    return await request.within(providers.put_provider, runtime.vault, runtime.egress, name, data)
+
+
+@get("/v1/providers")
+async def list_providers(
+    request: Call, limit: Limit = PAGE_SIZE, cursor: Cursor = None
+) -> Page[Provider]:
+    """List the providers."""
+    return await request.within(providers.list_providers, Paging(limit, cursor))
+
+
+@get("/v1/providers/{name:str}")
+async def get_provider(request: Call, name: str) -> Provider:
+    """Read a provider."""
+    return await request.within(providers.get_provider, name)
+
+
+@delete("/v1/providers/{name:str}")
+async def delete_provider(request: Call, name: str) -> None:
+    """Delete a provider that no model uses."""
+    await request.within(providers.delete_provider, name)
+
+
+@put("/v1/models/{alias:str}")
+async def put_model(request: Call, alias: str, data: ModelSettings) -> Model:
+    """Create or replace a model. `price` is the tenant's cost; users pay it plus the markup."""
+    return await request.within(aliases.put_model, checked("alias", alias, Name), data)
+
+
+@get("/v1/models", opt=USERS_TOO)
+async def list_models(
+    request: Call, limit: Limit = PAGE_SIZE, cursor: Cursor = None
+) -> Response[Page[Model]]:
+    """List the models. A user's token sees retail prices, and nothing of the provider."""
+    return request.answer(await request.within(aliases.list_models, Paging(limit, cursor)))
+
+
+@get("/v1/models/{alias:str}")
+async def get_model(request: Call, alias: str) -> Model:
+    """Read a model."""
+    return await request.within(aliases.get_model, alias)
+
+
+@delete("/v1/models/{alias:str}")
+async def delete_model(request: Call, alias: str) -> None:
+    """Delete a model that no agent uses. Its sessions must switch before their next turn."""
+    await request.within(aliases.delete_model, alias)
+
+
+ROUTES = [
+    put_provider,
+    list_providers,
+    get_provider,
+    delete_provider,
+    put_model,
+    list_models,
+    get_model,
+    delete_model,
+]

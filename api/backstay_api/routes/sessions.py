@@ -1,0 +1,88 @@
+from litestar import Response, delete, get, patch, post, put
+
+from backstay_api.calls import USERS_TOO, Call
+from backstay_api.parameters import PAGE_SIZE, Cursor, Limit
+from backstay_sessions import deletion, edits, messages, sessions
+from backstay_sessions.edits import ModelChoice, SessionChanges, SwitchReport
+from backstay_sessions.messages import Message, MessagePage
+from backstay_sessions.sessions import NewSession, Session
+from backstay_tenancy.ids import new_id
+from backstay_tenancy.pages import Page, Paging
+
+
+@post("/v1/sessions", opt=USERS_TOO)
+async def create_session(request: Call, data: NewSession) -> Response[Session]:
+    """Open a session for a user. Repeating an `external_id` returns the existing session."""
+    user = request.user_named(data.user)
+    session = await request.once(
+        new_id("ses"),
+        lambda tx, id: sessions.create_session(tx, id, user, data),
+        sessions.get_session,
+    )
+    return request.answer(session)
+
+
+@get("/v1/sessions", opt=USERS_TOO)
+async def list_sessions(
+    request: Call,
+    user: str | None = None,
+    agent: str | None = None,
+    external_id: str | None = None,
+    limit: Limit = PAGE_SIZE,
+    cursor: Cursor = None,
+) -> Response[Page[Session]]:
+    """List sessions."""
+    user, paging = request.user_filter(user), Paging(limit, cursor)
+    return request.answer(
+        await request.within(sessions.list_sessions, paging, user, agent, external_id)
+    )
+
+
+@get("/v1/sessions/{id:str}", opt=USERS_TOO)
+async def get_session(request: Call, id: str) -> Response[Session]:
+    """Read a session."""
+    return request.answer(await request.within(sessions.get_session, id))
+
+
+@patch("/v1/sessions/{id:str}", opt=USERS_TOO)
+async def update_session(request: Call, id: str, data: SessionChanges) -> Response[Session]:
+    """Change a session's title or metadata."""
+    return request.answer(await request.within(edits.update_session, id, data))
+
+
+@delete("/v1/sessions/{id:str}", opt=USERS_TOO)
+async def delete_session(request: Call, id: str) -> None:
+    """Cancel and settle a session's turns, then delete it. Its ledger entries stay."""
+    await deletion.delete_session(request.runtime, request.auth, id)
+
+
+@put("/v1/sessions/{id:str}/model", opt=USERS_TOO)
+async def switch_model(request: Call, id: str, data: ModelChoice) -> SwitchReport:
+    """Switch a session's model, from its next turn."""
+    return await request.within(edits.switch_model, request.runtime, id, data)
+
+
+@get("/v1/sessions/{id:str}/messages", opt=USERS_TOO)
+async def list_messages(
+    request: Call, id: str, limit: Limit = PAGE_SIZE, cursor: Cursor = None
+) -> MessagePage:
+    """Read the transcript. Following events from `event_cursor` misses and repeats nothing."""
+    return await request.within(messages.list_messages, id, Paging(limit, cursor))
+
+
+@get("/v1/sessions/{id:str}/messages/{message_id:str}", opt=USERS_TOO)
+async def get_message(request: Call, id: str, message_id: str) -> Message:
+    """Read a message."""
+    return await request.within(messages.get_message, id, message_id)
+
+
+ROUTES = [
+    create_session,
+    list_sessions,
+    get_session,
+    update_session,
+    delete_session,
+    switch_model,
+    list_messages,
+    get_message,
+]

@@ -1,0 +1,56 @@
+from litestar import Response, delete, get, patch, post
+from msgspec import Struct
+
+from backstay_api.calls import Call
+from backstay_api.parameters import PAGE_SIZE, Cursor, Limit
+from backstay_tenancy import keys, tenants
+from backstay_tenancy.ids import Label, new_id
+from backstay_tenancy.keys import Key
+from backstay_tenancy.pages import Page, Paging
+from backstay_tenancy.tenants import Tenant, TenantChanges
+
+
+class NewKey(Struct, frozen=True, forbid_unknown_fields=True):
+    name: Label
+
+
+@get("/v1/tenant")
+async def get_tenant(request: Call) -> Tenant:
+    """Read the tenant's settings."""
+    return await request.within(tenants.get_tenant)
+
+
+@patch("/v1/tenant")
+async def update_tenant(request: Call, data: TenantChanges) -> Tenant:
+    """Change the tenant's settings. `currency` is fixed after the first ledger entry."""
+    return await request.within(tenants.update_tenant, data)
+
+
+@post("/v1/keys")
+async def create_key(request: Call, data: NewKey) -> Response[Key]:
+    """Make a secret key. `key` is shown in this answer only."""
+    key = await request.once(
+        new_id("key"), lambda tx, id: keys.create_key(tx, id, data.name), keys.get_key
+    )
+    return request.answer(key)
+
+
+@get("/v1/keys")
+async def list_keys(request: Call, limit: Limit = PAGE_SIZE, cursor: Cursor = None) -> Page[Key]:
+    """List the secret keys."""
+    return await request.within(keys.list_keys, Paging(limit, cursor))
+
+
+@get("/v1/keys/{id:str}")
+async def get_key(request: Call, id: str) -> Key:
+    """Read a secret key's name and hint."""
+    return await request.within(keys.get_key, id)
+
+
+@delete("/v1/keys/{id:str}")
+async def delete_key(request: Call, id: str) -> None:
+    """Revoke a secret key, and with it the users' tokens that it made."""
+    await request.within(keys.delete_key, id)
+
+
+ROUTES = [get_tenant, update_tenant, create_key, list_keys, get_key, delete_key]

@@ -1,0 +1,110 @@
+from functools import partial
+
+from litestar import Response, delete, get, post, put
+
+from backstay_api.calls import USERS_TOO, Call
+from backstay_api.parameters import PAGE_SIZE, Cursor, Limit, Wait
+from backstay_sessions.engine import accepting, decisions
+from backstay_sessions.engine.decisions import Decision
+from backstay_sessions.following import await_run
+from backstay_sessions.tools import catalog, runs
+from backstay_sessions.tools.catalog import Tool, ToolSettings
+from backstay_sessions.tools.runs import NewToolRun, RunStatus, ToolRun
+from backstay_tenancy.ids import new_id
+from backstay_tenancy.pages import Page, Paging
+
+_NO_REASON = Decision()
+
+
+@put("/v1/tools/{name:str}")
+async def put_tool(request: Call, name: str, data: ToolSettings) -> Tool:
+    """Set a built-in tool's price and limits. A tool is free until it is priced."""
+    return await request.within(catalog.put_tool, request.runtime.sandbox, name, data)
+
+
+@get("/v1/tools")
+async def list_tools(request: Call) -> Page[Tool]:
+    """List the tools."""
+    return Page(await request.within(catalog.list_tools, request.runtime.sandbox), None)
+
+
+@get("/v1/tools/{name:str}")
+async def get_tool(request: Call, name: str) -> Tool:
+    """Read a tool."""
+    return await request.within(catalog.get_tool, request.runtime.sandbox, name)
+
+
+@delete("/v1/tools/{name:str}")
+async def delete_tool(request: Call, name: str) -> None:
+    """Return a built-in tool to its defaults."""
+    await request.within(catalog.reset_tool, name)
+
+
+@post("/v1/tool-runs", status_code=202, opt=USERS_TOO)
+async def create_tool_run(request: Call, data: NewToolRun, wait: Wait = 0) -> Response[ToolRun]:
+    """Run a tool with no model involved. A user's token needs the tool to be `user_callable`."""
+    user = request.user_named(data.user)
+    run = await request.once(
+        new_id("run"), lambda tx, id: accepting.accept_run(tx, id, user, data), runs.get_run
+    )
+    return request.answer(await await_run(request.runtime, request.auth, run, wait))
+
+
+@get("/v1/tool-runs", opt=USERS_TOO)
+async def list_tool_runs(
+    request: Call,
+    user: str | None = None,
+    session_id: str | None = None,
+    turn_id: str | None = None,
+    tool: str | None = None,
+    status: RunStatus | None = None,
+    limit: Limit = PAGE_SIZE,
+    cursor: Cursor = None,
+) -> Page[ToolRun]:
+    """List tool runs."""
+    user, paging = request.user_filter(user), Paging(limit, cursor)
+    return await request.within(runs.list_runs, paging, user, session_id, turn_id, tool, status)
+
+
+@get("/v1/tool-runs/{id:str}", opt=USERS_TOO)
+async def get_tool_run(request: Call, id: str, wait: Wait = 0) -> ToolRun:
+    """Read a tool run."""
+    run = await request.within(runs.get_run, id)
+    return await await_run(request.runtime, request.auth, run, wait)
+
+
+@post("/v1/tool-runs/{id:str}/approve", status_code=200, opt=USERS_TOO)
+async def approve_tool_run(
+    request: Call, id: str, data: Decision = _NO_REASON
+) -> Response[ToolRun]:
+    """Approve a run that is waiting for it."""
+    approve = partial(decisions.decide_run, decision=data, approve=True)
+    return request.answer(await request.once(id, approve, runs.get_run))
+
+
+@post("/v1/tool-runs/{id:str}/deny", status_code=200, opt=USERS_TOO)
+async def deny_tool_run(request: Call, id: str, data: Decision = _NO_REASON) -> Response[ToolRun]:
+    """Deny a run that is waiting for approval. The model is told `reason`, and goes on."""
+    deny = partial(decisions.decide_run, decision=data, approve=False)
+    return request.answer(await request.once(id, deny, runs.get_run))
+
+
+@post("/v1/tool-runs/{id:str}/cancel", status_code=200, opt=USERS_TOO)
+async def cancel_tool_run(request: Call, id: str, wait: Wait = 0) -> Response[ToolRun]:
+    """Cancel a tool run. One that has ended stays as it is."""
+    run = await request.once(id, decisions.cancel_run, runs.get_run)
+    return request.answer(await await_run(request.runtime, request.auth, run, wait))
+
+
+ROUTES = [
+    put_tool,
+    list_tools,
+    get_tool,
+    delete_tool,
+    create_tool_run,
+    list_tool_runs,
+    get_tool_run,
+    approve_tool_run,
+    deny_tool_run,
+    cancel_tool_run,
+]

@@ -1,0 +1,102 @@
+from typing import Annotated
+
+from litestar import Response, get, post
+from litestar.params import Parameter
+from litestar.response import Stream
+from msgspec import Raw, Struct
+
+from backstay_api.calls import USERS_TOO, Call
+from backstay_api.parameters import PAGE_SIZE, After, Cursor, Limit, Wait
+from backstay_api.streams import MEDIA_TYPE, event_stream
+from backstay_sessions import following, turns
+from backstay_sessions.engine import accepting, stopping
+from backstay_sessions.engine.accepting import Accepted
+from backstay_sessions.events import Event
+from backstay_sessions.turns import NewTurn, Turn, TurnStatus
+from backstay_tenancy.database import Tx
+from backstay_tenancy.ids import new_id
+from backstay_tenancy.pages import Page, Paging
+
+
+class EventPage(Struct, frozen=True):
+    data: list[Event]
+    event_cursor: int
+
+
+@post("/v1/sessions/{id:str}/turns", status_code=202, opt=USERS_TOO)
+async def create_turn(request: Call, id: str, data: NewTurn, wait: Wait = 0) -> Response[Turn]:
+    """Send a message. The turn runs to its end whether or not anyone is listening."""
+    turn = await request.once(
+        new_id("turn"),
+        lambda tx, turn_id: accepting.accept_turn(tx, request.runtime, turn_id, id, data),
+        turns.get_turn,
+    )
+    return request.answer(await following.await_turn(request.runtime, request.auth, turn, wait))
+
+
+@post("/v1/sessions/{id:str}/stream", status_code=200, media_type=MEDIA_TYPE, opt=USERS_TOO)
+async def stream_turn(request: Call, id: str, data: NewTurn) -> Stream:
+    """Send a message, and stream its turn's events. A repeat attaches to the same turn."""
+
+    async def attach(tx: Tx, turn_id: str) -> Accepted:
+        return Accepted(await turns.get_turn_state(tx, turn_id))
+
+    accepted = await request.once(
+        new_id("turn"),
+        lambda tx, turn_id: accepting.accept_to_stream(tx, request.runtime, turn_id, id, data),
+        attach,
+    )
+    batches = following.follow_turn(request.runtime, request.auth, accepted)
+    return await event_stream(batches, request.answer_headers)
+
+
+@get("/v1/sessions/{id:str}/stream", media_type=MEDIA_TYPE, opt=USERS_TOO)
+async def stream_events(
+    request: Call,
+    id: str,
+    last_event_id: Annotated[int | None, Parameter(header="Last-Event-ID", ge=0, le=2**53)] = None,
+    after: After = 0,
+) -> Stream:
+    """Stream a session's events, until nothing is running or its turn waits on a person."""
+    cursor = after if last_event_id is None else last_event_id
+    return await event_stream(following.follow(request.runtime, request.auth, id, cursor), {})
+
+
+@get("/v1/sessions/{id:str}/events", opt=USERS_TOO)
+async def list_events(
+    request: Call, id: str, after: After = 0, wait: Wait = 0
+) -> Response[EventPage]:
+    """Read a session's events by long poll. With `wait`, it answers as soon as there is one."""
+    excerpt = await following.await_events(request.runtime, request.auth, id, after, wait)
+    encoded = [Raw(frame.json) for frame in excerpt.frames]
+    return Response(EventPage(encoded, excerpt.cursor))  # type: ignore[arg-type]
+
+
+@get("/v1/sessions/{id:str}/turns", opt=USERS_TOO)
+async def list_turns(
+    request: Call,
+    id: str,
+    status: TurnStatus | None = None,
+    external_id: str | None = None,
+    limit: Limit = PAGE_SIZE,
+    cursor: Cursor = None,
+) -> Page[Turn]:
+    """List a session's turns."""
+    return await request.within(turns.list_turns, id, Paging(limit, cursor), status, external_id)
+
+
+@get("/v1/turns/{id:str}", opt=USERS_TOO)
+async def get_turn(request: Call, id: str, wait: Wait = 0) -> Turn:
+    """Read a turn."""
+    turn = await request.within(turns.get_turn, id)
+    return await following.await_turn(request.runtime, request.auth, turn, wait)
+
+
+@post("/v1/turns/{id:str}/cancel", status_code=200, opt=USERS_TOO)
+async def cancel_turn(request: Call, id: str, wait: Wait = 0) -> Response[Turn]:
+    """Cancel a turn, or retract a queued one. One that has ended stays as it is."""
+    turn = await request.once(id, stopping.cancel_turn, turns.get_turn)
+    return request.answer(await following.await_turn(request.runtime, request.auth, turn, wait))
+
+
+ROUTES = [create_turn, stream_turn, stream_events, list_events, list_turns, get_turn, cancel_turn]

@@ -1,0 +1,56 @@
+import time
+from datetime import UTC, datetime
+from typing import Annotated
+
+from litestar import Response, get, patch, post
+from msgspec import Meta, Struct
+
+from backstay_api.calls import Call
+from backstay_api.parameters import PAGE_SIZE, Cursor, Limit
+from backstay_tenancy import users
+from backstay_tenancy.credentials import Token, issue_token
+from backstay_tenancy.database import Tx
+from backstay_tenancy.pages import Page, Paging
+from backstay_tenancy.users import User, UserChanges
+
+
+class NewToken(Struct, frozen=True, forbid_unknown_fields=True):
+    expires_in: Annotated[int, Meta(ge=1, le=30 * 86400, description="In seconds.")] = 3600
+
+
+_AN_HOUR = NewToken()
+
+
+@get("/v1/users")
+async def list_users(request: Call, limit: Limit = PAGE_SIZE, cursor: Cursor = None) -> Page[User]:
+    """List the users. A user exists from first mention."""
+    return await request.within(users.list_users, Paging(limit, cursor))
+
+
+@get("/v1/users/{user:str}")
+async def get_user(request: Call, user: str) -> User:
+    """Read a user."""
+    return await request.within(users.get_user, request.user_named(user))
+
+
+@patch("/v1/users/{user:str}")
+async def update_user(request: Call, user: str, data: UserChanges) -> User:
+    """Change a user."""
+    return await request.within(users.update_user, request.user_named(user), data)
+
+
+@post("/v1/users/{user:str}/tokens")
+async def create_token(request: Call, user: str, data: NewToken = _AN_HOUR) -> Response[Token]:
+    """Make a token with which this user's own device can call Backstay."""
+    user = request.user_named(user)
+
+    # A token is not stored. Its expiry stands for it, and a repeat signs the same one again.
+    async def sign(tx: Tx, expiry: str) -> Token:
+        await users.mention(tx, user)
+        expires_at = datetime.fromtimestamp(int(expiry), UTC)
+        return issue_token(request.runtime.vault, request.auth.key_id, user, expires_at)
+
+    return request.answer(await request.once(str(int(time.time()) + data.expires_in), sign, sign))
+
+
+ROUTES = [list_users, get_user, update_user, create_token]

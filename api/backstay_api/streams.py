@@ -1,0 +1,54 @@
+"""Events as server-sent events."""
+
+import time
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing
+
+from litestar.response import Stream
+
+from backstay_api.problems import explain
+from backstay_sessions.events import Frame
+from backstay_tenancy.database import to_json
+from backstay_tenancy.errors import NotFound
+
+MEDIA_TYPE = "text/event-stream"
+_HEARTBEAT_SECONDS = 10
+_HEARTBEAT = ": still here\n\n"
+
+
+async def event_stream(
+    batches: AsyncGenerator[list[Frame], None], headers: dict[str, str]
+) -> Stream:
+    """The first batch is read before answering, so that a refusal still gets its own status."""
+    first = await anext(batches)
+    return Stream(
+        _encode(first, batches),
+        media_type=MEDIA_TYPE,
+        headers={"Cache-Control": "no-store", "X-Accel-Buffering": "no", **headers},
+    )
+
+
+async def _encode(
+    first: list[Frame], rest: AsyncGenerator[list[Frame], None]
+) -> AsyncIterator[str]:
+    async with aclosing(rest):
+        yield _batch(first)
+        last_write = time.monotonic()
+        try:
+            async for frames in rest:
+                if frames or time.monotonic() - last_write > _HEARTBEAT_SECONDS:
+                    yield _batch(frames)
+                    last_write = time.monotonic()
+        except NotFound:
+            pass  # the session was deleted, so nothing is running
+        except Exception as error:
+            yield f"event: error\ndata: {to_json(explain(error))}\n\n"
+
+
+def _batch(frames: list[Frame]) -> str:
+    return "".join(map(_event, frames)) or _HEARTBEAT
+
+
+def _event(frame: Frame) -> str:
+    id = "" if frame.id is None else f"id: {frame.id}\n"
+    return f"{id}event: {frame.type}\ndata: {frame.json}\n\n"

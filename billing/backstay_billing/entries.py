@@ -1,0 +1,55 @@
+"""The ledger's entries: append-only, and summing to each payer's balance."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from msgspec import UNSET, Struct, UnsetType, structs
+
+from backstay_tenancy.database import Tx
+from backstay_tenancy.errors import NotFound
+from backstay_tenancy.pages import Page, Paging, newest_first
+
+Kind = Literal["grant", "charge", "expiry", "absorbed"]
+
+
+class Entry(Struct, frozen=True, kw_only=True):
+    id: str
+    kind: Kind
+    amount_micros: int
+    user: str
+    payer: str
+    grant_id: str | None = None
+    hold_id: str | None = None
+    session_id: str | None = None
+    turn_id: str | None = None
+    tool_run_id: str | None = None
+    model: str | None = None
+    tool: str | None = None
+    usage: dict[str, Any] | None = None
+    unit_prices: dict[str, Any] | UnsetType | None = UNSET
+    estimated: bool = False
+    cost_micros: int | UnsetType = UNSET
+    created_at: datetime
+
+    def at_retail(self) -> "Entry":
+        """Without what would tell a user the tenant's cost or margin."""
+        return structs.replace(self, unit_prices=UNSET, cost_micros=UNSET)
+
+
+# What the tenant absorbed is no business of its users.
+_SELECT = """
+    SELECT user_id AS user, * FROM entries WHERE kind <> 'absorbed' OR acting_user() IS NULL
+"""
+
+
+async def get_entry(tx: Tx, id: str) -> Entry:
+    if entry := await tx.one(Entry, f"SELECT * FROM ({_SELECT}) shown WHERE id = $1", id):
+        return entry
+    raise NotFound("ledger entry", id)
+
+
+async def list_entries(
+    tx: Tx, payer: str, paging: Paging, kind: Kind | None, session: str | None, turn: str | None
+) -> Page[Entry]:
+    where = {"payer": payer, "kind": kind, "session_id": session, "turn_id": turn}
+    return await newest_first(tx, Entry, _SELECT, paging, where=where)

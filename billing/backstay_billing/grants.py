@@ -1,0 +1,83 @@
+"""Giving credit, and reading what is left of it."""
+
+from datetime import datetime
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from backstay_billing.wallets import Grant, open_wallet
+from backstay_tenancy.database import Tx, violating
+from backstay_tenancy.errors import Conflict, InvalidRequest, NotFound
+from backstay_tenancy.ids import Label
+from backstay_tenancy.pages import Page, Paging, newest_first
+from backstay_tenancy.users import mention
+
+MAX_MICROS = 10**15  # below 2^53, so that a JavaScript client reads every amount exactly
+
+
+class NewGrant(Struct, frozen=True, forbid_unknown_fields=True):
+    amount_micros: Annotated[int, Meta(ge=1, le=MAX_MICROS)]
+    expires_at: Annotated[datetime, Meta(tz=True)] | None = None
+    reason: Annotated[str, Meta(max_length=1000)] | None = None
+    external_id: Label | None = None
+
+
+class Balance(Struct, frozen=True):
+    balance_micros: int
+    held_micros: int
+    available_micros: int
+    grants: list[Grant]  # those with something left, in the order that they are spent
+
+
+async def create_grant(tx: Tx, id: str, user: str, new: NewGrant) -> Grant:
+    """Grant credit. An `external_id` that was granted before returns that grant."""
+    await mention(tx, user)
+    taken = Conflict(
+        f"The external_id {new.external_id!r} was already granted, to another user or for "
+        "another amount. Use one external_id for each payment."
+    )
+    with violating("grants_external_id", taken):
+        async with open_wallet(tx, user) as wallet:
+            sql = "SELECT * FROM grants WHERE external_id = $1"
+            if earlier := await tx.one(Grant, sql, new.external_id):
+                if (earlier.payer, earlier.amount_micros) != (wallet.payer, new.amount_micros):
+                    raise taken
+                return earlier
+            if new.expires_at and new.expires_at <= tx.now:
+                raise InvalidRequest("`expires_at` is in the past. Give a later time, or none.")
+            if wallet.balance_micros + new.amount_micros > MAX_MICROS:
+                raise InvalidRequest(f"A balance cannot exceed {MAX_MICROS} micros.")
+            grant = Grant(
+                id=id,
+                payer=wallet.payer,
+                amount_micros=new.amount_micros,
+                remaining_micros=new.amount_micros,
+                expires_at=new.expires_at,
+                reason=new.reason,
+                external_id=new.external_id,
+                created_at=tx.now,
+            )
+            wallet.add(grant)
+    return grant
+
+
+async def get_grant(tx: Tx, id: str, payer: str) -> Grant:
+    if grant := await tx.one(Grant, "SELECT * FROM grants WHERE id = $1 AND payer = $2", id, payer):
+        return grant
+    raise NotFound("grant", id)
+
+
+async def list_grants(tx: Tx, payer: str, paging: Paging) -> Page[Grant]:
+    return await newest_first(tx, Grant, "SELECT * FROM grants", paging, where={"payer": payer})
+
+
+async def get_balance(tx: Tx, user: str) -> Balance:
+    """Reading a balance also books whatever has expired since it was last touched."""
+    await mention(tx, user)
+    async with open_wallet(tx, user) as wallet:
+        return Balance(
+            balance_micros=wallet.balance_micros,
+            held_micros=wallet.balance_micros - wallet.available_micros,
+            available_micros=wallet.available_micros,
+            grants=[grant for grant in wallet.grants if grant.remaining_micros],
+        )

@@ -1,0 +1,3 @@
+from backstay_functions.cli import main
+
+main(prog_name="backstay")

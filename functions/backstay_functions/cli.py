@@ -1,0 +1,137 @@
+"""The `backstay` command. Each subcommand imports what it needs, so that the rest start fast."""
+
+import logging
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+import uvloop
+
+from backstay_functions.settings import Settings, postgres_url
+from backstay_tenancy import migrations, tenants
+from backstay_tenancy.admin import as_owner
+from backstay_tenancy.database import to_json
+from backstay_tenancy.errors import BackstayError
+from backstay_tenancy.logs import logger
+
+T = TypeVar("T")
+
+_port = click.option(
+    "--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 picks one."
+)
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BackstayError as error:
+            raise click.ClickException(error.detail) from None
+
+
+@click.group(cls=_Commands)
+@click.version_option(package_name="backstay")
+def main() -> None:
+    """The backend for AI wrapper apps."""
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logger.setLevel(logging.INFO)
+
+
+@main.command()
+@_port
+@click.option(
+    "--data",
+    type=click.Path(file_okay=False, path_type=Path),
+    default=".backstay",
+    show_default=True,
+    help="The folder for the database and the keys.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print one line of JSON once ready.")
+def dev(port: int, data: Path, as_json: bool) -> None:
+    """Run everything on this machine, with a database and a demo tenant of its own."""
+    from backstay_functions.dev.runner import run_dev
+
+    run_dev(port, data, as_json)
+
+
+@main.command()
+@click.option("--host", default="127.0.0.1", show_default=True)
+@_port
+def serve(host: str, port: int) -> None:
+    """Run the API, the worker and the sweeper on an existing database."""
+    from backstay_functions import server
+
+    async def announce(_: object) -> None:
+        logger.info("Serving on %s", server.url_of(listener))
+
+    settings, listener = Settings.read(), server.listen(host, port)
+    uvloop.run(server.serve(settings, listener, announce))
+
+
+@main.command()
+def migrate() -> None:
+    """Create or upgrade the schema, and the role that BACKSTAY_DATABASE_URL names."""
+    urls = postgres_url("BACKSTAY_ADMIN_DATABASE_URL"), postgres_url("BACKSTAY_DATABASE_URL")
+    for name in uvloop.run(migrations.migrate(*urls)):
+        click.echo(f"Applied {name}")
+    click.echo("The database is up to date.")
+
+
+@main.command()
+def audit() -> None:
+    """Check the books of every tenant. Exits 1 if they have a discrepancy."""
+    from backstay_sessions.audit import audit
+
+    if discrepancies := _as_owner(audit):
+        click.echo("\n".join(discrepancies))
+        raise SystemExit(1)
+    click.echo("The books balance.")
+
+
+@main.group("tenants")
+def tenant_commands() -> None:
+    """Create and manage tenants. TENANT is an id or a name."""
+
+
+@tenant_commands.command()
+@click.argument("name")
+def create(name: str) -> None:
+    """Create a tenant, and print its first secret key."""
+    click.echo(to_json(_as_owner(tenants.create_tenant, name)))
+
+
+@tenant_commands.command("list")
+def list_tenants() -> None:
+    """Print each tenant as a line of JSON."""
+    for tenant in _as_owner(tenants.list_tenants):
+        click.echo(to_json(tenant))
+
+
+@tenant_commands.command()
+@click.argument("tenant")
+def suspend(tenant: str) -> None:
+    """Refuse a tenant's requests. Work that was accepted still finishes."""
+    click.echo(to_json(_as_owner(tenants.set_suspended, tenant, True)))
+
+
+@tenant_commands.command()
+@click.argument("tenant")
+def resume(tenant: str) -> None:
+    """Take a suspended tenant's requests again."""
+    click.echo(to_json(_as_owner(tenants.set_suspended, tenant, False)))
+
+
+@tenant_commands.command()
+@click.argument("tenant")
+def key(tenant: str) -> None:
+    """Print a new secret key for a tenant. Its other keys keep working."""
+    click.echo(to_json(_as_owner(tenants.issue_key, tenant)))
+
+
+def _as_owner(act: Callable[..., Awaitable[T]], *arguments: object) -> T:
+    async def run() -> T:
+        async with as_owner(postgres_url("BACKSTAY_ADMIN_DATABASE_URL")) as owner:
+            return await act(owner, *arguments)
+
+    return uvloop.run(run())

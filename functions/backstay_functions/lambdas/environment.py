@@ -1,0 +1,22 @@
+"""What one Lambda execution environment keeps between invocations: a loop, a pool and a queue."""
+
+import asyncio
+
+import uvloop
+from aws_lambda_powertools import Logger
+
+from backstay_functions.assembly import assemble
+from backstay_functions.lambdas.queue import Queue
+from backstay_functions.settings import Settings, required
+from backstay_sessions.engine.jobs import JobDue
+
+_POOL_SIZE = 3
+
+logger = Logger(service="backstay")  # configures the logger that every layer writes to
+
+loop = uvloop.new_event_loop()
+asyncio.set_event_loop(loop)
+
+queue = Queue(required("BACKSTAY_QUEUE_URL"))
+runtime, outbox = assemble(Settings.read(), _POOL_SIZE)
+runtime.database.listen(JobDue, queue.wake)

@@ -1,0 +1,44 @@
+"""Wake-ups over SQS. A message names a tenant and a job, nothing more."""
+
+import asyncio
+import math
+from functools import cached_property
+from typing import Any
+
+from backstay_sessions.engine.jobs import JobDue
+from backstay_tenancy.database import to_json
+from backstay_tenancy.errors import Unavailable
+
+_LONGEST_DELAY_SECONDS = 900
+_SQS_BATCH = 10
+
+
+class Queue:
+    def __init__(self, url: str) -> None:
+        self._url = url
+
+    async def wake(self, *jobs: JobDue) -> None:
+        for start in range(0, len(jobs), _SQS_BATCH):
+            await asyncio.to_thread(self._send, jobs[start : start + _SQS_BATCH])
+
+    def _send(self, jobs: tuple[JobDue, ...]) -> None:
+        entries = [
+            {
+                "Id": str(number),
+                "MessageBody": to_json({"tenant_id": due.tenant_id, "job_id": due.job_id}),
+                "MessageGroupId": due.tenant_id,  # on a standard queue, this is fair queueing
+                "DelaySeconds": min(math.ceil(due.in_seconds), _LONGEST_DELAY_SECONDS),
+            }
+            for number, due in enumerate(jobs)
+        ]
+        if self._client.send_message_batch(QueueUrl=self._url, Entries=entries).get("Failed"):
+            raise Unavailable("SQS refused a wake-up. The next sweep sends it again.")
+
+    @cached_property
+    def _client(self) -> Any:
+        import boto3
+        from botocore.config import Config
+
+        # A wake-up is not worth a long wait: the sweeper makes up for a lost one.
+        brief = Config(connect_timeout=2, read_timeout=3, retries={"total_max_attempts": 2})
+        return boto3.Session().client("sqs", config=brief)

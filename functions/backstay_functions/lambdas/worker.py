@@ -1,0 +1,42 @@
+"""The `worker` function: runs the jobs that a batch of SQS messages names, all at once."""
+
+import time
+from typing import Any
+
+import msgspec
+from aws_lambda_powertools.utilities.batch import (
+    BatchProcessor,
+    EventType,
+    process_partial_response,
+)
+from aws_lambda_powertools.utilities.batch.types import PartialItemFailureResponse
+from aws_lambda_powertools.utilities.typing import LambdaContext
+
+from backstay_functions.lambdas.environment import logger, loop, runtime
+from backstay_sessions.engine.driver import run_job
+from backstay_sessions.engine.jobs import JobDue
+from backstay_tenancy.logs import log_failure
+
+_processor = BatchProcessor(EventType.SQS, raise_on_entire_batch_failure=False)
+
+
+@logger.inject_lambda_context(log_event=False)
+def handler(event: dict[str, Any], context: LambdaContext) -> PartialItemFailureResponse:
+    deadline = time.monotonic() + context.get_remaining_time_in_millis() / 1000
+    # All are started first, so that waiting for each in turn still runs them side by side.
+    tasks = {
+        record["messageId"]: loop.create_task(_work(record, deadline))
+        for record in event["Records"]
+    }
+    return process_partial_response(
+        event, lambda record: loop.run_until_complete(tasks[record.message_id]), _processor, context
+    )
+
+
+async def _work(record: dict[str, Any], deadline: float) -> None:
+    try:
+        due = msgspec.json.decode(record["body"], type=JobDue)
+        await run_job(runtime, due.tenant_id, due.job_id, deadline)
+    except Exception as error:
+        log_failure("a message will be delivered again", error, message_id=record["messageId"])
+        raise

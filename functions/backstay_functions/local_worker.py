@@ -1,0 +1,69 @@
+"""The worker and the sweeper of `dev` and `serve`: woken in memory, and by polling for due rows."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from backstay_functions.assembly import apply_retention
+from backstay_sessions.engine.driver import run_job
+from backstay_sessions.engine.jobs import JobDue, find_due
+from backstay_sessions.engine.runtime import Runtime
+from backstay_tenancy.logs import log_failure
+from backstay_tenancy.outbox import Outbox
+
+_JOBS_PER_TENANT = 200  # at once in one process, so that one tenant's flood leaves room for others
+_POLL_SECONDS = 0.5
+_OUTBOX_SECONDS = 2
+_RETENTION_SECONDS = 60
+
+
+class LocalWorker:
+    def __init__(self, runtime: Runtime, outbox: Outbox) -> None:
+        self._runtime = runtime
+        self._outbox = outbox
+        self._tasks: dict[str, set[asyncio.Task[None]]] = defaultdict(set)
+        runtime.database.listen(JobDue, self._wake)
+
+    async def run(self) -> None:
+        """Runs until it is cancelled."""
+        try:
+            await asyncio.gather(
+                _every(_POLL_SECONDS, self._poll),
+                _every(_OUTBOX_SECONDS, self._outbox.sweep),
+                _every(_RETENTION_SECONDS, partial(apply_retention, self._runtime.database)),
+            )
+        finally:
+            for tasks in self._tasks.values():
+                for task in tasks:
+                    task.cancel()
+
+    async def _poll(self) -> None:
+        for due in await find_due(self._runtime.database, _JOBS_PER_TENANT):
+            if not self._runtime.leases.task_of(due.job_id):
+                self._start(due)
+
+    async def _wake(self, due: JobDue) -> None:
+        asyncio.get_running_loop().call_later(due.in_seconds, self._start, due)
+
+    def _start(self, due: JobDue) -> None:
+        tasks = self._tasks[due.tenant_id]
+        if len(tasks) < _JOBS_PER_TENANT:  # otherwise it stays due, and a later poll finds it
+            task = asyncio.create_task(
+                _logging_failure(partial(run_job, self._runtime, due.tenant_id, due.job_id))
+            )
+            tasks.add(task)
+            task.add_done_callback(tasks.discard)
+
+
+async def _every(seconds: float, duty: Callable[[], Awaitable[None]]) -> None:
+    while True:
+        await _logging_failure(duty)
+        await asyncio.sleep(seconds)
+
+
+async def _logging_failure(duty: Callable[[], Awaitable[None]]) -> None:
+    try:
+        await duty()
+    except Exception as error:
+        log_failure("background work will be retried", error)

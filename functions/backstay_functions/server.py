@@ -1,0 +1,83 @@
+"""The API, the worker and the sweeper in one process."""
+
+import asyncio
+import gc
+import signal
+import socket
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
+
+import uvicorn
+from litestar.types import ASGIApp
+
+from backstay_api.app import create_app
+from backstay_functions.assembly import assemble
+from backstay_functions.local_worker import LocalWorker
+from backstay_functions.settings import Settings
+from backstay_sessions.engine.runtime import Runtime
+from backstay_tenancy.errors import Misconfigured
+from backstay_tenancy.migrations import check_installation
+
+_POOL_SIZE = 10
+_GRACE_SECONDS = 3
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """Uvicorn's own raises the signal again, which would skip our cleanup."""
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, self.handle_exit)
+        yield
+
+
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        raise Misconfigured(
+            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another with --port."
+        ) from None
+
+
+def url_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+async def serve(
+    settings: Settings,
+    listener: socket.socket,
+    on_ready: Callable[[Runtime], Awaitable[None]],
+    wrap: Callable[[ASGIApp], ASGIApp] = lambda app: app,
+) -> None:
+    """Serve until a signal comes. Work that is cut off goes on wherever its lease next expires."""
+    runtime, outbox = assemble(settings, _POOL_SIZE)
+    try:
+        await check_installation(runtime.database)
+        worker = asyncio.create_task(LocalWorker(runtime, outbox).run())
+        config = uvicorn.Config(
+            wrap(create_app(runtime)),
+            interface="asgi3",
+            lifespan="off",
+            ws="none",
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            timeout_keep_alive=75,
+            timeout_graceful_shutdown=_GRACE_SECONDS,
+        )
+        server = _Server(config)
+        gc.freeze()  # what start-up built never dies, so the collector need not walk it
+        try:
+            with server.capture_signals():
+                await on_ready(runtime)
+                await server.serve([listener])
+        finally:
+            worker.cancel()
+            with suppress(asyncio.CancelledError):
+                await worker
+    finally:
+        await runtime.close()

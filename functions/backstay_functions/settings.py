@@ -1,0 +1,66 @@
+"""Settings, all from the environment. A wrong one stops the program with its name."""
+
+import os
+from ipaddress import IPv4Network, IPv6Network, ip_network
+from typing import Self
+from urllib.parse import urlsplit
+
+from msgspec import Struct
+
+from backstay_tenancy.errors import Misconfigured
+
+
+class Settings(Struct, frozen=True, kw_only=True):
+    database_url: str
+    master_key: str
+    egress_allow: list[IPv4Network | IPv6Network]
+    lease_seconds: float
+    sandbox: str | None
+
+    @classmethod
+    def read(cls, database_url: str | None = None, master_key: str | None = None) -> Self:
+        return cls(
+            database_url=database_url or postgres_url("BACKSTAY_DATABASE_URL"),
+            master_key=master_key or required("BACKSTAY_MASTER_KEY"),
+            egress_allow=_ranges("BACKSTAY_EGRESS_ALLOW"),
+            lease_seconds=_seconds("BACKSTAY_LEASE_SECONDS", default=15),
+            sandbox=os.environ.get("BACKSTAY_SANDBOX") or None,
+        )
+
+    def __repr__(self) -> str:
+        return "Settings(...)"  # two of them are secrets
+
+
+def required(name: str) -> str:
+    if value := os.environ.get(name, "").strip():
+        return value
+    raise Misconfigured(f"{name} is not set. See docs/running.md for what it takes.")
+
+
+def postgres_url(name: str) -> str:
+    url = required(name)
+    try:
+        parts = urlsplit(url)
+        valid = parts.scheme in ("postgres", "postgresql") and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid:
+        raise Misconfigured(f"{name} must look like postgresql://role:password@host:5432/database.")
+    return url
+
+
+def _ranges(name: str) -> list[IPv4Network | IPv6Network]:
+    try:
+        return [ip_network(each) for each in os.environ.get(name, "").replace(",", " ").split()]
+    except ValueError as error:
+        raise Misconfigured(f"{name} must list CIDR ranges, such as 10.0.0.0/8: {error}.") from None
+
+
+def _seconds(name: str, default: float) -> float:
+    try:
+        seconds = float(os.environ.get(name) or default)
+    except ValueError:
+        seconds = 0
+    if not 1 <= seconds <= 3600:
+        raise Misconfigured(f"{name} must be a number of seconds from 1 to 3600.")
+    return seconds

@@ -1,0 +1,138 @@
+"""Models, as a tenant offers them: an alias for a provider's model, with its limits and price."""
+
+from datetime import datetime
+from decimal import Decimal
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct, convert
+
+from backstay_models.prices import Price, Tariff
+from backstay_models.providers import Endpoint
+from backstay_models.requests import RESERVED_PARAMETERS, Target
+from backstay_tenancy.database import Tx, violating
+from backstay_tenancy.errors import Conflict, InvalidRequest, NotFound
+from backstay_tenancy.ids import Label, Name
+from backstay_tenancy.pages import Page, Paging, newest_first
+
+_Tokens = Annotated[int, Meta(ge=1, le=100_000_000)]
+
+
+class UnknownModel(InvalidRequest):
+    def __init__(self, alias: str) -> None:
+        super().__init__(
+            f"There is no model {alias!r}. Choose one from GET /v1/models, "
+            "or add it, with its price, through PUT /v1/models/{alias}."
+        )
+
+
+class ModelSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    provider: Name
+    model: Label
+    context_window: _Tokens
+    max_output_tokens: _Tokens
+    price: Price
+    markup_percent: Annotated[float, Meta(ge=-100, le=100_000)] = 0
+    display_name: Label | None = None
+    parameters: dict[str, Any] = {}
+
+
+class Model(ModelSettings, frozen=True, kw_only=True, forbid_unknown_fields=False):
+    alias: str
+    created_at: datetime
+
+    @property
+    def tariff(self) -> Tariff:
+        return Tariff.of(self.price, Decimal(str(self.markup_percent)))
+
+    def at_retail(self) -> "RetailModel":
+        return RetailModel(
+            self.alias,
+            self.display_name,
+            self.context_window,
+            self.max_output_tokens,
+            self.tariff.retail(),
+            self.created_at,
+        )
+
+
+class RetailModel(Struct, frozen=True):
+    """What a user may know of a model. `price` includes the markup."""
+
+    alias: str
+    display_name: str | None
+    context_window: int
+    max_output_tokens: int
+    price: Price
+    created_at: datetime
+
+
+class Route(Struct, frozen=True):
+    """All that a call to an alias needs, as it stood at one moment."""
+
+    model: Model
+    endpoint: Endpoint
+
+    @property
+    def target(self) -> Target:
+        return Target(
+            protocol=self.endpoint.protocol,
+            base_url=self.endpoint.base_url,
+            model=self.model.model,
+            parameters=self.model.parameters,
+        )
+
+
+async def put_model(tx: Tx, alias: str, settings: ModelSettings) -> Model:
+    if reserved := RESERVED_PARAMETERS.intersection(settings.parameters):
+        raise InvalidRequest(f"Backstay sets {min(reserved)!r}. Remove it from `parameters`.")
+    unknown = InvalidRequest(f"There is no provider {settings.provider!r}. Create it first.")
+    with violating("models_provider", unknown):
+        model = await tx.one(
+            Model,
+            """
+            INSERT INTO models (tenant_id, alias, provider, model, display_name, context_window,
+                                max_output_tokens, price, markup_percent, parameters)
+            VALUES (current_tenant(), $1, $2, $3, $4, $5, $6, $7, $8, $9)
+            ON CONFLICT (tenant_id, alias) DO UPDATE SET
+                provider = $2, model = $3, display_name = $4, context_window = $5,
+                max_output_tokens = $6, price = $7, markup_percent = $8, parameters = $9
+            RETURNING *
+            """,
+            alias, settings.provider, settings.model, settings.display_name,
+            settings.context_window, settings.max_output_tokens, settings.price,
+            settings.markup_percent, settings.parameters,
+        )  # fmt: skip
+    assert model is not None
+    return model
+
+
+async def get_model(tx: Tx, alias: str) -> Model:
+    if model := await tx.one(Model, "SELECT * FROM models WHERE alias = $1", alias):
+        return model
+    raise NotFound("model", alias)
+
+
+async def list_models(tx: Tx, paging: Paging) -> Page[Model]:
+    return await newest_first(tx, Model, "SELECT * FROM models", paging, key="alias")
+
+
+async def delete_model(tx: Tx, alias: str) -> None:
+    in_use = Conflict(f"An agent uses the model {alias!r}. Change or delete that agent first.")
+    with violating("agents_model", in_use):
+        if not await tx.value("DELETE FROM models WHERE alias = $1 RETURNING true", alias):
+            raise NotFound("model", alias)
+
+
+async def find_route(tx: Tx, alias: str) -> Route:
+    row = await tx.row(
+        """
+        SELECT m.*, p.protocol, p.base_url, p.timeout_seconds, p.sealed_api_key, p.sealed_headers
+        FROM models m JOIN providers p ON (p.tenant_id, p.name) = (m.tenant_id, m.provider)
+        WHERE m.alias = $1
+        """,
+        alias,
+    )
+    if row is None:
+        raise UnknownModel(alias)
+    columns = dict(row)
+    return Route(convert(columns, Model), convert(columns, Endpoint))

@@ -1,0 +1,121 @@
+"""Providers: where a tenant's models are served, and the credentials that go there."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import UNSET, Meta, Struct, UnsetType
+
+from backstay_models.calls import Credentials
+from backstay_tenancy.database import Tx, violating
+from backstay_tenancy.egress.guard import Egress
+from backstay_tenancy.errors import Conflict, InvalidRequest, NotFound
+from backstay_tenancy.pages import Page, Paging, newest_first
+from backstay_tenancy.vault import Vault
+
+_HeaderName = Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]+$(?!\n)", max_length=128)]
+_HeaderValue = Annotated[str, Meta(pattern=r"^[ -~]+$(?!\n)", max_length=8192)]
+_OUR_HEADERS = {"host", "content-length", "content-type", "transfer-encoding", "connection"}
+_DEFAULT_URLS = {"openai_chat": "https://api.openai.com/v1"}
+_COLUMNS = """
+    name, protocol, base_url, timeout_seconds, created_at,
+    sealed_api_key IS NOT NULL AS has_api_key, sealed_headers IS NOT NULL AS has_headers
+"""
+
+
+class ProviderSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    """A secret that is left out is kept, unless `base_url` changes. Null removes it."""
+
+    protocol: Literal["openai_chat"]
+    base_url: Annotated[str, Meta(max_length=2048)] | None = None
+    api_key: _HeaderValue | UnsetType | None = UNSET
+    headers: dict[_HeaderName, _HeaderValue] | UnsetType | None = UNSET
+    timeout_seconds: Annotated[
+        float, Meta(gt=0, le=600, description="How long a call may go without progress.")
+    ] = 120
+
+
+class Provider(Struct, frozen=True):
+    name: str
+    protocol: str
+    base_url: str
+    timeout_seconds: float
+    has_api_key: bool
+    has_headers: bool
+    created_at: datetime
+
+
+class Endpoint(Struct, frozen=True):
+    """A provider as a call needs it. Its address and its secrets come from one read."""
+
+    provider: str
+    protocol: str
+    base_url: str
+    timeout_seconds: float
+    sealed_api_key: bytes | None
+    sealed_headers: bytes | None
+
+    def credentials(self, vault: Vault, tenant_id: str) -> Credentials:
+        def unseal(field: str, sealed: bytes) -> bytes:
+            return vault.open(sealed, tenant_id, *_place(self.provider, self.base_url, field))
+
+        key, headers = self.sealed_api_key, self.sealed_headers
+        return Credentials(
+            api_key=None if key is None else msgspec.json.decode(unseal("api_key", key)),
+            headers={} if headers is None else msgspec.json.decode(unseal("headers", headers)),
+        )
+
+
+async def put_provider(
+    tx: Tx, vault: Vault, egress: Egress, name: str, settings: ProviderSettings
+) -> Provider:
+    base_url = (settings.base_url or _DEFAULT_URLS[settings.protocol]).rstrip("/")
+    egress.check_url(base_url)
+    if ours := _OUR_HEADERS.intersection(map(str.lower, settings.headers or {})):
+        raise InvalidRequest(f"Backstay sets the header {min(ours)!r}. Remove it from `headers`.")
+
+    def seal(field: str, secret: object) -> bytes | None:
+        if not secret:
+            return None
+        return vault.seal(msgspec.json.encode(secret), tx.tenant_id, *_place(name, base_url, field))
+
+    provider = await tx.one(
+        Provider,
+        f"""
+        INSERT INTO providers AS old
+            (tenant_id, name, protocol, base_url, timeout_seconds, sealed_api_key, sealed_headers)
+        VALUES (current_tenant(), $1, $2, $3, $4, $5, $6)
+        ON CONFLICT (tenant_id, name) DO UPDATE SET
+            protocol = $2, base_url = $3, timeout_seconds = $4,
+            sealed_api_key = CASE WHEN $7 AND old.base_url = $3 THEN old.sealed_api_key ELSE $5 END,
+            sealed_headers = CASE WHEN $8 AND old.base_url = $3 THEN old.sealed_headers ELSE $6 END
+        RETURNING {_COLUMNS}
+        """,
+        name, settings.protocol, base_url, settings.timeout_seconds,
+        seal("api_key", settings.api_key), seal("headers", settings.headers),
+        settings.api_key is UNSET, settings.headers is UNSET,
+    )  # fmt: skip
+    assert provider is not None
+    return provider
+
+
+async def get_provider(tx: Tx, name: str) -> Provider:
+    if found := await tx.one(Provider, f"SELECT {_COLUMNS} FROM providers WHERE name = $1", name):
+        return found
+    raise NotFound("provider", name)
+
+
+async def list_providers(tx: Tx, paging: Paging) -> Page[Provider]:
+    return await newest_first(tx, Provider, f"SELECT {_COLUMNS} FROM providers", paging, key="name")
+
+
+async def delete_provider(tx: Tx, name: str) -> None:
+    in_use = Conflict(f"A model uses the provider {name!r}. Change or delete that model first.")
+    with violating("models_provider", in_use):
+        if not await tx.value("DELETE FROM providers WHERE name = $1 RETURNING true", name):
+            raise NotFound("provider", name)
+
+
+def _place(name: str, base_url: str, field: str) -> tuple[str, ...]:
+    # With the URL in its place, a secret cannot be opened for any other address.
+    return ("providers", name, base_url, field)

@@ -1,0 +1,131 @@
+"""Checks every tenant's books, with queries that the code which keeps them does not share."""
+
+from backstay_tenancy.database import Connection
+
+# Each query returns a tenant and a sentence for every discrepancy that it finds.
+_CHECKS = (
+    # A balance is the sum of its entries, and is never negative.
+    """
+    SELECT tenant_id, format('the entries of payer %L sum to %s, but their grants have %s left',
+                             payer, sum(entered), sum(remaining))
+    FROM (
+        SELECT tenant_id, payer, amount_micros AS entered, 0 AS remaining FROM entries
+        UNION ALL SELECT tenant_id, payer, 0, remaining_micros FROM grants
+    ) sides
+    GROUP BY tenant_id, payer HAVING sum(entered) <> sum(remaining) OR sum(entered) < 0
+    """,
+    # Each grant was entered once, in full.
+    """
+    SELECT g.tenant_id, format('grant %s is for %s, but was entered as %s',
+                               g.id, g.amount_micros, coalesce(sum(e.amount_micros), 0))
+    FROM grants g
+    LEFT JOIN entries e ON (e.tenant_id, e.grant_id, e.kind) = (g.tenant_id, g.id, 'grant')
+    GROUP BY g.tenant_id, g.id HAVING coalesce(sum(e.amount_micros), 0) <> g.amount_micros
+    """,
+    # What a grant has set aside is what open holds draw on it.
+    """
+    SELECT g.tenant_id, format('grant %s has %s held, but open holds draw %s on it',
+                               g.id, g.held_micros, coalesce(drawn.micros, 0))
+    FROM grants g LEFT JOIN (
+        SELECT tenant_id, key AS id, sum(value::bigint) AS micros
+        FROM holds, json_each_text(draws) GROUP BY tenant_id, key
+    ) drawn USING (tenant_id, id)
+    WHERE g.held_micros <> coalesce(drawn.micros, 0)
+    """,
+    # Open holds and calls in flight pair off, and no open hold has been charged.
+    """
+    SELECT tenant_id, CASE WHEN work IS NULL THEN format('hold %s belongs to no call', id)
+                           ELSE format('%s has lost its hold %s', work, id) END
+    FROM holds FULL JOIN (
+        SELECT tenant_id, id AS work, state #>> '{attempt,hold,id}' AS id FROM audited_turns
+        UNION ALL SELECT tenant_id, id, state #>> '{dispatch,hold,id}' FROM audited_runs
+    ) calls USING (tenant_id, id)
+    WHERE id IS NOT NULL AND (work IS NULL OR payer IS NULL)
+    """,
+    """
+    SELECT h.tenant_id, format('hold %s is still open, but has the entry %s', h.id, e.id)
+    FROM holds h JOIN entries e ON (e.tenant_id, e.hold_id) = (h.tenant_id, h.id)
+    """,
+    # A turn or run shows what the ledger charged for it, and its own user was the one charged.
+    """
+    SELECT w.tenant_id, format('%s shows a charge of %s, but its user was charged %s',
+                               w.id, w.shown, coalesce(charged.micros, 0))
+    FROM (
+        SELECT tenant_id, user_id, id, (state #>> '{turn,charge_micros}')::bigint AS shown
+        FROM audited_turns
+        UNION ALL SELECT tenant_id, user_id, id, (state #>> '{run,charge_micros}')::bigint
+        FROM audited_runs
+    ) w LEFT JOIN (
+        SELECT tenant_id, user_id, id, -sum(amount_micros) AS micros
+        FROM (SELECT tenant_id, user_id, amount_micros, unnest(ARRAY[turn_id, tool_run_id]) AS id
+              FROM entries WHERE kind = 'charge') named
+        GROUP BY tenant_id, user_id, id
+    ) charged USING (tenant_id, user_id, id)
+    WHERE w.shown <> coalesce(charged.micros, 0)
+    """,
+    # One model charge for each assistant message, and at most one charge for each run.
+    """
+    SELECT tenant_id, format('%s has %s answers, but %s charges for them',
+                             id, coalesce(answers, 0), coalesce(charges, 0))
+    FROM turns
+    LEFT JOIN (SELECT tenant_id, turn_id AS id, count(*) AS answers FROM messages
+               WHERE role = 'assistant' GROUP BY 1, 2) m USING (tenant_id, id)
+    LEFT JOIN (SELECT tenant_id, turn_id AS id, count(*) AS charges FROM entries
+               WHERE kind = 'charge' AND model IS NOT NULL GROUP BY 1, 2) e USING (tenant_id, id)
+    WHERE coalesce(answers, 0) <> coalesce(charges, 0)
+    """,
+    """
+    SELECT tenant_id, format('%s was charged %s times', tool_run_id, count(*))
+    FROM entries WHERE kind = 'charge' AND tool_run_id IS NOT NULL
+    GROUP BY tenant_id, tool_run_id HAVING count(*) > 1
+    """,
+    # A turn that has ended has exactly one terminal event, and any other has none.
+    """
+    SELECT t.tenant_id, format('%s is %s, with %s terminal events', t.id, t.status, count(e.id))
+    FROM turns t LEFT JOIN events e
+        ON (e.tenant_id, e.turn_id) = (t.tenant_id, t.id)
+        AND e.type IN ('turn.completed', 'turn.failed', 'turn.cancelled')
+    GROUP BY t.tenant_id, t.id
+    HAVING count(e.id) <> (t.status IN ('completed', 'failed', 'cancelled'))::integer
+    """,
+    # Unfinished work has a job, or stands in the queue behind one.
+    """
+    SELECT t.tenant_id, format('%s is %s, but nothing will run it', t.id, t.status)
+    FROM turns t JOIN sessions s ON (s.tenant_id, s.id) = (t.tenant_id, t.session_id)
+    WHERE t.status IN ('queued', 'running', 'waiting')
+        AND NOT (t.id = ANY(s.queue) AND EXISTS (SELECT FROM jobs WHERE id = s.queue[1]))
+    """,
+    """
+    SELECT tenant_id, format('%s is %s, but nothing will run it', id, status) FROM tool_runs r
+    WHERE status IN ('queued', 'running', 'waiting')
+        AND NOT EXISTS (SELECT FROM jobs WHERE id = coalesce(r.turn_id, r.id))
+    """,
+    # Past what was pruned, the event log has no gap.
+    """
+    SELECT s.tenant_id, format('the event log of %s has a gap', s.id)
+    FROM sessions s LEFT JOIN events e
+        ON (e.tenant_id, e.session_id) = (s.tenant_id, s.id) AND e.id > s.pruned_through
+    GROUP BY s.tenant_id, s.id HAVING count(e.id) <> s.last_event_id - s.pruned_through
+    """,
+)
+
+# Postgres cannot look inside JSON that holds U+0000, and the audit reads no text.
+_STATES = r"""
+    WITH audited_turns AS (
+        SELECT tenant_id, user_id, id, replace(state::text, '\u0000', '\u0020')::json AS state
+        FROM turns
+    ), audited_runs AS (
+        SELECT tenant_id, user_id, id, replace(state::text, '\u0000', '\u0020')::json AS state
+        FROM tool_runs
+    )
+"""
+
+
+async def audit(owner: Connection) -> list[str]:
+    """Name each discrepancy. It reads one snapshot, so it is safe beside live traffic."""
+    async with owner.transaction(isolation="repeatable_read", readonly=True):
+        return [
+            f"{tenant_id}: {problem}"
+            for check in _CHECKS
+            for tenant_id, problem in await owner.fetch(_STATES + check)
+        ]

@@ -1,0 +1,31 @@
+"""Deleting a session: its work is cancelled and settled first, and its ledger entries stay."""
+
+from backstay_sessions.engine.journal import open_journal
+from backstay_sessions.engine.runtime import Runtime
+from backstay_sessions.engine.stopping import request_cancel, stop_job
+from backstay_sessions.following import is_at_rest, poll
+from backstay_tenancy.credentials import Caller
+from backstay_tenancy.database import Tx
+
+_PATIENCE_SECONDS = 3
+
+
+async def delete_session(runtime: Runtime, caller: Caller, id: str) -> None:
+    async def settled(tx: Tx) -> tuple[None, bool]:
+        return None, await is_at_rest(tx, id)
+
+    # A live worker gets a moment to settle with all that it has seen, not only what it has stored.
+    async with runtime.database.transaction(caller.tenant_id, caller.user) as tx:
+        await _cancel_turns(tx, id, force=False)
+    await poll(runtime, caller, id, _PATIENCE_SECONDS, settled)
+    async with runtime.database.transaction(caller.tenant_id, caller.user) as tx:
+        await _cancel_turns(tx, id, force=True)
+        await tx.execute("DELETE FROM sessions WHERE id = $1", id)
+
+
+async def _cancel_turns(tx: Tx, session_id: str, *, force: bool) -> None:
+    async with open_journal(tx, session_id) as journal:
+        for turn_id in journal.session.queue[::-1]:  # from the back, so that none gets to start
+            await request_cancel(journal, turn_id)
+            if force and (job := journal.jobs.get(turn_id)):
+                await stop_job(journal, job)

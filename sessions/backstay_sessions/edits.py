@@ -1,0 +1,65 @@
+"""Changes to a session that its event log announces: its title, its metadata and its model."""
+
+from msgspec import UNSET, Struct, UnsetType
+
+from backstay_models.aliases import find_route
+from backstay_models.requests import Dropped
+from backstay_models.usage import Usage
+from backstay_sessions.engine.journal import open_journal
+from backstay_sessions.engine.prompts import draft_call
+from backstay_sessions.engine.runtime import Runtime
+from backstay_sessions.sessions import Session, get_session
+from backstay_tenancy.database import Tx
+from backstay_tenancy.ids import Label, Metadata, Name
+from backstay_tenancy.patches import patched
+
+
+class SessionChanges(Struct, frozen=True, forbid_unknown_fields=True):
+    title: Label | UnsetType | None = UNSET
+    metadata: Metadata | UnsetType = UNSET
+
+
+class ModelChoice(Struct, frozen=True, forbid_unknown_fields=True):
+    model: Name
+    dry_run: bool = False
+
+
+class SwitchReport(Struct, frozen=True):
+    model: str
+    previous_model: str
+    applied: bool
+    fits: bool
+    estimated_input_tokens: int
+    estimated_input_micros: int
+    dropped: list[Dropped]
+
+
+async def update_session(tx: Tx, id: str, changes: SessionChanges) -> Session:
+    async with open_journal(tx, id) as journal:
+        session = patched(await get_session(tx, id), changes)
+        await tx.execute(
+            "UPDATE sessions SET title = $2, metadata = $3 WHERE id = $1",
+            id, session.title, session.metadata,
+        )  # fmt: skip
+        journal.emit("session.updated", None, session=session.at_retail())
+    return session
+
+
+async def switch_model(tx: Tx, runtime: Runtime, id: str, choice: ModelChoice) -> SwitchReport:
+    """A turn that has started keeps its model, so the switch applies from the next one."""
+    async with open_journal(tx, id) as journal:
+        previous = journal.session.model
+        draft = await draft_call(runtime, journal, await find_route(tx, choice.model))
+        if not choice.dry_run and choice.model != previous:
+            await tx.execute("UPDATE sessions SET model = $2 WHERE id = $1", id, choice.model)
+            journal.emit("model.switched", None, model=choice.model, previous_model=previous)
+    model, tokens = draft.route.model, draft.likely_input_tokens
+    return SwitchReport(
+        model=choice.model,
+        previous_model=previous,
+        applied=not choice.dry_run,
+        fits=tokens < model.context_window,
+        estimated_input_tokens=tokens,
+        estimated_input_micros=model.tariff.charge(Usage(input_tokens=tokens)),
+        dropped=draft.rendered.dropped,
+    )

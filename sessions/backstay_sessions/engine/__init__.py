@@ -1,0 +1,1 @@
+"""The turn engine. `driver.py` is the place to start reading."""

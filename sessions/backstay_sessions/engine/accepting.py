@@ -1,0 +1,100 @@
+"""Accepting work. Once this commits, the work will reach an end whatever becomes of the process."""
+
+from msgspec import Struct
+
+from backstay_billing.holds import require_credit
+from backstay_models.aliases import find_route
+from backstay_sessions.engine import driver
+from backstay_sessions.engine.feeds import Feed
+from backstay_sessions.engine.journal import Journal, open_journal
+from backstay_sessions.engine.leases import Lease
+from backstay_sessions.engine.model_calls import plan_model_call
+from backstay_sessions.engine.planner import adopt
+from backstay_sessions.engine.prompts import draft_call
+from backstay_sessions.engine.runtime import Runtime
+from backstay_sessions.engine.steps import Wait
+from backstay_sessions.engine.stopping import request_cancel
+from backstay_sessions.engine.tool_calls import quote_run
+from backstay_sessions.engine.turn_states import queue_turn, start_turn
+from backstay_sessions.tools.catalog import check_input, check_tool_names, get_settings
+from backstay_sessions.tools.runs import NewToolRun, RunState, ToolRun
+from backstay_sessions.turns import NewTurn, Turn, TurnState
+from backstay_tenancy.database import Tx
+from backstay_tenancy.errors import Forbidden, InvalidRequest, SessionBusy
+from backstay_tenancy.users import mention
+
+MAX_QUEUED_TURNS = 10
+
+
+class Accepted(Struct, frozen=True):
+    state: TurnState
+    feed: Feed | None = None  # if this process claimed the turn, and runs it from the commit on
+
+
+async def accept_turn(tx: Tx, runtime: Runtime, id: str, session_id: str, new: NewTurn) -> Turn:
+    async with open_journal(tx, session_id) as journal:
+        state = await _enqueue(journal, id, new)
+        await _check_credit(runtime, journal, state)
+    return state.turn
+
+
+async def accept_to_stream(
+    tx: Tx, runtime: Runtime, id: str, session_id: str, new: NewTurn
+) -> Accepted:
+    """Accept a turn and, in an idle session, claim it too. That saves the hop through the queue."""
+    async with open_journal(tx, session_id) as journal:
+        state = await _enqueue(journal, id, new)
+        job = journal.jobs.get(id)
+        if job is None:
+            await _check_credit(runtime, journal, state)
+            return Accepted(state)
+        job.epoch, job.leased = 1, True
+        lease = Lease(tx.tenant_id, job, feed=Feed())
+        start_turn(journal, state)
+        plan = await plan_model_call(runtime, journal, lease, state)
+        if isinstance(plan, Wait) and plan.refusal:
+            raise plan.refusal
+        step = await adopt(runtime, journal, lease, plan)
+        if step is None:
+            return Accepted(state)
+        tx.after_commit(lambda: driver.carry_on(runtime, journal, lease, step))
+        return Accepted(state, lease.feed)
+
+
+async def accept_run(tx: Tx, id: str, user: str, new: NewToolRun) -> ToolRun:
+    check_tool_names([new.tool])
+    settings = await get_settings(tx, new.tool)
+    if tx.user is not None and not settings.user_callable:
+        raise Forbidden(f"{new.tool} is not `user_callable`. Start it with a secret key.")
+    check_input(new.tool, new.input)
+    await mention(tx, user)
+    await require_credit(tx, user, quote_run(settings))
+
+    journal = Journal(tx, user)
+    run = ToolRun(id=id, user=user, tool=new.tool, input=new.input, created_at=tx.now)
+    journal.runs[id] = RunState(run)
+    journal.add_job(id)
+    await journal.save()
+    return run
+
+
+async def _enqueue(journal: Journal, id: str, new: NewTurn) -> TurnState:
+    if not any(part.text.strip() for part in new.parts):
+        raise InvalidRequest("`input` is empty. Give the user's message.")
+    queue = journal.session.queue
+    if queue and new.if_busy == "reject":
+        raise SessionBusy(f"The session is busy with {queue[0]}. Wait for it, or change `if_busy`.")
+    if queue and new.if_busy == "interrupt":
+        await request_cancel(journal, queue[0])
+    if len(queue) > MAX_QUEUED_TURNS:
+        raise SessionBusy(
+            f"The session has {MAX_QUEUED_TURNS} queued turns, which is the limit. "
+            "Wait for one to end, or cancel one."
+        )
+    return queue_turn(journal, id, new)
+
+
+async def _check_credit(runtime: Runtime, journal: Journal, state: TurnState) -> None:
+    route = await find_route(journal.tx, journal.session.model)
+    draft = await draft_call(runtime, journal, route, state.input)
+    await require_credit(journal.tx, journal.user, draft.quote)

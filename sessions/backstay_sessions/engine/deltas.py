@@ -1,0 +1,70 @@
+"""A message's deltas: sent to the running request's client at once, and stored in batches."""
+
+from datetime import datetime
+from typing import Literal
+
+import msgspec
+
+from backstay_sessions.engine.journal import Journal
+from backstay_sessions.engine.leases import Lease
+from backstay_sessions.engine.watchers import Changed
+from backstay_sessions.events import DELTA, Event, Frame
+from backstay_sessions.turns import Attempt
+from backstay_tenancy.database import Database
+from backstay_tenancy.errors import Unavailable
+
+
+class Deltas:
+    def __init__(self, lease: Lease, message_id: str, created_at: datetime) -> None:
+        self._lease = lease
+        self._message_id = message_id
+        self._created_at = created_at
+        self._count = 0
+        self.unstored: list[Frame] = []
+
+    def add(self, part: Literal["text", "reasoning"], text: str) -> None:
+        event = Event(
+            type=DELTA,
+            turn_id=self._lease.job_id,
+            message_id=self._message_id,
+            index=self._count,
+            part=part,
+            text=text,
+            created_at=self._created_at,
+        )
+        self._count += 1
+        self.unstored.append(Frame.of(event))
+        if self._lease.feed:
+            self._lease.feed.send(self.unstored[-1])
+
+    async def store(self, database: Database) -> None:
+        lease, bodies = self._lease, [frame.body for frame in self.unstored]
+        if not bodies or lease.session_id is None:
+            return
+        try:
+            ((held,),) = await database.call(
+                "SELECT store_deltas($1, $2, $3, $4, $5, $6)",
+                lease.tenant_id, lease.user, lease.session_id, lease.job_id, lease.epoch, bodies,
+            )  # fmt: skip
+        except Unavailable:
+            return  # They go with the next batch. If these did commit, `index` tells the repeats.
+        if not held:
+            lease.interrupt()
+        del self.unstored[: len(bodies)]
+        await database.publish(Changed(lease.session_id))
+
+
+async def read_stored(journal: Journal, attempt: Attempt) -> tuple[str, str]:
+    """The text and the reasoning that an attempt had stored."""
+    rows = await journal.tx.rows(
+        "SELECT body FROM events WHERE session_id = $1 AND id > $2 AND type = $3 ORDER BY id",
+        journal.session.id, attempt.first_event_id, DELTA,
+    )  # fmt: skip
+    deltas = {
+        event.index: event for event in msgspec.convert([row[0] for row in rows], list[Event])
+    }
+    text, reasoning = (
+        "".join(event.text or "" for event in deltas.values() if event.part == part)
+        for part in ("text", "reasoning")
+    )
+    return text, reasoning

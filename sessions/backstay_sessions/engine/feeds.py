@@ -1,0 +1,47 @@
+"""The short way from a turn to the client whose request is running it."""
+
+import asyncio
+from collections.abc import AsyncIterator
+
+from backstay_sessions.events import Frame
+
+_QUIET_SECONDS = 5
+
+
+class Feed:
+    """Never makes the turn wait: a slow client costs at most one turn's events in memory."""
+
+    def __init__(self) -> None:
+        self._frames: list[Frame] = []
+        self._ready = asyncio.Event()
+        self._open = True
+
+    def send(self, *frames: Frame) -> None:
+        if self._open and frames:
+            self._frames += frames
+            self._ready.set()
+
+    def close(self) -> None:
+        self._open = False
+        self._ready.set()
+
+    async def batches(self) -> AsyncIterator[list[Frame]]:
+        """All that has piled up since the last batch. An empty one means only "still here"."""
+        loop = asyncio.get_running_loop()
+        timer: asyncio.TimerHandle
+
+        def tick() -> None:
+            nonlocal timer
+            self._ready.set()
+            timer = loop.call_later(_QUIET_SECONDS, tick)
+
+        timer = loop.call_later(_QUIET_SECONDS, tick)
+        try:
+            while self._open or self._frames:
+                await self._ready.wait()
+                self._ready.clear()
+                batch, self._frames = self._frames, []
+                yield batch
+        finally:
+            timer.cancel()
+            self._open = False

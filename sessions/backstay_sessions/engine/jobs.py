@@ -1,0 +1,74 @@
+"""Jobs: the row that makes sure that someone looks at unfinished work.
+
+The row is its own outbox. A wake-up only says "now would be good", so one that is lost costs time,
+and one that is repeated finds nothing to claim.
+"""
+
+from datetime import datetime, timedelta
+
+from msgspec import Struct
+
+from backstay_billing.wallets import CreditFreed
+from backstay_sessions.statuses import Reason
+from backstay_tenancy.database import Database, Tx
+
+MAX_FAILURES = 5
+WAITS_EXPIRE_AFTER = timedelta(hours=24)
+
+
+class JobDue(Struct, frozen=True):
+    tenant_id: str
+    job_id: str
+    in_seconds: float = 0
+
+
+class Job(Struct, kw_only=True):
+    id: str
+    user_id: str
+    session_id: str | None
+    due_at: datetime
+    epoch: int = 0
+    leased: bool = False
+    cancel_requested: bool = False
+    failures: int = 0
+    waiting_for: Reason | None = None
+    waiting_on: str | None = None
+    wait_ends_at: datetime | None = None
+
+    def has_live_lease(self, now: datetime) -> bool:
+        return self.leased and self.due_at > now
+
+
+async def claim(tx: Tx, id: str, lease: timedelta) -> Job | None:
+    """Take a due job. Raising the epoch shuts out whoever held it before."""
+    return await tx.one(
+        Job,
+        """
+        UPDATE jobs SET epoch = epoch + 1, leased = true, due_at = clock() + $2,
+                        failures = failures + leased::integer, waiting_for = NULL, waiting_on = NULL
+        WHERE id = $1 AND due_at <= clock()
+        RETURNING *
+        """,
+        id, lease,
+    )  # fmt: skip
+
+
+async def find_due(database: Database, per_tenant: int) -> list[JobDue]:
+    return [JobDue(*row) for row in await database.call("SELECT * FROM due_jobs($1)", per_tenant)]
+
+
+async def wake_for_credit(tx: Tx, freed: CreditFreed) -> None:
+    """A job parks under its account's lock, so all that missed this credit are visible by now."""
+    woken = await tx.rows(
+        """
+        UPDATE jobs SET due_at = clock(), waiting_for = NULL, waiting_on = NULL
+        WHERE id IN (
+            SELECT id FROM jobs WHERE waiting_on = $1 AND waiting_for IN ('credit', 'capacity')
+            ORDER BY id FOR NO KEY UPDATE
+        )
+        RETURNING id
+        """,
+        freed.payer,
+    )
+    for (id,) in sorted(woken, key=tuple):
+        tx.announce(JobDue(tx.tenant_id, id))

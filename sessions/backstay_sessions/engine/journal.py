@@ -1,0 +1,229 @@
+"""One transaction's view of a locked session, or of a locked direct tool run.
+
+The engine reads rows through the journal, changes them as plain objects, and leaves the writing to
+the end: one statement, however many turns, runs, messages, events and jobs were touched.
+"""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from datetime import datetime
+from typing import Any
+
+from msgspec import Struct, convert, structs
+
+from backstay_models.transcript import Utterance
+from backstay_sessions.engine.jobs import Job, JobDue
+from backstay_sessions.engine.leases import Lease, LeaseLost
+from backstay_sessions.engine.watchers import Changed
+from backstay_sessions.events import Event, Frame
+from backstay_sessions.messages import Message, read_history
+from backstay_sessions.tools.runs import RunState, get_run_state
+from backstay_sessions.turns import TurnState, get_turn_state
+from backstay_tenancy.database import Tx, to_json
+from backstay_tenancy.errors import NotFound
+
+_SESSION_COLUMNS = """
+    s.id AS session_id, s.user_id, s.model, s.instructions, s.tools, s.max_steps,
+    s.queue, s.version, s.last_event_id
+"""
+
+
+class LockedSession(Struct, rename={"id": "session_id"}):
+    id: str
+    user_id: str
+    model: str
+    instructions: str | None
+    tools: list[str]
+    max_steps: int
+    queue: list[str]
+    version: int
+    last_event_id: int
+
+
+class Journal:
+    def __init__(self, tx: Tx, user: str, session: LockedSession | None = None) -> None:
+        self.tx = tx
+        self.user = user
+        self._session = session
+        self.turns: dict[str, TurnState] = {}
+        self.runs: dict[str, RunState] = {}
+        self.jobs: dict[str, Job] = {}
+        self.frames: list[Frame] = []
+        self._messages: list[tuple[int, Message, str | None]] = []
+        self._ended_jobs: list[str] = []
+        self._scheduled: set[str] = set()
+
+    @property
+    def session(self) -> LockedSession:
+        assert self._session is not None, "a direct tool run has no session"
+        return self._session
+
+    @property
+    def next_event_id(self) -> int:
+        return self.session.last_event_id + 1
+
+    async def turn(self, id: str) -> TurnState:
+        if id not in self.turns:
+            self.turns[id] = await get_turn_state(self.tx, id)
+        return self.turns[id]
+
+    async def run(self, id: str) -> RunState:
+        if id not in self.runs:
+            self.runs[id] = await get_run_state(self.tx, id)
+        return self.runs[id]
+
+    async def job(self, id: str) -> Job | None:
+        if id not in self.jobs and id not in self._ended_jobs:
+            sql = "SELECT * FROM jobs WHERE id = $1 FOR NO KEY UPDATE"
+            if job := await self.tx.one(Job, sql, id):
+                self.jobs[id] = job
+        return self.jobs.get(id)
+
+    async def history(self) -> list[Utterance]:
+        added = [Utterance(each.role, each.parts, origin) for _, each, origin in self._messages]
+        return await read_history(self.tx, self.session.id) + added
+
+    def emit(self, type: str, turn_id: str | None, **fields: Any) -> None:
+        self.log(Frame.of(Event(type=type, turn_id=turn_id, created_at=self.tx.now, **fields)))
+
+    def log(self, frame: Frame) -> None:
+        self.session.last_event_id += 1
+        self.frames.append(structs.replace(frame, id=self.session.last_event_id))
+
+    def append(self, message: Message, origin: str | None = None) -> None:
+        self.session.version += 1
+        self._messages.append((self.session.version, message, origin))
+        self.emit("message.completed", message.turn_id, message=message)
+
+    def add_job(self, id: str) -> Job:
+        session_id = self._session.id if self._session else None
+        job = Job(id=id, user_id=self.user, session_id=session_id, due_at=self.tx.now)
+        self.jobs[id] = job
+        self.schedule(job, self.tx.now)
+        return job
+
+    def schedule(self, job: Job, at: datetime) -> None:
+        """Let go of `job`, and have a worker woken for it."""
+        job.leased, job.due_at, job.waiting_for, job.waiting_on = False, at, None, None
+        self._scheduled.add(job.id)
+
+    def end_job(self, id: str) -> None:
+        self.jobs.pop(id, None)
+        self._ended_jobs.append(id)
+
+    async def save(self) -> None:
+        # What people and models wrote travels as text within the JSON, so SQL never decodes it.
+        turns = [
+            _row(state.turn, "id", "external_id", "status", "created_at", state=to_json(state))
+            for state in self.turns.values()
+        ]
+        runs = [
+            _row(state.run, "id", "turn_id", "tool", "status", "created_at", state=to_json(state))
+            for state in self.runs.values()
+        ]
+        messages = [
+            structs.asdict(message) | {"parts": to_json(message.parts), "at": at, "origin": origin}
+            for at, message, origin in self._messages
+        ]
+        session = self._session
+        await self.tx.execute(
+            _SAVE,
+            self.user,
+            *(
+                (session.id, session.queue, session.version, session.last_event_id)
+                if session
+                else (None,) * 4
+            ),
+            turns, runs, messages, self.frames, list(self.jobs.values()), self._ended_jobs,
+        )  # fmt: skip
+
+        for subject in [session.id] if session else self.runs:
+            self.tx.announce(Changed(subject))
+        for job in self.jobs.values():
+            if job.id in self._scheduled and not job.leased and not job.waiting_for:
+                delay = (job.due_at - self.tx.now).total_seconds()
+                self.tx.announce(JobDue(self.tx.tenant_id, job.id, delay))
+
+
+@asynccontextmanager
+async def open_journal(tx: Tx, session_id: str) -> AsyncIterator[Journal]:
+    sql = f"SELECT {_SESSION_COLUMNS} FROM sessions s WHERE id = $1 FOR NO KEY UPDATE"
+    session = await tx.one(LockedSession, sql, session_id)
+    if session is None:
+        raise NotFound("session", session_id)
+    journal = Journal(tx, session.user_id, session)
+    yield journal
+    await journal.save()
+
+
+async def fence(tx: Tx, lease: Lease) -> Journal:
+    """Lock a worker's job, provided that it is still the worker's. The caller saves the journal."""
+    if lease.session_id is None:
+        journal = Journal(tx, lease.user)
+        await journal.job(lease.job_id)
+    else:
+        # Locking all three rows takes them in the lock order, and gives the newest of each.
+        row = await tx.row(
+            f"""
+            SELECT {_SESSION_COLUMNS}, j.*, t.state FROM sessions s, jobs j, turns t
+            WHERE s.id = $1 AND j.id = $2 AND t.id = $2 FOR NO KEY UPDATE OF s, j, t
+            """,
+            lease.session_id, lease.job_id,
+        )  # fmt: skip
+        if row is None:
+            raise LeaseLost
+        columns = dict(row)
+        journal = Journal(tx, lease.user, convert(columns, LockedSession))
+        journal.jobs[lease.job_id] = convert(columns, Job)
+        journal.turns[lease.job_id] = convert(columns["state"], TurnState)
+    job = journal.jobs.get(lease.job_id)
+    if job is None or not job.leased or job.epoch != lease.epoch:
+        raise LeaseLost
+    return journal
+
+
+def _row(source: Struct, *columns: str, state: str) -> dict[str, object]:
+    return {column: getattr(source, column) for column in columns} | {"state": state}
+
+
+_SAVE = """
+    WITH move_session AS (
+        UPDATE sessions SET queue = $3, version = $4, last_event_id = $5 WHERE id = $2
+    ), save_turns AS (
+        INSERT INTO turns
+            (tenant_id, user_id, session_id, id, external_id, status, state, created_at)
+        SELECT current_tenant(), $1, $2, id, external_id, status, state::json, created_at
+        FROM json_to_recordset($6)
+            AS (id text, external_id text, status text, state text, created_at timestamptz)
+        ON CONFLICT (tenant_id, id) DO UPDATE SET status = excluded.status, state = excluded.state
+    ), save_runs AS (
+        INSERT INTO tool_runs
+            (tenant_id, user_id, session_id, turn_id, id, tool, status, state, created_at)
+        SELECT current_tenant(), $1, $2, turn_id, id, tool, status, state::json, created_at
+        FROM json_to_recordset($7)
+            AS (id text, turn_id text, tool text, status text, state text, created_at timestamptz)
+        ON CONFLICT (tenant_id, id) DO UPDATE SET status = excluded.status, state = excluded.state
+    ), append_messages AS (
+        INSERT INTO messages (tenant_id, user_id, session_id, position, id, turn_id, role, parts,
+                              status, model, origin, external_id, created_at)
+        SELECT current_tenant(), $1, $2, at, id, turn_id, role, parts::json,
+               status, model, origin, external_id, created_at
+        FROM json_to_recordset($8)
+            AS (at bigint, id text, turn_id text, role text, parts text,
+                status text, model text, origin text, external_id text, created_at timestamptz)
+    ), append_events AS (
+        INSERT INTO events (tenant_id, user_id, session_id, id, turn_id, type, body)
+        SELECT current_tenant(), $1, $2, id, turn_id, type, body::json
+        FROM json_to_recordset($9) AS (id bigint, turn_id text, type text, body text)
+    ), save_jobs AS (
+        INSERT INTO jobs
+        SELECT current_tenant(), $1, $2, id, epoch, leased, due_at, cancel_requested, failures,
+               waiting_for, waiting_on, wait_ends_at
+        FROM json_populate_recordset(NULL::jobs, $10)
+        ON CONFLICT (tenant_id, id) DO UPDATE SET
+            leased = excluded.leased, due_at = excluded.due_at, failures = excluded.failures,
+            cancel_requested = excluded.cancel_requested, waiting_for = excluded.waiting_for,
+            waiting_on = excluded.waiting_on, wait_ends_at = excluded.wait_ends_at
+    )
+    DELETE FROM jobs WHERE id = ANY($11)
+"""

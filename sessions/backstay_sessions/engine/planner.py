@@ -1,0 +1,112 @@
+"""What a job does next, computed from stored rows alone."""
+
+from backstay_models.aliases import UnknownModel
+from backstay_sessions.engine import attempts
+from backstay_sessions.engine.jobs import MAX_FAILURES, WAITS_EXPIRE_AFTER, Job
+from backstay_sessions.engine.journal import Journal
+from backstay_sessions.engine.leases import Lease
+from backstay_sessions.engine.model_calls import plan_model_call
+from backstay_sessions.engine.run_states import end_run, move_run, recover_run
+from backstay_sessions.engine.runtime import Runtime
+from backstay_sessions.engine.steps import Plan, Step, Wait, Yield
+from backstay_sessions.engine.stopping import stop_job
+from backstay_sessions.engine.tool_calls import plan_tool_call
+from backstay_sessions.engine.turn_states import end_turn, pause_turn, start_turn
+from backstay_sessions.statuses import Failure, WaitingFor
+
+_GAVE_UP = Failure(
+    "too_many_failures",
+    f"The work was cut off {MAX_FAILURES} times in a row, by crashes or deadlines. Send it again.",
+)
+_NOT_APPROVED = Failure("approval_expired", "Nobody approved this call in time, so it did not run.")
+
+
+async def next_step(runtime: Runtime, journal: Journal, lease: Lease) -> Step | None:
+    """Move the job on to its next call. None once it has ended, parked or been let go."""
+    while job := journal.jobs.get(lease.job_id):
+        if job.cancel_requested:
+            await stop_job(journal, job)
+        elif not job.leased:
+            return None
+        else:
+            plan = await _plan(runtime, journal, lease, job)
+            if plan and (step := await adopt(runtime, journal, lease, plan)):
+                return step
+    return None
+
+
+async def adopt(runtime: Runtime, journal: Journal, lease: Lease, plan: Plan) -> Step | None:
+    job, now = journal.jobs[lease.job_id], journal.tx.now
+    if isinstance(plan, Wait):
+        await _wait(journal, job, plan)
+        return None
+    if isinstance(plan, Yield):
+        job.failures += lease.steps == 0  # or a process that is always short of time would loop
+        journal.schedule(job, now)
+        return None
+    job.due_at, job.wait_ends_at = now + runtime.leases.duration, None
+    return plan
+
+
+async def _plan(runtime: Runtime, journal: Journal, lease: Lease, job: Job) -> Plan | None:
+    """The job's next call or wait. None if something else changed, and it is worth asking again."""
+    if job.session_id is None:
+        return await _plan_run(journal, lease, job, job.id)
+
+    state = await journal.turn(job.id)
+    turn = state.turn
+    if state.attempt:  # an intent with no result: its worker is gone
+        await attempts.discard(
+            journal, state, await attempts.recover_output(journal, state.attempt)
+        )
+    elif turn.error:
+        end_turn(journal, state, "failed")
+    elif turn.finish_reason:
+        end_turn(journal, state, "completed")
+    elif turn.status == "queued":
+        start_turn(journal, state)
+    elif state.open_runs:
+        return await _plan_run(journal, lease, job, state.open_runs[0])
+    elif job.failures >= MAX_FAILURES:
+        turn.error = _GAVE_UP
+    elif state.steps >= journal.session.max_steps:
+        turn.finish_reason = "max_steps"
+    else:
+        try:
+            return await plan_model_call(runtime, journal, lease, state)
+        except UnknownModel as error:
+            turn.error = Failure.of(error)
+    return None
+
+
+async def _plan_run(journal: Journal, lease: Lease, job: Job, run_id: str) -> Plan | None:
+    state = await journal.run(run_id)
+    if state.dispatch:  # an intent with no result
+        await recover_run(journal, state)
+    elif job.failures >= MAX_FAILURES:
+        await stop_job(journal, job, _GAVE_UP)
+    else:
+        return await plan_tool_call(journal, lease, state)
+    return None
+
+
+async def _wait(journal: Journal, job: Job, wait: Wait) -> None:
+    """Park the job, at no cost in compute. Waking only to wait again does not restart the clock."""
+    now = journal.tx.now
+    job.wait_ends_at = job.wait_ends_at or now + WAITS_EXPIRE_AFTER
+    run = journal.runs[wait.tool_run_id].run if wait.tool_run_id else None
+
+    if now < job.wait_ends_at:
+        job.leased, job.due_at = False, job.wait_ends_at
+        job.waiting_for, job.waiting_on = wait.reason, wait.subject
+        waiting_for = WaitingFor(wait.reason, wait.tool_run_id)
+        if run and run.waiting_for != [waiting_for]:
+            move_run(journal, run, "waiting", waiting_for)
+        if job.session_id:
+            pause_turn(journal, journal.turns[job.id], waiting_for)
+    elif run and wait.reason == "approval":
+        job.wait_ends_at = None
+        end_run(journal, run, "denied", _NOT_APPROVED)
+    else:
+        detail = f"It waited 24 hours for {wait.reason}. Add credit, and send it again."
+        await stop_job(journal, job, Failure("wait_expired", detail))

@@ -1,0 +1,116 @@
+"""A tool run's changes of status. Within a turn, each is an event, and its end is a message."""
+
+from typing import Any
+
+from backstay_billing.holds import void
+from backstay_models.replies import Call
+from backstay_models.transcript import ToolCallPart, ToolResultPart
+from backstay_sessions.engine.journal import Journal
+from backstay_sessions.messages import Message
+from backstay_sessions.statuses import Failure, WaitingFor
+from backstay_sessions.tools.catalog import check_input
+from backstay_sessions.tools.runs import RunState, RunStatus, ToolRun
+from backstay_sessions.turns import TurnState
+from backstay_tenancy.documents import parse_json
+from backstay_tenancy.errors import InvalidRequest, TooLarge
+from backstay_tenancy.ids import new_id
+
+Asked = tuple[ToolCallPart, Failure | None]
+
+CANCELLED = Failure("cancelled", "The run was cancelled before it had a result.")
+_UNKNOWN = Failure(
+    "outcome_unknown",
+    "The tool was started, but its result was lost. It may have taken effect, "
+    "so it was not run again.",
+)
+
+
+def read_call(journal: Journal, call: Call) -> Asked:
+    """Give a model's call an id of ours, and say what is wrong with it, if anything."""
+    name = call.name[:128].replace("\0", "\ufffd")
+    id, offered = new_id("run"), journal.session.tools
+    if name not in offered:
+        detail = f"There is no tool {name!r}. The tools are: {', '.join(offered) or 'none'}."
+        return ToolCallPart(id, name, {}), Failure("unknown_tool", detail)
+    input: Any = {}
+    try:
+        input = parse_json(call.arguments or "{}")
+        check_input(name, input)
+    except (InvalidRequest, TooLarge) as error:
+        kept = input if isinstance(input, dict) else {}
+        return ToolCallPart(id, name, kept), Failure("invalid_input", error.detail)
+    return ToolCallPart(id, name, input), None
+
+
+def admit_runs(journal: Journal, state: TurnState, asked: list[Asked]) -> None:
+    turn = state.turn
+    for call, fault in asked:
+        run = ToolRun(
+            id=call.tool_run_id,
+            user=turn.user,
+            session_id=turn.session_id,
+            turn_id=turn.id,
+            tool=call.name,
+            input=call.input,
+            created_at=journal.tx.now,
+        )
+        journal.runs[run.id] = RunState(run)
+        state.open_runs.append(run.id)
+        if fault:
+            end_run(journal, run, "failed", fault)
+        else:
+            move_run(journal, run, "queued")
+
+
+def move_run(
+    journal: Journal, run: ToolRun, status: RunStatus, waiting_for: WaitingFor | None = None
+) -> None:
+    run.status, run.waiting_for = status, [waiting_for] if waiting_for else []
+    if run.turn_id:
+        journal.emit("tool_run.updated", run.turn_id, tool_run=run)
+
+
+def end_run(journal: Journal, run: ToolRun, status: RunStatus, error: Failure | None) -> None:
+    """The one way out for a run. Its turn, if it has one, must be in the journal."""
+    run.error = error
+    move_run(journal, run, status)
+    if run.turn_id is None:
+        journal.end_job(run.id)
+        return
+    state = journal.turns[run.turn_id]
+    state.open_runs.remove(run.id)
+    state.turn.charge_micros += run.charge_micros
+    if status == "unknown":
+        state.doubtful_tools.append(run.tool)
+    # Some protocols have no flag for an error, so the output itself must say so.
+    output = {"error": error, **(run.output or {})} if error else run.output
+    result = ToolResultPart(run.id, output, is_error=error is not None)
+    journal.append(
+        Message(
+            id=new_id("msg"),
+            turn_id=run.turn_id,
+            role="tool",
+            parts=[result],
+            created_at=journal.tx.now,
+        )
+    )
+
+
+async def recover_run(journal: Journal, state: RunState) -> None:
+    """Deal with an intent that has no result: the tool may or may not have run."""
+    dispatch, state.dispatch = state.dispatch, None
+    if dispatch is None:
+        return
+    if dispatch.hold:
+        await void(journal.tx, dispatch.hold)
+    if dispatch.settings.idempotent:
+        move_run(journal, state.run, "queued")
+    else:
+        end_run(journal, state.run, "unknown", _UNKNOWN)
+
+
+async def stop_run(journal: Journal, state: RunState, status: RunStatus, error: Failure) -> None:
+    """End a run that no worker will finish."""
+    await recover_run(journal, state)
+    if not state.run.ended:
+        end_run(journal, state.run, status, error)

@@ -1,0 +1,43 @@
+"""The engine's vocabulary. Planning a job gives a step to take, or a reason not to."""
+
+from typing import Protocol
+
+from msgspec import Struct
+
+from backstay_billing.holds import Shortfall
+from backstay_sessions.engine.journal import Journal
+from backstay_sessions.engine.leases import Lease
+from backstay_sessions.engine.runtime import Runtime
+from backstay_sessions.statuses import Reason
+from backstay_tenancy.errors import InsufficientCredit
+
+
+class Step(Protocol):
+    """A call to the outside, whose intent and hold were committed when it was planned."""
+
+    async def perform(self, runtime: Runtime, lease: Lease) -> None:
+        """Make the call, with no transaction open, and remember its outcome."""
+
+    async def record(self, journal: Journal, lease: Lease) -> None:
+        """Write that outcome and its charge. Does nothing if they are already stored."""
+
+
+class Wait(Struct, frozen=True):
+    """Park the job until something changes for `subject`: a payer, or a tool run."""
+
+    reason: Reason
+    subject: str
+    tool_run_id: str | None = None
+    refusal: InsufficientCredit | None = None
+
+    @classmethod
+    def for_credit(cls, shortfall: Shortfall, tool_run_id: str | None = None) -> "Wait":
+        reason: Reason = "credit" if shortfall.refusal else "capacity"
+        return cls(reason, shortfall.payer, tool_run_id, shortfall.refusal)
+
+
+class Yield(Struct, frozen=True):
+    """The next step could outlast this process, so another should take it."""
+
+
+Plan = Step | Wait | Yield

@@ -1,0 +1,74 @@
+"""A turn's changes of status, each with its event."""
+
+from backstay_sessions.engine.journal import Journal
+from backstay_sessions.messages import Message
+from backstay_sessions.statuses import WaitingFor
+from backstay_sessions.turns import Ending, NewTurn, Turn, TurnState
+from backstay_tenancy.ids import new_id
+
+
+def queue_turn(journal: Journal, id: str, new: NewTurn) -> TurnState:
+    session = journal.session
+    turn = Turn(
+        id=id,
+        session_id=session.id,
+        user=session.user_id,
+        external_id=new.external_id,
+        metadata=new.metadata,
+        created_at=journal.tx.now,
+    )
+    journal.turns[id] = TurnState(turn=turn, first_event_id=journal.next_event_id, input=new.parts)
+    journal.emit("turn.queued", id, turn=turn)
+    session.queue.append(id)
+    if session.queue[0] == id:
+        journal.add_job(id)
+    return journal.turns[id]
+
+
+def start_turn(journal: Journal, state: TurnState) -> None:
+    """Only now does the input enter the transcript, so earlier turns never see it."""
+    turn = state.turn
+    turn.status, turn.model = "running", journal.session.model
+    journal.emit("turn.started", turn.id, turn=turn)
+    message = Message(
+        id=new_id("msg"),
+        turn_id=turn.id,
+        role="user",
+        parts=list(state.input),
+        external_id=turn.external_id,
+        created_at=journal.tx.now,
+    )
+    journal.append(message)
+    state.input = []
+
+
+def pause_turn(journal: Journal, state: TurnState, waiting_for: WaitingFor) -> None:
+    turn = state.turn
+    if turn.waiting_for != [waiting_for]:
+        turn.status, turn.waiting_for = "waiting", [waiting_for]
+        journal.emit("turn.waiting", turn.id, turn=turn)
+
+
+def resume_turn(journal: Journal, state: TurnState) -> None:
+    turn = state.turn
+    if turn.status == "waiting":
+        turn.status, turn.waiting_for = "running", []
+        journal.emit("turn.resumed", turn.id, turn=turn)
+
+
+def end_turn(journal: Journal, state: TurnState, ending: Ending) -> None:
+    """The one way out for a turn. The same transaction makes the session's next turn due."""
+    turn, queue = state.turn, journal.session.queue
+    assert state.attempt is None and not state.open_runs, "its holds must end first"
+    turn.status, turn.waiting_for, state.input = ending, [], []
+    if ending != "completed":
+        turn.finish_reason = None
+    if ending != "failed":
+        turn.error = None
+    journal.emit(f"turn.{ending}", turn.id, turn=turn)
+    was_active = queue[0] == turn.id
+    queue.remove(turn.id)
+    if was_active:
+        journal.end_job(turn.id)
+        if queue:
+            journal.add_job(queue[0])

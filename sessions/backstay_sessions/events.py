@@ -1,0 +1,114 @@
+"""Each session's append-only event log.
+
+Ids count from 1 without gaps, because they are assigned under the session's lock.
+"""
+
+from datetime import datetime, timedelta
+from typing import Literal
+
+from msgspec import Struct
+
+from backstay_sessions.messages import Message
+from backstay_sessions.sessions import Session
+from backstay_sessions.statuses import NEEDS_A_PERSON
+from backstay_sessions.tools.runs import ToolRun
+from backstay_sessions.turns import Turn
+from backstay_tenancy.database import Database, Tx, to_json
+from backstay_tenancy.errors import NotFound
+
+DELTA = "message.delta"
+TERMINAL = ("turn.completed", "turn.failed", "turn.cancelled")
+DELTAS_KEPT_FOR = timedelta(days=1)
+_BATCH = 500
+
+
+class Event(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Each type has only some of these fields. Expect types that are not listed yet."""
+
+    id: int | None = None
+    type: str
+    turn_id: str | None
+    turn: Turn | None = None
+    message_id: str | None = None
+    index: int | None = None
+    part: Literal["text", "reasoning"] | None = None
+    text: str | None = None
+    message: Message | None = None
+    tool_run: ToolRun | None = None
+    session: Session | None = None
+    model: str | None = None
+    previous_model: str | None = None
+    created_at: datetime
+
+
+class Frame(Struct, frozen=True):
+    """An event, encoded once and from then on only copied. Without an id, it is not in the log."""
+
+    id: int | None
+    type: str
+    turn_id: str | None
+    body: str
+
+    @classmethod
+    def of(cls, event: Event, id: int | None = None) -> "Frame":
+        return cls(id, event.type, event.turn_id, to_json(event))
+
+    @property
+    def json(self) -> str:
+        return self.body if self.id is None else f'{{"id":{self.id},{self.body[1:]}'
+
+
+class Excerpt(Struct, frozen=True):
+    frames: list[Frame]
+    cursor: int
+    more: bool  # the log already goes on past `cursor`
+    at_rest: bool  # nothing more will happen until a person acts
+
+
+async def read_events(tx: Tx, session_id: str, after: int) -> Excerpt:
+    # One statement, so that pruning cannot open a gap between the two halves.
+    rows = await tx.rows(
+        """
+        SELECT s.last_event_id, s.pruned_through,
+               coalesce(j.id IS NULL OR j.waiting_for = ANY($4), false) AS at_rest,
+               e.id, e.type, e.turn_id, e.body::text
+        FROM sessions s
+        LEFT JOIN jobs j ON j.id = s.queue[1]
+        LEFT JOIN (
+            SELECT * FROM events WHERE session_id = $1 AND id > $2 ORDER BY id LIMIT $3
+        ) e ON true
+        WHERE s.id = $1 ORDER BY e.id
+        """,
+        session_id, after, _BATCH, NEEDS_A_PERSON,
+    )  # fmt: skip
+    if not rows:
+        raise NotFound("session", session_id)
+    last_id, pruned_through, at_rest = rows[0][:3]
+    frames = [Frame(*row[3:]) for row in rows if row["id"] is not None]
+    cursor = rows[-1]["id"] or last_id
+    if not pruned_through <= after <= last_id:
+        frames.insert(0, Frame.of(Event(type="resync", turn_id=None, created_at=tx.now)))
+    return Excerpt(frames, cursor, cursor < last_id, at_rest)
+
+
+async def prune_deltas(database: Database) -> None:
+    find = "SELECT * FROM sessions_with_old_deltas($1, $2)"
+    while old := await database.call(find, DELTAS_KEPT_FOR, _BATCH):
+        for tenant_id, session_id in old:
+            async with database.transaction(tenant_id) as tx:
+                await _prune_session(tx, session_id)
+
+
+async def _prune_session(tx: Tx, session_id: str) -> None:
+    await tx.execute("SELECT FROM sessions WHERE id = $1 FOR NO KEY UPDATE", session_id)
+    await tx.execute(
+        """
+        WITH pruned AS (
+            DELETE FROM events WHERE session_id = $1 AND type = 'message.delta' AND created_at < $2
+            RETURNING id
+        )
+        UPDATE sessions SET pruned_through = greatest(pruned_through, (SELECT max(id) FROM pruned))
+        WHERE id = $1
+        """,
+        session_id, tx.now - DELTAS_KEPT_FOR,
+    )  # fmt: skip

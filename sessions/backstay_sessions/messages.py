@@ -1,0 +1,86 @@
+"""The transcript: provider-neutral and append-only."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from backstay_models.transcript import Part, Role, Utterance
+from backstay_sessions.turns import TurnState
+from backstay_tenancy.database import Tx
+from backstay_tenancy.errors import NotFound
+from backstay_tenancy.pages import Paging, read_cursor, write_cursor
+
+_history = msgspec.json.Decoder(list[Utterance])
+_Position = Annotated[int, Meta(ge=0, le=2**53)]
+
+
+class Message(Struct, frozen=True, kw_only=True):
+    id: str
+    turn_id: str
+    role: Role
+    parts: list[Part]
+    model: str | None = None
+    status: Literal["completed", "cancelled"] = "completed"
+    external_id: str | None = None
+    created_at: datetime
+
+
+class MessagePage(Struct, frozen=True):
+    """Oldest first. Follow events from the last page's `event_cursor`."""
+
+    data: list[Message]
+    next_cursor: str | None
+    event_cursor: int
+
+
+async def list_messages(tx: Tx, session_id: str, paging: Paging) -> MessagePage:
+    after = read_cursor(paging.cursor, _Position) if paging.cursor else 0
+    head = await tx.row(
+        """
+        SELECT s.version, s.last_event_id, t.state
+        FROM sessions s LEFT JOIN turns t ON t.id = s.queue[1] WHERE s.id = $1
+        """,
+        session_id,
+    )
+    if head is None:
+        raise NotFound("session", session_id)
+    version, event_cursor, active = head
+    if active and (attempt := msgspec.convert(active, TurnState).attempt):
+        event_cursor = attempt.first_event_id - 1  # so that the unfinished message comes whole
+
+    # Stopping at the version read above keeps the messages and the cursor in step.
+    rows = await tx.rows(
+        """
+        SELECT * FROM messages WHERE session_id = $1 AND position > $2 AND position <= $3
+        ORDER BY position LIMIT $4
+        """,
+        session_id, after, version, paging.limit + 1,
+    )  # fmt: skip
+    shown = rows[: paging.limit]
+    return MessagePage(
+        [msgspec.convert(dict(row), Message) for row in shown],
+        write_cursor(shown[-1]["position"]) if len(rows) > paging.limit else None,
+        event_cursor,
+    )
+
+
+async def get_message(tx: Tx, session_id: str, id: str) -> Message:
+    sql = "SELECT * FROM messages WHERE session_id = $1 AND id = $2"
+    if message := await tx.one(Message, sql, session_id, id):
+        return message
+    raise NotFound("message", id)
+
+
+async def read_history(tx: Tx, session_id: str) -> list[Utterance]:
+    """As one JSON text, which decodes many times faster than a row for each message."""
+    text = await tx.value(
+        """
+        SELECT coalesce(json_agg(utterance), '[]')::text FROM (
+            SELECT role, parts, origin FROM messages WHERE session_id = $1 ORDER BY position
+        ) utterance
+        """,
+        session_id,
+    )
+    return _history.decode(text)

@@ -1,0 +1,105 @@
+"""Sessions: one user's conversation, with a snapshot of the agent that it began with."""
+
+from datetime import datetime
+
+from msgspec import UNSET, Struct, UnsetType, structs
+
+from backstay_models.aliases import find_route
+from backstay_sessions.agents import DEFAULT_MAX_STEPS, find_agent
+from backstay_sessions.tools.catalog import ToolNames, check_tool_names
+from backstay_tenancy.database import Tx
+from backstay_tenancy.errors import Forbidden, InvalidRequest, NotFound
+from backstay_tenancy.ids import Label, Metadata, Name, UserId
+from backstay_tenancy.pages import Page, Paging, newest_first
+from backstay_tenancy.tenants import get_tenant
+from backstay_tenancy.users import mention
+
+_SELECT = "SELECT user_id AS user, queue[1] AS active_turn_id, * FROM sessions"
+
+
+class NewSession(Struct, frozen=True, forbid_unknown_fields=True):
+    """`model`, `instructions` and `tools` override the agent's."""
+
+    user: UserId = "me"
+    agent: Name | None = None
+    model: Name | None = None
+    instructions: str | None = None
+    tools: ToolNames | None = None
+    title: Label | None = None
+    metadata: Metadata = {}
+    external_id: Label | None = None
+
+
+class Session(Struct, frozen=True, kw_only=True):
+    id: str
+    user: str
+    agent: str | None
+    model: str
+    instructions: str | UnsetType | None = UNSET
+    tools: list[str]
+    title: str | None
+    metadata: Metadata
+    external_id: str | None
+    version: int
+    active_turn_id: str | None
+    created_at: datetime
+
+    def at_retail(self) -> "Session":
+        return structs.replace(self, instructions=UNSET)
+
+
+async def create_session(tx: Tx, id: str, user: str, new: NewSession) -> Session:
+    """Open a session, or return the one that has this user's `external_id`."""
+    if tx.user is not None and (new.instructions is not None or new.tools is not None):
+        raise Forbidden("A user's token cannot set `instructions` or `tools`. Name an `agent`.")
+    if existing := await _with_external_id(tx, user, new.external_id):
+        return existing
+
+    agent_name = new.agent or (await get_tenant(tx)).default_agent
+    agent = await find_agent(tx, agent_name) if agent_name else None
+    if agent_name and not agent:
+        raise InvalidRequest(f"There is no agent {agent_name!r}. Choose one from GET /v1/agents.")
+    model = new.model or (agent.model if agent else None)
+    if model is None:
+        raise InvalidRequest("Give `model` or `agent`, or set the tenant's `default_agent`.")
+    await find_route(tx, model)
+    instructions, tools = new.instructions, new.tools
+    if agent:
+        instructions = agent.instructions or None if instructions is None else instructions
+        tools = agent.tools if tools is None else tools
+    check_tool_names(tools or [])
+
+    await mention(tx, user)
+    await tx.execute(
+        """
+        INSERT INTO sessions (tenant_id, user_id, id, external_id, title, metadata,
+                              agent, model, instructions, tools, max_steps)
+        VALUES (current_tenant(), $1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+        ON CONFLICT (tenant_id, user_id, external_id) DO NOTHING
+        """,
+        user, id, new.external_id, new.title, new.metadata,
+        agent_name, model, instructions, tools or [],
+        agent.max_steps if agent else DEFAULT_MAX_STEPS,
+    )  # fmt: skip
+    return await _with_external_id(tx, user, new.external_id) or await get_session(tx, id)
+
+
+async def get_session(tx: Tx, id: str) -> Session:
+    if session := await tx.one(Session, f"{_SELECT} WHERE id = $1", id):
+        return session
+    raise NotFound("session", id)
+
+
+async def list_sessions(
+    tx: Tx, paging: Paging, user: str | None, agent: str | None, external_id: str | None
+) -> Page[Session]:
+    where = {"user_id": user, "agent": agent, "external_id": external_id}
+    return await newest_first(tx, Session, _SELECT, paging, where=where)
+
+
+async def _with_external_id(tx: Tx, user: str, external_id: str | None) -> Session | None:
+    if external_id is None:
+        return None
+    return await tx.one(
+        Session, f"{_SELECT} WHERE user_id = $1 AND external_id = $2", user, external_id
+    )

@@ -1,0 +1,25 @@
+"""What turns and tool runs have in common: why they wait, and why they failed."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from backstay_tenancy.errors import BackstayError
+
+# `capacity` passes by itself. It is also the reason while a payer's other calls hold their credit.
+Reason = Literal["approval", "credit", "capacity"]
+NEEDS_A_PERSON: list[Reason] = ["approval", "credit"]
+
+
+class WaitingFor(Struct, frozen=True, omit_defaults=True):
+    reason: Reason
+    tool_run_id: str | None = None
+
+
+class Failure(Struct, frozen=True):
+    code: str
+    detail: str
+
+    @classmethod
+    def of(cls, error: BackstayError) -> "Failure":
+        return cls(error.code, error.detail)

@@ -1,0 +1,1 @@
+"""Tools: what a tenant offers, and the record of each run."""

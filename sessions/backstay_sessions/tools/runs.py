@@ -1,0 +1,96 @@
+"""Tool runs, asked for by a model within a turn or directly by a caller."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from backstay_billing.wallets import Hold
+from backstay_sessions.statuses import Failure, WaitingFor
+from backstay_sessions.tools.catalog import ToolSettings
+from backstay_tenancy.database import Tx
+from backstay_tenancy.errors import NotFound
+from backstay_tenancy.ids import Name, UserId
+from backstay_tenancy.pages import Page, Paging, newest_first
+
+RunStatus = Literal[
+    "queued", "running", "waiting", "succeeded", "failed", "denied", "cancelled", "unknown"
+]
+
+
+class NewToolRun(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    user: UserId = "me"
+    tool: Name
+    input: dict[str, Any]
+
+
+class ToolRun(Struct, kw_only=True):
+    id: str
+    user: str
+    session_id: str | None = None
+    turn_id: str | None = None
+    tool: str
+    input: dict[str, Any]
+    status: RunStatus = "queued"
+    waiting_for: list[WaitingFor] = []
+    decided_by: Literal["user", "tenant"] | None = None
+    output: Any = None
+    error: Failure | None = None
+    charge_micros: int = 0
+    created_at: datetime
+
+    @property
+    def ended(self) -> bool:
+        return self.status not in ("queued", "running", "waiting")
+
+    @property
+    def needs_approval(self) -> bool:
+        return any(wait.reason == "approval" for wait in self.waiting_for)
+
+
+class Dispatch(Struct, frozen=True):
+    """The intent to run a tool, with the terms that held when it was formed."""
+
+    id: str
+    settings: ToolSettings
+    seconds: float
+    hold: Hold | None  # None for a free tool
+
+
+class RunState(Struct, omit_defaults=True):
+    run: ToolRun
+    dispatch: Dispatch | None = None
+
+
+class _Stored(Struct):
+    state: RunState
+
+
+async def get_run_state(tx: Tx, id: str) -> RunState:
+    if stored := await tx.one(_Stored, "SELECT state FROM tool_runs WHERE id = $1", id):
+        return stored.state
+    raise NotFound("tool run", id)
+
+
+async def get_run(tx: Tx, id: str) -> ToolRun:
+    return (await get_run_state(tx, id)).run
+
+
+async def list_runs(
+    tx: Tx,
+    paging: Paging,
+    user: str | None,
+    session_id: str | None,
+    turn_id: str | None,
+    tool: str | None,
+    status: RunStatus | None,
+) -> Page[ToolRun]:
+    where = {
+        "user_id": user,
+        "session_id": session_id,
+        "turn_id": turn_id,
+        "tool": tool,
+        "status": status,
+    }
+    page = await newest_first(tx, _Stored, "SELECT * FROM tool_runs", paging, where=where)
+    return page.map(lambda stored: stored.state.run)

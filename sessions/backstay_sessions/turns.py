@@ -1,0 +1,102 @@
+"""Turns: one input, and all the model calls and tool runs that answer it."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+from backstay_billing.wallets import Hold
+from backstay_models.prices import Tariff
+from backstay_models.transcript import TextPart
+from backstay_models.usage import Usage
+from backstay_sessions.sessions import get_session
+from backstay_sessions.statuses import Failure, WaitingFor
+from backstay_tenancy.database import Tx
+from backstay_tenancy.errors import NotFound
+from backstay_tenancy.ids import Label, Metadata
+from backstay_tenancy.pages import Page, Paging, newest_first
+
+Ending = Literal["completed", "failed", "cancelled"]
+TurnStatus = Literal["queued", "running", "waiting", "completed", "failed", "cancelled"]
+FinishReason = Literal["stop", "length", "refusal", "max_steps", "credit_limit"]
+
+
+class NewTurn(Struct, frozen=True, forbid_unknown_fields=True):
+    input: str | Annotated[list[TextPart], Meta(max_length=100)]
+    if_busy: Literal["enqueue", "reject", "interrupt"] = "enqueue"
+    external_id: Label | None = None
+    metadata: Metadata = {}
+
+    @property
+    def parts(self) -> list[TextPart]:
+        return [TextPart(self.input)] if isinstance(self.input, str) else self.input
+
+
+class Turn(Struct, kw_only=True):
+    id: str
+    session_id: str
+    user: str
+    status: TurnStatus = "queued"
+    waiting_for: list[WaitingFor] = []
+    model: str | None = None
+    output_text: str | None = None
+    output: Any = None
+    finish_reason: FinishReason | None = None
+    usage: Usage = Usage()
+    charge_micros: int = 0
+    error: Failure | None = None
+    external_id: str | None
+    metadata: Metadata
+    created_at: datetime
+
+    @property
+    def ended(self) -> bool:
+        return self.status in ("completed", "failed", "cancelled")
+
+
+class Attempt(Struct, frozen=True):
+    """The intent to call a model: all that is needed to settle the call if its worker vanishes."""
+
+    message_id: str
+    first_event_id: int
+    origin: str
+    hold: Hold
+    tariff: Tariff
+    likely_input_tokens: int
+    max_output_tokens: int
+    capped_by_credit: bool
+
+
+class TurnState(Struct, kw_only=True, omit_defaults=True):
+    """A turn as it is stored. The next step is computed from this and the transcript alone."""
+
+    turn: Turn
+    first_event_id: int
+    input: list[TextPart] = []  # until the turn starts; then it is in the transcript
+    steps: int = 0
+    attempt: Attempt | None = None
+    open_runs: list[str] = []  # of the last reply, in the order that they were asked for
+    doubtful_tools: list[str] = []  # a run's outcome is unknown, so the next needs approval
+
+
+class _Stored(Struct):
+    state: TurnState
+
+
+async def get_turn_state(tx: Tx, id: str) -> TurnState:
+    if stored := await tx.one(_Stored, "SELECT state FROM turns WHERE id = $1", id):
+        return stored.state
+    raise NotFound("turn", id)
+
+
+async def get_turn(tx: Tx, id: str) -> Turn:
+    return (await get_turn_state(tx, id)).turn
+
+
+async def list_turns(
+    tx: Tx, session_id: str, paging: Paging, status: TurnStatus | None, external_id: str | None
+) -> Page[Turn]:
+    await get_session(tx, session_id)
+    where = {"session_id": session_id, "status": status, "external_id": external_id}
+    page = await newest_first(tx, _Stored, "SELECT * FROM turns", paging, where=where)
+    return page.map(lambda stored: stored.state.turn)

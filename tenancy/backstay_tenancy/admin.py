@@ -1,0 +1,34 @@
+"""The schema owner's connection, which only the operator's commands use."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import asyncpg
+
+from backstay_tenancy.database import CONNECT_SECONDS, Connection, use_json
+from backstay_tenancy.errors import Misconfigured
+
+
+@asynccontextmanager
+async def as_owner(admin_url: str) -> AsyncIterator[Connection]:
+    try:
+        connection = await asyncpg.connect(
+            admin_url, timeout=CONNECT_SECONDS, server_settings={"search_path": "backstay"}
+        )
+    except (OSError, ValueError, asyncpg.PostgresError) as error:
+        raise Misconfigured(
+            f"Could not connect with BACKSTAY_ADMIN_DATABASE_URL ({type(error).__name__}). "
+            "Check the URL, and that PostgreSQL is running."
+        ) from None
+    try:
+        await use_json(connection)
+        yield connection
+    except asyncpg.UndefinedTableError:
+        raise Misconfigured("The database has no schema yet. Run `backstay migrate`.") from None
+    except asyncpg.InsufficientPrivilegeError as error:
+        raise Misconfigured(
+            f"The role in BACKSTAY_ADMIN_DATABASE_URL lacks a privilege ({error}). "
+            "It must own the database and have CREATEROLE."
+        ) from None
+    finally:
+        await connection.close()

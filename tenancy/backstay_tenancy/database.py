@@ -1,0 +1,174 @@
+"""Transactions, each inside one tenant.
+
+A function that touches data takes a `Tx` and never commits. What should happen once the data is
+durable, it announces: listeners hear of it after the commit, and never after a rollback.
+"""
+
+from collections import defaultdict
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from datetime import datetime
+from typing import Any, TypeAlias, TypeVar
+
+import asyncpg
+import msgspec
+
+from backstay_tenancy.errors import BackstayError, InvalidRequest, Misconfigured, Unavailable
+from backstay_tenancy.logs import log_failure
+
+T = TypeVar("T")
+Connection: TypeAlias = "asyncpg.Connection[Any] | asyncpg.pool.PoolConnectionProxy[Any]"
+
+CONNECT_SECONDS = 5
+COMMAND_SECONDS = 25  # above the role's statement timeout, so it fires only if the server is gone
+
+_OUTAGES = (
+    OSError,  # with TimeoutError
+    asyncpg.PostgresConnectionError,
+    asyncpg.OperatorInterventionError,
+    asyncpg.InsufficientResourcesError,
+    asyncpg.TransactionRollbackError,
+    asyncpg.IdleInTransactionSessionTimeoutError,
+    asyncpg.ReadOnlySQLTransactionError,  # the old writer, just after a failover
+)
+_NUL_IN_TEXT = (asyncpg.CharacterNotInRepertoireError, asyncpg.UntranslatableCharacterError)
+
+
+def to_json(value: object) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+class Tx:
+    """An open transaction. `user` is None when it acts for the whole tenant."""
+
+    def __init__(self, connection: Connection, tenant_id: str, user: str | None, now: datetime):
+        self.tenant_id = tenant_id
+        self.user = user
+        self.now = now  # by the database's clock, the only one that processes share
+        self.announcements: list[object] = []
+        self.sequels: list[Callable[[], None]] = []
+        self.execute = connection.execute
+        self.rows = connection.fetch
+        self.row = connection.fetchrow
+        self.value = connection.fetchval
+
+    async def one(self, shape: type[T], sql: str, *arguments: object) -> T | None:
+        row = await self.row(sql, *arguments)
+        return None if row is None else msgspec.convert(dict(row), shape)
+
+    async def all(self, shape: type[T], sql: str, *arguments: object) -> list[T]:
+        return [msgspec.convert(dict(row), shape) for row in await self.rows(sql, *arguments)]
+
+    def announce(self, news: object) -> None:
+        self.announcements.append(news)
+
+    def after_commit(self, sequel: Callable[[], None]) -> None:
+        self.sequels.append(sequel)
+
+
+class Database:
+    def __init__(self, url: str, *, pool_size: int = 10) -> None:
+        self._url = url
+        self._pool_size = pool_size
+        self._pool: asyncpg.Pool[Any] | None = None
+        self._listeners: dict[type, list[Callable[[Any], Awaitable[None]]]] = defaultdict(list)
+
+    def listen(self, kind: type[T], listener: Callable[[T], Awaitable[None]]) -> None:
+        self._listeners[kind].append(listener)
+
+    @asynccontextmanager
+    async def transaction(self, tenant_id: str, user: str | None = None) -> AsyncIterator[Tx]:
+        async with self._borrow() as connection, connection.transaction():
+            now = await connection.fetchval("SELECT enter($1, $2)", tenant_id, user)
+            tx = Tx(connection, tenant_id, user, now)
+            yield tx
+        for sequel in tx.sequels:
+            sequel()
+        for news in tx.announcements:
+            await self.publish(news)
+
+    async def call(self, sql: str, *arguments: object) -> list[asyncpg.Record]:
+        """Run one statement outside any tenant, where only the schema's functions work."""
+        async with self._borrow() as connection:
+            return await connection.fetch(sql, *arguments)
+
+    async def publish(self, news: object) -> None:
+        """News only saves time, since the rows say the same. So a listener may fail."""
+        for listener in self._listeners[type(news)]:
+            try:
+                await listener(news)
+            except Exception as error:
+                log_failure(f"{type(news).__name__} was not delivered", error)
+
+    def sibling(self) -> "Database":
+        """One more connection, for work that must never queue behind the pool."""
+        return Database(self._url, pool_size=1)
+
+    async def close(self) -> None:
+        if self._pool is not None:
+            await self._pool.close()
+
+    @asynccontextmanager
+    async def _borrow(self) -> AsyncIterator[Connection]:
+        if self._pool is None:
+            # With no connection to open, this await does not suspend, so it cannot be raced.
+            self._pool = await asyncpg.create_pool(
+                self._url,
+                min_size=0,
+                max_size=self._pool_size,
+                timeout=CONNECT_SECONDS,
+                command_timeout=COMMAND_SECONDS,
+                init=use_json,
+                reset=_keep_session,
+            )
+        with _explained():
+            async with self._pool.acquire(timeout=COMMAND_SECONDS) as connection:
+                yield connection
+
+
+async def use_json(connection: Connection) -> None:
+    await connection.set_type_codec(
+        "json",
+        schema="pg_catalog",
+        format="binary",
+        encoder=msgspec.json.encode,
+        decoder=msgspec.json.decode,
+    )
+
+
+async def _keep_session(connection: Connection) -> None:
+    """Nothing outlives a transaction, and the default `RESET ALL` costs a round trip."""
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except _NUL_IN_TEXT:
+        raise InvalidRequest("Names, ids and settings cannot contain U+0000. Remove it.") from None
+    except (asyncpg.InvalidAuthorizationSpecificationError, asyncpg.InvalidCatalogNameError):
+        raise Misconfigured(
+            "PostgreSQL refused the role, password or database in BACKSTAY_DATABASE_URL. "
+            "Check them, and run `backstay migrate`, which creates the role."
+        ) from None
+    except Exception as error:
+        if _is_outage(error):
+            raise Unavailable("The database is not answering. Try again shortly.") from None
+        raise
+
+
+def _is_outage(error: Exception) -> bool:
+    # On a connection that has closed, the driver raises its two general-purpose errors.
+    closed = type(error) in (asyncpg.InterfaceError, asyncpg.InternalClientError)
+    return closed or isinstance(error, _OUTAGES)
+
+
+@contextmanager
+def violating(constraint: str, refusal: BackstayError) -> Iterator[None]:
+    """Let a named constraint be the check, which no race can get past, and explain it."""
+    try:
+        yield
+    except asyncpg.IntegrityConstraintViolationError as error:
+        if error.as_dict().get("constraint_name") == constraint:
+            raise refusal from None
+        raise

@@ -1,0 +1,17 @@
+"""Identifiers: those that we make, and the shapes of those that callers choose."""
+
+import secrets
+import time
+from typing import Annotated, Any
+
+from msgspec import Meta
+
+Name = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.:@-]*$(?!\n)", max_length=128)]
+Label = Annotated[str, Meta(min_length=1, max_length=255)]
+UserId = Annotated[str, Meta(pattern=r"^[^/\x00-\x1f]+$(?!\n)", max_length=255)]
+Metadata = dict[str, Any]
+
+
+def new_id(prefix: str) -> str:
+    """Starts with the time, so that ids sort as they were made and an index grows at its end."""
+    return f"{prefix}_{time.time_ns() // 1000:014x}{secrets.token_hex(8)}"

@@ -1,0 +1,21 @@
+"""Logging of failures, without the words that they carry."""
+
+import logging
+import traceback
+
+from backstay_tenancy.errors import BackstayError, Unavailable
+
+logger = logging.getLogger("backstay")
+
+
+def log_failure(what: str, error: BaseException, **ids: str) -> None:
+    """Log where `error` came from, but never its text.
+
+    A library's message may quote a row, a URL or a request, and so a key or a conversation.
+    """
+    subject = " ".join([what, *(f"{name}={value}" for name, value in ids.items())])
+    if isinstance(error, Unavailable):
+        logger.warning("%s: %s", subject, error.detail)
+        return
+    name = error.code if isinstance(error, BackstayError) else type(error).__qualname__
+    logger.error("%s: %s\n%s", subject, name, "".join(traceback.format_tb(error.__traceback__)))

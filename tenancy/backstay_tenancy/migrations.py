@@ -1,0 +1,91 @@
+"""Numbered, forward-only SQL files, and the application's role."""
+
+import hashlib
+from importlib.resources import files
+from urllib.parse import unquote, urlsplit
+
+from backstay_tenancy.admin import as_owner
+from backstay_tenancy.database import Connection, Database
+from backstay_tenancy.errors import Misconfigured
+
+SCHEMA = files("backstay_tenancy") / "schema"
+
+_PREPARE = """
+    SELECT pg_advisory_xact_lock(hashtext('backstay.migrations'));
+    CREATE SCHEMA IF NOT EXISTS backstay;
+    CREATE TABLE IF NOT EXISTS migrations (
+        name       text PRIMARY KEY,
+        checksum   text NOT NULL,
+        applied_at timestamptz NOT NULL DEFAULT now()
+    );
+"""
+_ESCAPES_ROW_SECURITY = """
+    SELECT r.rolsuper OR r.rolbypassrls OR pg_has_role(r.oid, n.nspowner, 'MEMBER')
+    FROM pg_roles r, pg_namespace n
+    WHERE r.rolname = coalesce($1, current_user) AND n.nspname = 'backstay'
+"""
+_TOO_POWERFUL = (
+    "The role in BACKSTAY_DATABASE_URL is a superuser, bypasses row security or owns the schema. "
+    "Name a new role there, and `backstay migrate` creates it."
+)
+
+
+def migrations() -> dict[str, str]:
+    found = (file for file in SCHEMA.iterdir() if file.name[0].isdigit())
+    return dict(sorted((file.name, file.read_text("utf-8")) for file in found))
+
+
+async def migrate(admin_url: str, app_url: str) -> list[str]:
+    """Bring the schema and the role of `app_url` up to date. Returns the files applied."""
+    async with as_owner(admin_url) as owner:
+        applied = [name for name, sql in migrations().items() if await _apply(owner, name, sql)]
+        await _provide_role(owner, app_url)
+    return applied
+
+
+async def check_installation(database: Database) -> None:
+    """Refuse to serve on an old schema, or as a role that row security would not bind."""
+    escapes = await database.call(_ESCAPES_ROW_SECURITY, None)
+    if escapes and escapes[0][0]:
+        raise Misconfigured(_TOO_POWERFUL)
+    ((installed,),) = await database.call("SELECT to_regclass('migrations') IS NOT NULL")
+    applied = await database.call("SELECT name FROM migrations") if installed else []
+    if migrations().keys() - {name for (name,) in applied}:
+        raise Misconfigured("The database's schema is missing or old. Run `backstay migrate`.")
+
+
+async def _apply(owner: Connection, name: str, sql: str) -> bool:
+    checksum = hashlib.sha256(sql.encode()).hexdigest()
+    async with owner.transaction():
+        await owner.execute(_PREPARE)
+        recorded = await owner.fetchval("SELECT checksum FROM migrations WHERE name = $1", name)
+        if recorded is None:
+            await owner.execute(sql)
+            await owner.execute("INSERT INTO migrations VALUES ($1, $2)", name, checksum)
+        elif recorded != checksum:
+            raise Misconfigured(
+                f"Migration {name} has changed since it was applied to this database. "
+                "Restore the file, and put the change in a new one."
+            )
+    return recorded is None
+
+
+async def _provide_role(owner: Connection, app_url: str) -> None:
+    address = urlsplit(app_url)
+    if not address.username:
+        raise Misconfigured("BACKSTAY_DATABASE_URL must name the application's role.")
+    name = unquote(address.username)
+    async with owner.transaction():
+        await owner.execute(_PREPARE)
+        role, password, database = await owner.fetchval(
+            "SELECT (quote_ident($1), quote_nullable($2::text), quote_ident(current_database()))",
+            name,
+            address.password and unquote(address.password),
+        )
+        escapes = await owner.fetchval(_ESCAPES_ROW_SECURITY, name)
+        if escapes:
+            raise Misconfigured(_TOO_POWERFUL)
+        if escapes is None:
+            await owner.execute(f"CREATE ROLE {role} LOGIN PASSWORD {password}")
+        privileges = (SCHEMA / "privileges.sql").read_text("utf-8")
+        await owner.execute(privileges.format(role=role, database=database))

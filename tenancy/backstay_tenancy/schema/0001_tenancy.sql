@@ -1,0 +1,130 @@
+-- The mental model
+--
+--   A tenant is a wrapper app. Its users own sessions and credit.
+--   A transaction first calls enter(). From then on it sees one tenant's rows and, when it acts
+--   for a user, only that user's. The application's role has no other way to a table.
+--   What must look across tenants is a narrow SECURITY DEFINER function that returns ids.
+--
+-- Conventions
+--
+--   What people and models wrote is `json`, which keeps its text as given, U+0000 included.
+--   SQL never looks inside such a column. Enumerations are text with a CHECK, because other types
+--   make the driver send statements that pin an RDS Proxy connection.
+
+-- The only clock. Tests move time by replacing this function.
+CREATE FUNCTION clock() RETURNS timestamptz LANGUAGE sql STABLE AS 'SELECT statement_timestamp()';
+
+-- Inside a function, set_config does not pin a proxy connection.
+CREATE FUNCTION enter(tenant text, acting_user text) RETURNS timestamptz LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM set_config('backstay.tenant', tenant, true),
+            set_config('backstay.user', coalesce(acting_user, ''), true);
+    RETURN clock();
+END $$;
+
+-- An error, so that a forgotten enter() never reads as "no rows".
+CREATE FUNCTION current_tenant() RETURNS text LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    tenant text := current_setting('backstay.tenant', true);
+BEGIN
+    IF coalesce(tenant, '') = '' THEN
+        RAISE 'this transaction has not entered a tenant' USING ERRCODE = 'insufficient_privilege';
+    END IF;
+    RETURN tenant;
+END $$;
+
+-- NULL when the transaction acts for the whole tenant.
+CREATE FUNCTION acting_user() RETURNS text LANGUAGE sql STABLE AS $$
+    SELECT nullif(current_setting('backstay.user', true), '')
+$$;
+
+-- Confines a table to the entered tenant and, given the column that names a row's owner, to the
+-- acting user. Forced row security binds the schema's owner too, hence the open policy for it.
+CREATE PROCEDURE protect(target regclass, owner_column text DEFAULT NULL) LANGUAGE plpgsql AS $$
+BEGIN
+    EXECUTE format('ALTER TABLE %s ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY', target);
+    EXECUTE format('CREATE POLICY schema_owner ON %s TO CURRENT_USER USING (true)', target);
+    EXECUTE format('CREATE POLICY tenant ON %s USING (tenant_id = current_tenant())', target);
+    IF owner_column IS NOT NULL THEN
+        EXECUTE format(
+            'CREATE POLICY owner ON %s AS RESTRICTIVE'
+            ' USING (acting_user() IS NULL OR %I = acting_user())', target, owner_column);
+    END IF;
+END $$;
+
+CREATE TABLE tenants (
+    tenant_id     text PRIMARY KEY,
+    name          text NOT NULL,
+    currency      text NOT NULL DEFAULT 'usd',
+    default_agent text,
+    suspended     boolean NOT NULL DEFAULT false,
+    created_at    timestamptz NOT NULL DEFAULT clock()
+);
+CALL protect('tenants');
+
+CREATE TABLE keys (
+    tenant_id  text NOT NULL REFERENCES tenants,
+    id         text NOT NULL UNIQUE,
+    name       text NOT NULL,
+    hint       text NOT NULL,
+    digest     bytea NOT NULL UNIQUE,
+    created_at timestamptz NOT NULL DEFAULT clock(),
+    PRIMARY KEY (tenant_id, id)
+);
+CALL protect('keys');
+
+-- A secret key is found by its digest, and the key that signed a user's token by its id.
+CREATE FUNCTION find_key(key_digest bytea, key_id text)
+RETURNS TABLE (tenant_id text, id text, suspended boolean)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = backstay, pg_temp AS $$
+BEGIN
+    RETURN QUERY
+    SELECT k.tenant_id, k.id, t.suspended FROM keys k JOIN tenants t USING (tenant_id)
+    WHERE k.digest = key_digest OR k.id = key_id;
+END $$;
+
+CREATE TABLE users (
+    tenant_id  text NOT NULL REFERENCES tenants,
+    id         text NOT NULL,
+    metadata   json NOT NULL DEFAULT '{}',
+    created_at timestamptz NOT NULL DEFAULT clock(),
+    PRIMARY KEY (tenant_id, id)
+);
+CREATE INDEX ON users (tenant_id, created_at, id);
+CALL protect('users', 'id');
+
+-- A row commits with the work that its request did, so a refusal leaves none.
+CREATE TABLE idempotency_keys (
+    tenant_id   text NOT NULL,
+    user_id     text NOT NULL,  -- '' is the namespace that a tenant's secret keys share
+    key         text NOT NULL,
+    fingerprint bytea NOT NULL,
+    resource_id text NOT NULL,
+    expires_at  timestamptz NOT NULL,
+    PRIMARY KEY (tenant_id, user_id, key)
+);
+CREATE INDEX ON idempotency_keys (expires_at);
+CALL protect('idempotency_keys', 'user_id');
+
+CREATE FUNCTION tenants_with_expired_keys() RETURNS SETOF text
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = backstay, pg_temp AS $$
+    SELECT DISTINCT tenant_id FROM idempotency_keys WHERE expires_at <= clock()
+$$;
+
+-- What a lower layer needs done above it. A row is deleted once its handler has succeeded.
+CREATE TABLE outbox (
+    tenant_id text NOT NULL REFERENCES tenants,
+    id        text NOT NULL,
+    kind      text NOT NULL,
+    payload   json NOT NULL,
+    attempts  integer NOT NULL DEFAULT 0,
+    due_at    timestamptz NOT NULL DEFAULT clock(),
+    PRIMARY KEY (tenant_id, id)
+);
+CREATE INDEX ON outbox (due_at);
+CALL protect('outbox');
+
+CREATE FUNCTION tenants_with_due_outbox() RETURNS SETOF text
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = backstay, pg_temp AS $$
+    SELECT DISTINCT tenant_id FROM outbox WHERE due_at <= clock()
+$$;

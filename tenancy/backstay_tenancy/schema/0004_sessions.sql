@@ -1,0 +1,215 @@
+-- A session is a transcript, an event log and a queue of turns. Whatever writes to any of them
+-- holds the session's lock. A job is the claim on someone's attention that a turn or a direct
+-- tool run has until it ends.
+--
+-- The lock order is session, job, account. Always FOR NO KEY UPDATE: foreign keys take share
+-- locks, with which FOR UPDATE deadlocks. References include the user, because foreign keys
+-- bypass row security.
+
+CREATE TABLE agents (
+    tenant_id    text NOT NULL,
+    name         text NOT NULL,
+    version      integer NOT NULL DEFAULT 1,
+    model        text NOT NULL,
+    instructions text,
+    tools        text[] NOT NULL,
+    max_steps    integer NOT NULL,
+    created_at   timestamptz NOT NULL DEFAULT clock(),
+    PRIMARY KEY (tenant_id, name),
+    CONSTRAINT agents_model FOREIGN KEY (tenant_id, model) REFERENCES models
+);
+CALL protect('agents');
+
+ALTER TABLE tenants ADD CONSTRAINT tenants_default_agent
+    FOREIGN KEY (tenant_id, default_agent) REFERENCES agents;
+
+-- A built-in tool has a row only once its tenant has changed it.
+CREATE TABLE tools (
+    tenant_id  text NOT NULL REFERENCES tenants,
+    name       text NOT NULL,
+    settings   json NOT NULL,
+    created_at timestamptz NOT NULL DEFAULT clock(),
+    PRIMARY KEY (tenant_id, name)
+);
+CALL protect('tools');
+
+CREATE TABLE sessions (
+    tenant_id      text NOT NULL,
+    user_id        text NOT NULL,
+    id             text NOT NULL,
+    external_id    text,
+    title          text,
+    metadata       json NOT NULL,
+    model          text NOT NULL,
+    -- A snapshot of the agent, which may change or go without affecting the session.
+    agent          text,
+    instructions   text,
+    tools          text[] NOT NULL,
+    max_steps      integer NOT NULL,
+    queue          text[] NOT NULL DEFAULT '{}',  -- unfinished turns; only the first has a job
+    version        bigint NOT NULL DEFAULT 0,     -- rises with each message
+    last_event_id  bigint NOT NULL DEFAULT 0,
+    pruned_through bigint NOT NULL DEFAULT 0,     -- deltas up to this event id are gone
+    created_at     timestamptz NOT NULL DEFAULT clock(),
+    PRIMARY KEY (tenant_id, id),
+    UNIQUE (tenant_id, id, user_id),
+    UNIQUE (tenant_id, user_id, external_id),
+    FOREIGN KEY (tenant_id, user_id) REFERENCES users
+);
+CREATE INDEX ON sessions (tenant_id, created_at, id);
+CREATE INDEX ON sessions (tenant_id, user_id, created_at, id);
+CALL protect('sessions', 'user_id');
+
+CREATE TABLE turns (
+    tenant_id   text NOT NULL,
+    user_id     text NOT NULL,
+    session_id  text NOT NULL,
+    id          text NOT NULL,
+    external_id text,
+    status      text NOT NULL CHECK (
+        status IN ('queued', 'running', 'waiting', 'completed', 'failed', 'cancelled')),
+    state       json NOT NULL,  -- the whole turn: what callers see, and the engine's progress
+    created_at  timestamptz NOT NULL,
+    PRIMARY KEY (tenant_id, id),
+    FOREIGN KEY (tenant_id, session_id, user_id) REFERENCES sessions (tenant_id, id, user_id)
+        ON DELETE CASCADE
+);
+CREATE INDEX ON turns (tenant_id, session_id, created_at, id);
+CALL protect('turns', 'user_id');
+
+CREATE TABLE messages (
+    tenant_id   text NOT NULL,
+    user_id     text NOT NULL,
+    session_id  text NOT NULL,
+    position    bigint NOT NULL,
+    id          text NOT NULL,
+    turn_id     text NOT NULL,
+    role        text NOT NULL CHECK (role IN ('user', 'assistant', 'tool')),
+    parts       json NOT NULL,
+    status      text NOT NULL CHECK (status IN ('completed', 'cancelled')),
+    model       text,
+    origin      text,
+    external_id text,
+    created_at  timestamptz NOT NULL,
+    PRIMARY KEY (tenant_id, session_id, position),
+    FOREIGN KEY (tenant_id, session_id, user_id) REFERENCES sessions (tenant_id, id, user_id)
+        ON DELETE CASCADE
+);
+CALL protect('messages', 'user_id');
+
+CREATE TABLE events (
+    tenant_id  text NOT NULL,
+    user_id    text NOT NULL,
+    session_id text NOT NULL,
+    id         bigint NOT NULL,
+    turn_id    text,
+    type       text NOT NULL,
+    body       json NOT NULL,  -- the event as sent, less its id
+    created_at timestamptz NOT NULL DEFAULT clock(),
+    PRIMARY KEY (tenant_id, session_id, id),
+    FOREIGN KEY (tenant_id, session_id, user_id) REFERENCES sessions (tenant_id, id, user_id)
+        ON DELETE CASCADE
+);
+CREATE INDEX ON events (created_at) WHERE type = 'message.delta';
+CALL protect('events', 'user_id');
+
+CREATE TABLE tool_runs (
+    tenant_id  text NOT NULL,
+    user_id    text NOT NULL,
+    session_id text,
+    turn_id    text,
+    id         text NOT NULL,
+    tool       text NOT NULL,
+    status     text NOT NULL CHECK (status IN (
+        'queued', 'running', 'waiting', 'succeeded', 'failed', 'denied', 'cancelled', 'unknown')),
+    state      json NOT NULL,  -- the whole run, as for a turn
+    created_at timestamptz NOT NULL,
+    PRIMARY KEY (tenant_id, id),
+    FOREIGN KEY (tenant_id, user_id) REFERENCES users,
+    FOREIGN KEY (tenant_id, session_id, user_id) REFERENCES sessions (tenant_id, id, user_id)
+        ON DELETE CASCADE
+);
+CREATE INDEX ON tool_runs (tenant_id, created_at, id);
+CREATE INDEX ON tool_runs (tenant_id, user_id, created_at, id);
+CREATE INDEX ON tool_runs (tenant_id, session_id, turn_id);
+CALL protect('tool_runs', 'user_id');
+
+-- `due_at` means "someone must look at this by then": the time that the job became ready, its
+-- next retry, the end of its lease or the end of its wait. A lost wake-up therefore costs only time.
+CREATE TABLE jobs (
+    tenant_id        text NOT NULL,
+    user_id          text NOT NULL,
+    session_id       text,           -- NULL for a direct tool run
+    id               text NOT NULL,  -- of the turn or the run
+    epoch            integer NOT NULL DEFAULT 0,
+    leased           boolean NOT NULL DEFAULT false,
+    due_at           timestamptz NOT NULL DEFAULT clock(),
+    cancel_requested boolean NOT NULL DEFAULT false,
+    failures         integer NOT NULL DEFAULT 0,  -- in a row, with lost leases
+    waiting_for      text,           -- why it is parked; cleared by whatever wakes it
+    waiting_on       text,           -- whose credit, or which run
+    wait_ends_at     timestamptz,
+    PRIMARY KEY (tenant_id, id),
+    UNIQUE (id),
+    FOREIGN KEY (tenant_id, user_id) REFERENCES users,
+    FOREIGN KEY (tenant_id, session_id, user_id) REFERENCES sessions (tenant_id, id, user_id)
+);
+CREATE INDEX ON jobs (due_at);
+CREATE INDEX ON jobs (tenant_id, session_id);
+CREATE INDEX ON jobs (tenant_id, waiting_on) WHERE waiting_on IS NOT NULL;
+CALL protect('jobs', 'user_id');
+
+-- Each tenant's longest overdue jobs, so that one tenant's backlog cannot hide another's.
+CREATE FUNCTION due_jobs(per_tenant integer) RETURNS TABLE (tenant_id text, id text)
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = backstay, pg_temp AS $$
+    SELECT tenant_id, id FROM (
+        SELECT tenant_id, id, row_number() OVER (PARTITION BY tenant_id ORDER BY due_at) AS place
+        FROM jobs WHERE due_at <= clock()
+    ) due WHERE place <= per_tenant ORDER BY place
+$$;
+
+-- Extends those of a process's leases that are a third gone, and returns all that it still holds.
+-- A locked row is skipped: its holder is writing, and one wait would starve every other lease.
+CREATE FUNCTION renew_leases(epochs json, lease interval)
+RETURNS TABLE (id text, cancel_requested boolean)
+LANGUAGE sql SECURITY DEFINER SET search_path = backstay, pg_temp AS $$
+    WITH held AS (
+        SELECT j.id, j.epoch, j.cancel_requested
+        FROM json_each_text(epochs) mine
+        JOIN jobs j ON j.id = mine.key AND j.epoch = mine.value::integer AND j.leased
+    ), ageing AS (
+        SELECT j.id FROM jobs j JOIN held USING (id, epoch)
+        WHERE j.leased AND j.due_at < clock() + lease * 2 / 3
+        FOR NO KEY UPDATE OF j SKIP LOCKED
+    ), renewed AS (
+        UPDATE jobs j SET due_at = clock() + lease FROM ageing WHERE j.id = ageing.id
+    )
+    SELECT id, cancel_requested FROM held
+$$;
+
+-- A whole fenced transaction in one call, because every stream makes four of them a second.
+CREATE FUNCTION store_deltas(
+    tenant text, owner text, session text, turn text, lease_epoch integer, bodies text[]
+) RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+    last_id bigint;
+BEGIN
+    PERFORM enter(tenant, owner);
+    SELECT last_event_id INTO last_id FROM sessions WHERE id = session FOR NO KEY UPDATE;
+    PERFORM FROM jobs WHERE id = turn AND epoch = lease_epoch AND leased FOR NO KEY UPDATE;
+    IF NOT FOUND THEN
+        RETURN false;
+    END IF;
+    INSERT INTO events (tenant_id, user_id, session_id, id, turn_id, type, body)
+    SELECT tenant, owner, session, last_id + place, turn, 'message.delta', body::json
+    FROM unnest(bodies) WITH ORDINALITY AS batch (body, place);
+    UPDATE sessions SET last_event_id = last_id + cardinality(bodies) WHERE id = session;
+    RETURN true;
+END $$;
+
+CREATE FUNCTION sessions_with_old_deltas(age interval, most integer)
+RETURNS TABLE (tenant_id text, session_id text)
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = backstay, pg_temp AS $$
+    SELECT DISTINCT tenant_id, session_id FROM events
+    WHERE type = 'message.delta' AND created_at < clock() - age LIMIT most
+$$;

@@ -1,0 +1,97 @@
+"""Tenants: the operator makes and suspends them, and each keeps its own settings."""
+
+from datetime import datetime
+from typing import Annotated
+
+from msgspec import UNSET, Meta, Struct, UnsetType, convert, structs
+
+from backstay_tenancy.database import Connection, Tx, violating
+from backstay_tenancy.errors import Conflict, InvalidRequest, NotFound
+from backstay_tenancy.ids import Label, Name, new_id
+from backstay_tenancy.keys import create_key
+from backstay_tenancy.patches import patched
+
+_SELECT = "SELECT tenant_id AS id, * FROM tenants"
+
+
+class Tenant(Struct, frozen=True):
+    id: str
+    name: str
+    currency: str
+    default_agent: str | None
+    suspended: bool
+    created_at: datetime
+
+
+class TenantChanges(Struct, frozen=True, forbid_unknown_fields=True):
+    name: Label | UnsetType = UNSET
+    currency: Annotated[str, Meta(pattern="^[A-Za-z]{3}$", max_length=3)] | UnsetType = UNSET
+    default_agent: Name | UnsetType | None = UNSET
+
+
+class Access(Struct, frozen=True):
+    """A tenant and a new key for it."""
+
+    id: str
+    name: str
+    api_key: str
+
+
+async def get_tenant(tx: Tx) -> Tenant:
+    tenant = await tx.one(Tenant, _SELECT)
+    assert tenant is not None
+    return tenant
+
+
+async def update_tenant(tx: Tx, changes: TenantChanges) -> Tenant:
+    await tx.execute("SELECT FROM tenants FOR NO KEY UPDATE")
+    before = await get_tenant(tx)
+    after = patched(before, changes)
+    after = structs.replace(after, currency=after.currency.lower())
+    if after.currency != before.currency and await tx.value("SELECT true FROM entries LIMIT 1"):
+        raise Conflict(f"The ledger has entries in {before.currency}, so the currency is fixed.")
+    unknown = InvalidRequest(f"There is no agent {after.default_agent!r}. Create it first.")
+    with violating("tenants_default_agent", unknown):
+        await tx.execute(
+            "UPDATE tenants SET name = $1, currency = $2, default_agent = $3",
+            after.name, after.currency, after.default_agent,
+        )  # fmt: skip
+    return after
+
+
+async def create_tenant(owner: Connection, name: str) -> Access:
+    if not name.strip():
+        raise InvalidRequest("A tenant needs a name.")
+    id = new_id("ten")
+    async with owner.transaction():
+        await owner.execute("INSERT INTO tenants (tenant_id, name) VALUES ($1, $2)", id, name)
+        return await issue_key(owner, id)
+
+
+async def issue_key(owner: Connection, tenant: str) -> Access:
+    found = await find_tenant(owner, tenant)
+    async with owner.transaction():
+        now = await owner.fetchval("SELECT enter($1, NULL)", found.id)
+        key = await create_key(Tx(owner, found.id, None, now), new_id("key"), "operator")
+    return Access(found.id, found.name, str(key.key))
+
+
+async def list_tenants(owner: Connection) -> list[Tenant]:
+    return [convert(dict(row), Tenant) for row in await owner.fetch(f"{_SELECT} ORDER BY id")]
+
+
+async def find_tenant(owner: Connection, id_or_name: str) -> Tenant:
+    rows = await owner.fetch(f"{_SELECT} WHERE $1 IN (tenant_id, name)", id_or_name)
+    if not rows:
+        raise NotFound("tenant", id_or_name)
+    if len(rows) > 1:
+        raise Conflict(f"Several tenants are named {id_or_name!r}. Give an id instead.")
+    return convert(dict(rows[0]), Tenant)
+
+
+async def set_suspended(owner: Connection, tenant: str, suspended: bool) -> Tenant:
+    found = await find_tenant(owner, tenant)
+    await owner.execute(
+        "UPDATE tenants SET suspended = $2 WHERE tenant_id = $1", found.id, suspended
+    )
+    return structs.replace(found, suspended=suspended)
