@@ -1,0 +1,82 @@
+"""Tests talk HTTP to real server processes on real PostgreSQL. Only the provider is fake."""
+
+import itertools
+import os
+
+import pytest
+
+from backstay_functions.postgres.cluster import Cluster
+from tests.support.client import Client, open_http
+from tests.support.installation import Installation
+from tests.support.provider import FakeProvider
+
+CREDIT = 1_000_000
+
+os.environ.update(
+    AWS_EC2_METADATA_DISABLED="true",
+    AWS_ACCESS_KEY_ID="testing",
+    AWS_SECRET_ACCESS_KEY="testing",
+    AWS_DEFAULT_REGION="us-east-1",
+)
+_numbers = itertools.count()
+
+
+@pytest.fixture(scope="session")
+def cluster(tmp_path_factory):
+    with Cluster(tmp_path_factory.mktemp("postgres"), {"fsync": "off"}) as cluster:
+        yield cluster
+
+
+@pytest.fixture(scope="session")
+async def shared(cluster):
+    """One installation and one server for most tests, each of which is a tenant of its own."""
+    async with Installation(cluster.database("shared")) as installation:
+        await installation.serve()
+        yield installation
+
+
+@pytest.fixture
+async def own(cluster):
+    """An installation with no server yet, for a test that kills processes or moves the clock."""
+    async with Installation(cluster.database(f"own_{next(_numbers)}")) as installation:
+        yield installation
+        assert await installation.audit() == []
+
+
+@pytest.fixture(scope="session")
+async def http():
+    async with open_http() as http:
+        yield http
+
+
+@pytest.fixture
+async def provider():
+    async with FakeProvider() as provider:
+        yield provider
+
+
+@pytest.fixture
+def new_app(http, provider):
+    """Makes a tenant that offers the model `small`, and whose user `u1` has credit."""
+
+    async def new_app(installation, server=None):
+        tenant = await installation.new_tenant()
+        app = Client(http, (server or installation.servers[0]).url, tenant.api_key)
+        app.tenant_id = tenant.id
+        await app.add_provider(provider)
+        await app.add_model()
+        await app.grant(CREDIT)
+        return app
+
+    return new_app
+
+
+@pytest.fixture
+async def app(shared, new_app):
+    """Whatever a test does with it, the books must balance and the server must log no fault."""
+    server = shared.servers[0]
+    start = len(server.log)
+    app = await new_app(shared)
+    yield app
+    assert [problem for problem in await shared.audit() if app.tenant_id in problem] == []
+    assert " ERROR " not in server.log[start:]

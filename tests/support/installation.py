@@ -1,0 +1,105 @@
+"""A migrated database, and real `backstay serve` processes on it."""
+
+import asyncio
+import os
+import re
+import signal
+import sys
+from datetime import timedelta
+
+from backstay_sessions.audit import audit
+from backstay_tenancy.admin import as_owner
+from backstay_tenancy.migrations import migrate
+from backstay_tenancy.tenants import create_tenant
+from backstay_tenancy.vault import new_master_key
+
+LEASE_SECONDS = 3
+BACKSTAY = (sys.executable, "-m", "backstay_functions")
+
+
+class Installation:
+    def __init__(self, urls):
+        self.urls = urls
+        self.servers = []
+        self.env = {
+            **{name: value for name, value in os.environ.items() if "BACKSTAY_" not in name},
+            "BACKSTAY_DATABASE_URL": urls.app_url,
+            "BACKSTAY_ADMIN_DATABASE_URL": urls.admin_url,
+            "BACKSTAY_MASTER_KEY": new_master_key(),
+            "BACKSTAY_EGRESS_ALLOW": "127.0.0.0/8",
+            "BACKSTAY_LEASE_SECONDS": str(LEASE_SECONDS),
+        }
+        self._offset = timedelta()
+
+    async def __aenter__(self):
+        await migrate(self.urls.admin_url, self.urls.app_url)
+        return self
+
+    async def __aexit__(self, *exc_info):
+        for server in self.servers:
+            await server.kill()
+
+    async def serve(self, **env):
+        process = await asyncio.create_subprocess_exec(
+            *BACKSTAY, "serve", "--port=0", env=self.env | env, stderr=asyncio.subprocess.PIPE
+        )
+        self.servers.append(server := Server(process))
+        server.url = (await server.logged(r"Serving on (\S+)"))[1]
+        return server
+
+    async def new_tenant(self, name="test"):
+        async with as_owner(self.urls.admin_url) as owner:
+            return await create_tenant(owner, name)
+
+    async def sql(self, query, *arguments):
+        """As the schema's owner: to set a scene or look behind one, never in place of the API."""
+        async with as_owner(self.urls.admin_url) as owner:
+            return await owner.fetch(query, *arguments)
+
+    async def move_clock(self, **by):
+        self._offset += timedelta(**by)
+        await self.sql(
+            "CREATE OR REPLACE FUNCTION clock() RETURNS timestamptz LANGUAGE sql STABLE AS "
+            f"$$ SELECT statement_timestamp() + interval '{self._offset.total_seconds()} s' $$"
+        )
+
+    async def audit(self):
+        async with as_owner(self.urls.admin_url) as owner:
+            return await audit(owner)
+
+
+class Server:
+    def __init__(self, process):
+        self.process = process
+        self.url = None
+        self.log = ""
+        self._grew = asyncio.Condition()
+        self._reader = asyncio.create_task(self._read())
+
+    async def logged(self, pattern):
+        async with self._grew:
+            await self._grew.wait_for(
+                lambda: re.search(pattern, self.log) or self.process.stderr.at_eof()
+            )
+        found = re.search(pattern, self.log)
+        assert found, self.log
+        return found
+
+    async def kill(self):
+        """kill -9"""
+        if self.process.returncode is None:
+            self.process.kill()
+        await self.process.wait()
+        await self._reader
+
+    def freeze(self):
+        self.process.send_signal(signal.SIGSTOP)
+
+    def thaw(self):
+        self.process.send_signal(signal.SIGCONT)
+
+    async def _read(self):
+        while not self.process.stderr.at_eof():
+            self.log += (await self.process.stderr.readline()).decode()
+            async with self._grew:
+                self._grew.notify_all()
