@@ -55,14 +55,20 @@ async def follow_turn(
 ) -> AsyncGenerator[list[Frame], None]:
     """A turn's events from its start: straight from this process while it has it, then the log."""
     turn, after = accepted.state.turn, accepted.state.first_event_id - 1
+    sent_live: list[Frame] = []  # the deltas since `after`, which the log will have too
     if accepted.feed:
         async for frames in accepted.feed.batches():
             yield frames
             if frames and frames[-1].type in TERMINAL:
                 return
-            after = max([after, *(frame.id for frame in frames if frame.id)])
+            for frame in frames:
+                if frame.id is None:
+                    sent_live.append(frame)
+                else:
+                    after, sent_live = frame.id, []
+    repeats = {frame.body for frame in sent_live}
     async for frames in follow(runtime, caller, turn.session_id, after, turn.id):
-        yield frames
+        yield [frame for frame in frames if frame.body not in repeats]
 
 
 async def await_events(

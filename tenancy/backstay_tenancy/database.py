@@ -4,10 +4,11 @@ A function that touches data takes a `Tx` and never commits. What should happen 
 durable, it announces: listeners hear of it after the commit, and never after a rollback.
 """
 
+import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, TypeAlias, TypeVar
 
 import asyncpg
@@ -45,12 +46,17 @@ class Tx:
         self.tenant_id = tenant_id
         self.user = user
         self.now = now  # by the database's clock, the only one that processes share
+        self._began = time.monotonic()
         self.announcements: list[object] = []
         self.sequels: list[Callable[[], None]] = []
         self.execute = connection.execute
         self.rows = connection.fetch
         self.row = connection.fetchrow
         self.value = connection.fetchval
+
+    def from_now(self, span: timedelta) -> datetime:
+        """Counted from this moment, which waiting for locks may have left far behind `now`."""
+        return self.now + timedelta(seconds=time.monotonic() - self._began) + span
 
     async def one(self, shape: type[T], sql: str, *arguments: object) -> T | None:
         row = await self.row(sql, *arguments)

@@ -56,6 +56,15 @@ class Installation:
         async with as_owner(self.urls.admin_url) as owner:
             return await owner.fetch(query, *arguments)
 
+    async def until(self, query, *arguments):
+        """Wait for a state of the database that nothing announces."""
+        async with asyncio.timeout(60), as_owner(self.urls.admin_url) as owner:
+            while not await owner.fetchval(query, *arguments):  # noqa: ASYNC110
+                await asyncio.sleep(0.01)
+
+    async def until_blocked(self):
+        await self.until("SELECT count(*) > 0 FROM pg_locks WHERE NOT granted")
+
     async def move_clock(self, **by):
         self._offset += timedelta(**by)
         await self.sql(

@@ -36,15 +36,15 @@ async def next_step(runtime: Runtime, journal: Journal, lease: Lease) -> Step | 
 
 
 async def adopt(runtime: Runtime, journal: Journal, lease: Lease, plan: Plan) -> Step | None:
-    job, now = journal.jobs[lease.job_id], journal.tx.now
+    job = journal.jobs[lease.job_id]
     if isinstance(plan, Wait):
         await _wait(journal, job, plan)
         return None
     if isinstance(plan, Yield):
         job.failures += lease.steps == 0  # or a process that is always short of time would loop
-        journal.schedule(job, now)
+        journal.schedule(job, journal.tx.now)
         return None
-    job.due_at, job.wait_ends_at = now + runtime.leases.duration, None
+    job.due_at, job.wait_ends_at = journal.tx.from_now(runtime.leases.duration), None
     return plan
 
 

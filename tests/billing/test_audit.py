@@ -1,0 +1,42 @@
+"""Each check of the audit is shown to find the damage that it looks for."""
+
+from backstay_sessions.audit import audit
+from backstay_tenancy.admin import as_owner
+from tests.support.provider import Gate, calls, says
+
+DAMAGE = {
+    "UPDATE grants SET remaining_micros = remaining_micros - 1": "but their grants have",
+    "UPDATE grants SET amount_micros = amount_micros + 1": "but was entered as",
+    "UPDATE grants SET held_micros = 0": "but open holds draw",
+    "DELETE FROM holds": "has lost its hold",
+    "UPDATE holds SET id = 'hold_stray'": "hold_stray belongs to no call",
+    "UPDATE holds SET id = (SELECT max(hold_id) FROM entries)": "is still open, but has the entry",
+    "UPDATE entries SET user_id = 'someone else'": "but its user was charged 0",
+    "DELETE FROM messages WHERE role = 'assistant'": "has 0 answers, but 2 charges",
+    "UPDATE entries SET tool_run_id = 'run_x' WHERE kind = 'charge'": "run_x was charged 3 times",
+    "DELETE FROM events WHERE type = 'turn.completed'": "is completed, with 0 terminal events",
+    "DELETE FROM jobs": "is running, but nothing will run it",
+    "UPDATE tool_runs SET status = 'queued'": "is queued, but nothing will run it",
+    "DELETE FROM events WHERE id = 2": "has a gap",
+}
+
+
+async def test_the_audit_names_each_kind_of_discrepancy(own, new_app, provider):
+    await own.serve(BACKSTAY_LEASE_SECONDS="3600")
+    app = await new_app(own)
+    await app.put("/v1/tools/run_python", {"price_micros": 100})
+    provider.script(calls(("run_python", {"code": "1"})), says("Done."), [gate := Gate()])
+    session = await app.new_session(tools=["run_python"])
+    await app.ask(session)
+    await app.send(session)
+    await gate.reached()
+    assert await own.audit() == []
+
+    async with as_owner(own.urls.admin_url) as owner:
+        for damage, finding in DAMAGE.items():
+            async with owner.transaction(isolation="repeatable_read"):
+                await owner.execute("SAVEPOINT whole")
+                await owner.execute(damage)
+                found = await audit(owner)
+                await owner.execute("ROLLBACK TO whole")
+            assert any(finding in line and app.tenant_id in line for line in found), (damage, found)
