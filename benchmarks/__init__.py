@@ -1,0 +1,5 @@
+"""What a turn costs in Backstay, beside the least that it could cost. Run with `make bench`.
+
+To measure something new, add a function to `measurements.py`, and list it in `ALL`.
+To compare with another server, add a module to `contenders/`, and start it in `__main__.py`.
+"""

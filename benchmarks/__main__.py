@@ -1,0 +1,38 @@
+"""Takes every measurement of every contender. Exits 1 if a target is missed."""
+
+import sys
+
+import uvloop
+
+from benchmarks import measurements, report
+from benchmarks.contenders import backstay, relay
+from benchmarks.postgres import start_postgres
+from benchmarks.processes import serving
+from benchmarks.rounds import Results, measure
+from benchmarks.streams import open_client
+
+
+async def main() -> int:
+    results: Results = {}
+    async with (
+        start_postgres() as postgres,
+        serving("benchmarks.servers.upstream") as (upstream_url, _),
+        open_client(upstream_url) as upstream,
+        relay.start(postgres, upstream_url) as floor,
+        backstay.start(postgres, upstream_url) as product,
+    ):
+        bench = measurements.Bench(postgres, upstream)
+        for measurement in measurements.ALL:
+            print(f"{measurement.take.__name__}...", file=sys.stderr)
+            results |= await measure(bench, [floor, product], measurement)
+
+    print(f"\n{report.table(results)}\n\n{report.hardware(postgres.version)}.")
+    print("Every turn's text and ending were right, and `backstay audit` passed.\n")
+    targets = report.targets(results)
+    for target, holds in targets.items():
+        print(f"- {'Holds' if holds else 'MISSED'}: {target}")
+    return 0 if all(targets.values()) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(uvloop.run(main()))

@@ -1,0 +1,71 @@
+"""`backstay serve` with its default settings, set up through its command line and its API."""
+
+import json
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
+from typing import Any
+
+import aiohttp
+
+from backstay_tenancy.vault import new_master_key
+from benchmarks.contenders.contender import CREDIT_MICROS, USERS, Contender
+from benchmarks.postgres import Postgres
+from benchmarks.processes import run, serving
+from benchmarks.streams import open_client, stream_turn
+
+NAME = "Backstay"
+_DATABASE = "backstay"
+_COMMAND = "backstay_functions"
+_MODEL = {
+    "provider": "scripted",
+    "model": "m",
+    "context_window": 1_000_000,
+    "max_output_tokens": 1000,
+    "price": {"input": "1", "output": "2"},
+}
+
+
+@asynccontextmanager
+async def start(postgres: Postgres, upstream_url: str) -> AsyncIterator[Contender]:
+    """Leaving runs `backstay audit`, and fails if the books do not balance."""
+    urls = postgres.cluster.database(_DATABASE)
+    env = {
+        "BACKSTAY_DATABASE_URL": urls.app_url,
+        "BACKSTAY_ADMIN_DATABASE_URL": urls.admin_url,
+        "BACKSTAY_MASTER_KEY": new_master_key(),
+        "BACKSTAY_EGRESS_ALLOW": "127.0.0.1/32",
+    }
+    await run(_COMMAND, "migrate", env=env)
+    tenant = json.loads(await run(_COMMAND, "tenants", "create", "bench", env=env))
+    async with (
+        serving(_COMMAND, "serve", "--port", env=env) as (url, processes),
+        open_client(url, {"Authorization": f"Bearer {tenant['api_key']}"}) as http,
+    ):
+        await _set_up(http, upstream_url)
+        yield Contender(
+            name=NAME,
+            database=_DATABASE,
+            processes=processes,
+            open_session=partial(_open_session, http),
+            take_turn=partial(stream_turn, http),
+        )
+    await run(_COMMAND, "audit", env=env)
+
+
+async def _set_up(http: aiohttp.ClientSession, upstream_url: str) -> None:
+    provider = {"protocol": "openai_chat", "base_url": f"{upstream_url}/v1", "api_key": "unused"}
+    await _call(http, "PUT", "/v1/providers/scripted", provider)
+    await _call(http, "PUT", "/v1/models/scripted", _MODEL)
+    for user in USERS:
+        await _call(http, "POST", f"/v1/users/{user}/grants", {"amount_micros": CREDIT_MICROS})
+
+
+async def _open_session(http: aiohttp.ClientSession, user: str) -> str:
+    session = await _call(http, "POST", "/v1/sessions", {"user": user, "model": "scripted"})
+    return str(session["id"])
+
+
+async def _call(http: aiohttp.ClientSession, method: str, path: str, body: object) -> Any:
+    async with http.request(method, path, json=body) as response:
+        return await response.json()

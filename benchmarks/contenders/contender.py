@@ -1,0 +1,19 @@
+"""What a measurement may ask of a server."""
+
+from collections.abc import Awaitable, Callable
+
+from msgspec import Struct
+
+from benchmarks.processes import ProcessTree
+from benchmarks.script import Pace
+
+USERS = [f"user{number}" for number in range(16)]
+CREDIT_MICROS = 10**9
+
+
+class Contender(Struct, frozen=True, kw_only=True):
+    name: str
+    database: str
+    processes: ProcessTree
+    open_session: Callable[[str], Awaitable[str]]  # for one of USERS
+    take_turn: Callable[[str, Pace], Awaitable[float]]  # gives the seconds until the first token

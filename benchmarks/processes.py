@@ -1,0 +1,83 @@
+"""Servers in processes of their own, and what the operating system says they have used."""
+
+import asyncio
+import os
+import socket
+import sys
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, suppress
+
+import aiohttp
+import psutil
+
+_HOST = "127.0.0.1"
+_START_SECONDS = 60
+
+
+class ProcessTree:
+    def __init__(self, pid: int) -> None:
+        self._root = psutil.Process(pid)
+
+    def cpu_seconds(self) -> float:
+        """User and system time, with that of the children that have ended."""
+        total = 0.0
+        for process in self._processes():
+            with suppress(psutil.NoSuchProcess):
+                times = process.cpu_times()
+                total += times.user + times.system + times.children_user + times.children_system
+        return total
+
+    def resident_megabytes(self) -> float:
+        return sum(float(process.memory_info().rss) for process in self._processes()) / 1e6
+
+    def _processes(self) -> list[psutil.Process]:
+        return [self._root, *self._root.children(recursive=True)]
+
+
+@asynccontextmanager
+async def serving(
+    *command: str, env: Mapping[str, str] = {}
+) -> AsyncIterator[tuple[str, ProcessTree]]:
+    """Run `python -m COMMAND PORT`, and give its URL once it answers."""
+    with socket.create_server((_HOST, 0)) as probe:
+        port = probe.getsockname()[1]
+    url = f"http://{_HOST}:{port}"
+    process = await _spawn(*command, str(port), env=env)
+    try:
+        async with asyncio.timeout(_START_SECONDS):
+            while not await _answers(url):
+                if process.returncode is not None:
+                    raise RuntimeError(f"{command[0]} did not start")
+                await asyncio.sleep(0.05)
+        yield url, ProcessTree(process.pid)
+    finally:
+        with suppress(ProcessLookupError):
+            process.terminate()
+        await process.wait()
+
+
+async def run(*command: str, env: Mapping[str, str]) -> str:
+    """Run `python -m COMMAND`, which must succeed, and return what it printed."""
+    process = await _spawn(*command, env=env, stdout=asyncio.subprocess.PIPE)
+    output = (await process.communicate())[0].decode()
+    if process.returncode:
+        raise RuntimeError(f"`{' '.join(command)}` failed:\n{output}")
+    return output
+
+
+async def _spawn(
+    *command: str, env: Mapping[str, str], stdout: int | None = None
+) -> asyncio.subprocess.Process:
+    # The figures are for default settings, whatever the shell has exported.
+    inherited = {name: value for name, value in os.environ.items() if "BACKSTAY_" not in name}
+    return await asyncio.create_subprocess_exec(
+        sys.executable, "-m", *command, env={**inherited, **env}, stdout=stdout
+    )
+
+
+async def _answers(url: str) -> bool:
+    try:
+        async with aiohttp.request("GET", url):
+            return True
+    except aiohttp.ClientConnectionError:
+        return False

@@ -1,0 +1,1 @@
+"""The benchmark's own servers. Each runs in a process of its own, on loopback."""

@@ -1,0 +1,47 @@
+"""A client of the streams. It checks each answer, since a wrong one could be cheap."""
+
+import time
+from collections.abc import AsyncIterator
+from typing import Any
+from uuid import uuid4
+
+import aiohttp
+import msgspec
+
+from benchmarks.script import ANSWER, Pace
+
+
+def open_client(url: str, headers: dict[str, str] | None = None) -> aiohttp.ClientSession:
+    connector = aiohttp.TCPConnector(limit=0)
+    return aiohttp.ClientSession(url, headers=headers, connector=connector, raise_for_status=True)
+
+
+async def stream_turn(http: aiohttp.ClientSession, session: str, pace: Pace) -> float:
+    """Take a turn in Backstay's protocol. Returns the seconds until its first token."""
+    path, headers = f"/v1/sessions/{session}/stream", {"Idempotency-Key": uuid4().hex}
+    text, last_type, first_token_at = "", None, 0.0
+    sent_at = time.perf_counter()
+    async with http.post(path, json={"input": pace}, headers=headers) as response:
+        async for event in _events(response):
+            last_type = event["type"]
+            if last_type == "message.delta":
+                first_token_at = first_token_at or time.perf_counter()
+                text += event["text"]
+    if text != ANSWER or last_type != "turn.completed":
+        raise RuntimeError(f"A turn ended with {last_type}, having said {text!r}")
+    return first_token_at - sent_at
+
+
+async def stream_completion(http: aiohttp.ClientSession, pace: Pace) -> float:
+    """Ask the upstream itself. Returns the seconds until its first token."""
+    body = {"messages": [{"role": "user", "content": pace}]}
+    sent_at = time.perf_counter()
+    async with http.post("/v1/chat/completions", json=body) as response:
+        arrivals = [time.perf_counter() async for _ in _events(response)]
+    return arrivals[0] - sent_at
+
+
+async def _events(response: aiohttp.ClientResponse) -> AsyncIterator[Any]:
+    async for line in response.content:
+        if line.startswith(b"data: {"):
+            yield msgspec.json.decode(line.removeprefix(b"data: "))
