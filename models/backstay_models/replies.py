@@ -1,6 +1,6 @@
 """What one attempt at a model call produces: a reply, whole or partial, and perhaps an error."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -29,6 +29,7 @@ class Reply:
         self.deltas: dict[PartKind, list[str]] = {"text": [], "reasoning": []}
         self.partial_calls: list[PartialCall] = []
         self.usage: Usage | None = None
+        self.opaque: Any = None  # JSON for `Utterance.opaque`
         self.finish_reason: FinishReason | None = None
 
     @property

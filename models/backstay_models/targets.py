@@ -7,11 +7,20 @@ from urllib.parse import urlsplit, urlunsplit
 from msgspec import Struct
 
 
+class Capabilities(Struct, frozen=True, forbid_unknown_fields=True):
+    """What a model takes besides text and tools."""
+
+    images: bool = True
+    pdfs: bool = True
+    structured_output: bool = True
+
+
 class Target(Struct, frozen=True):
     protocol: str
     base_url: str
     model: str
     parameters: dict[str, Any]
+    capabilities: Capabilities = Capabilities()
 
     @property
     def origin(self) -> str:

@@ -15,6 +15,10 @@ class ReasoningPart(Struct, frozen=True, tag="reasoning"):
     text: str
 
 
+class FilePart(Struct, frozen=True, tag="file", forbid_unknown_fields=True):
+    file_id: str
+
+
 class ToolCallPart(Struct, frozen=True, tag="tool_call"):
     tool_run_id: str
     name: str
@@ -27,7 +31,7 @@ class ToolResultPart(Struct, frozen=True, tag="tool_result"):
     is_error: bool
 
 
-Part = TextPart | ReasoningPart | ToolCallPart | ToolResultPart
+Part = TextPart | ReasoningPart | FilePart | ToolCallPart | ToolResultPart
 
 
 class Utterance(Struct, frozen=True):
@@ -36,6 +40,14 @@ class Utterance(Struct, frozen=True):
     role: Role
     parts: list[Part]
     origin: str | None = None  # the `Target.origin` that produced an assistant message
+    opaque: Any = None  # what that origin needs back, such as signatures, kept verbatim
+
+
+class Attachment(Struct, frozen=True):
+    name: str
+    media_type: str
+    size: int
+    data: bytes = b""  # read only just before a call, so empty in a request that is only weighed
 
 
 class ToolSpec(Struct, frozen=True):
@@ -48,3 +60,5 @@ class Prompt(Struct, frozen=True):
     instructions: str | None
     history: list[Utterance]
     tools: list[ToolSpec]
+    files: dict[str, Attachment] = {}  # by id. One that has been deleted is missing
+    output_schema: dict[str, Any] | None = None
