@@ -6,10 +6,11 @@ from backstay_models.conversations import portable_name, prepare
 from backstay_models.protocols.registry import PROTOCOLS
 from backstay_models.quirks import quirks_of
 from backstay_models.targets import Target
-from backstay_models.transcript import Prompt
+from backstay_models.transcript import Attachment, Prompt
 from backstay_models.unicode import encode_json
+from backstay_models.usage import likely_tokens
 
-__all__ = ["RESERVED_PARAMETERS", "Dropped", "Rendered", "Target", "render"]
+__all__ = ["RESERVED_PARAMETERS", "Dropped", "Rendered", "Target", "refusal_of", "render"]
 
 RESERVED_PARAMETERS: frozenset[str] = frozenset().union(
     *(protocol.RESERVED_PARAMETERS for protocol in PROTOCOLS.values())
@@ -26,6 +27,8 @@ class Rendered(Struct, frozen=True):
 
     fields: dict[str, Raw]  # of the request body, already encoded
     size: int
+    tokens: int
+    file_ids: list[str]
     dropped: list[Dropped]
     tool_names: dict[str, str]  # ours, by the name that the model sees
 
@@ -39,6 +42,16 @@ def render(prompt: Prompt, target: Target) -> Rendered:
     return Rendered(
         fields=fields,
         size=sum(map(len, fields.values())),
+        tokens=likely_tokens(sum(map(len, fields.values()))),
+        file_ids=[],
         dropped=[Dropped(kind, count) for kind, count in sorted(dropped.items())],
         tool_names={portable_name(tool.name): tool.name for tool in prompt.tools},
     )
+
+
+def reserved_parameters(protocol: str) -> frozenset[str]:
+    return PROTOCOLS[protocol].RESERVED_PARAMETERS
+
+
+def refusal_of(attachment: Attachment, target: Target) -> str | None:
+    return "This model takes no files. Send the content as text."
