@@ -10,6 +10,7 @@ from backstay_api.routes import (
     credit,
     health,
     models,
+    reference,
     sessions,
     tenant,
     tools,
@@ -20,7 +21,7 @@ from backstay_sessions.engine.runtime import Runtime
 
 ROUTES = [
     route
-    for group in (health, tenant, users, credit, models, agents, sessions, turns, tools)
+    for group in (sessions, turns, tools, users, credit, models, agents, tenant, health, reference)
     for route in group.ROUTES
 ]
 
@@ -28,11 +29,11 @@ ROUTES = [
 def create_app(runtime: Runtime) -> Litestar:
     return Litestar(
         ROUTES,
-        state=State({"runtime": runtime}),
+        state=State({"runtime": runtime, "routes": ROUTES}),
         request_class=Call,
         request_max_body_size=MAX_BODY_BYTES,
         guards=[require_credential],
         exception_handlers={Exception: respond_with_problem},
         logging_config=None,  # Litestar would log the text of exceptions
-        openapi_config=None,
+        openapi_config=None,  # see backstay_api.openapi
     )

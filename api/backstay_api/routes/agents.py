@@ -1,3 +1,5 @@
+"""A named model, instructions and tools, of which each new session takes a snapshot."""
+
 from litestar import Response, delete, get, put
 
 from backstay_api.calls import USERS_TOO, Call, checked

@@ -1,3 +1,5 @@
+"""What users were given, what they have left, and what they were charged."""
+
 from litestar import Response, get, post
 
 from backstay_api.calls import USERS_TOO, Call

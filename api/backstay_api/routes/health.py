@@ -1,3 +1,5 @@
+"""For load balancers and monitors."""
+
 from litestar import get
 from msgspec import Struct
 

@@ -1,9 +1,11 @@
+"""Where models are served, and the aliases and prices at which they are offered."""
+
 from litestar import Response, delete, get, put
 
 from backstay_api.calls import USERS_TOO, Call, checked
 from backstay_api.parameters import PAGE_SIZE, Cursor, Limit
 from backstay_models import aliases, providers
-from backstay_models.aliases import Model, ModelSettings
+from backstay_models.aliases import Model, ModelSettings, RetailModel
 from backstay_models.providers import Provider, ProviderSettings
 from backstay_tenancy.ids import Name
 from backstay_tenancy.pages import Page, Paging
@@ -45,7 +47,7 @@ async def put_model(request: Call, alias: str, data: ModelSettings) -> Model:
 @get("/v1/models", opt=USERS_TOO)
 async def list_models(
     request: Call, limit: Limit = PAGE_SIZE, cursor: Cursor = None
-) -> Response[Page[Model]]:
+) -> Response[Page[Model] | Page[RetailModel]]:
     """List the models. A user's token sees retail prices, and nothing of the provider."""
     return request.answer(await request.within(aliases.list_models, Paging(limit, cursor)))
 

@@ -1,3 +1,5 @@
+"""One user's conversation: its settings, its model and its transcript."""
+
 from litestar import Response, delete, get, patch, post, put
 
 from backstay_api.calls import USERS_TOO, Call

@@ -1,3 +1,5 @@
+"""Your app's settings and secret keys."""
+
 from litestar import Response, delete, get, patch, post
 from msgspec import Struct
 

@@ -1,3 +1,5 @@
+"""What a model or a caller can run, and the record of each run."""
+
 from functools import partial
 
 from litestar import Response, delete, get, post, put

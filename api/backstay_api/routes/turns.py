@@ -1,7 +1,9 @@
+"""Sending a message and following its answer, by stream or by poll."""
+
 from typing import Annotated
 
 from litestar import Response, get, post
-from litestar.params import Parameter
+from litestar.params import HeaderParameter
 from litestar.response import Stream
 from msgspec import Raw, Struct
 
@@ -16,6 +18,11 @@ from backstay_sessions.turns import NewTurn, Turn, TurnStatus
 from backstay_tenancy.database import Tx
 from backstay_tenancy.ids import new_id
 from backstay_tenancy.pages import Page, Paging
+
+LastEventId = Annotated[
+    int | None,
+    HeaderParameter(name="Last-Event-ID", ge=0, le=2**53, description="Overrides `after`."),
+]
 
 
 class EventPage(Struct, frozen=True):
@@ -54,10 +61,10 @@ async def stream_turn(request: Call, id: str, data: NewTurn) -> Stream:
 async def stream_events(
     request: Call,
     id: str,
-    last_event_id: Annotated[int | None, Parameter(header="Last-Event-ID", ge=0, le=2**53)] = None,
+    last_event_id: LastEventId = None,
     after: After = 0,
 ) -> Stream:
-    """Stream a session's events, until nothing is running or its turn waits on a person."""
+    """Stream a session's events. It closes once nothing runs, or the turn waits on a person."""
     cursor = after if last_event_id is None else last_event_id
     return await event_stream(following.follow(request.runtime, request.auth, id, cursor), {})
 

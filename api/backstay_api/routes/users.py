@@ -1,3 +1,5 @@
+"""Your app's end users, known by your own ids, and their tokens."""
+
 import time
 from datetime import UTC, datetime
 from typing import Annotated

@@ -1,0 +1,12 @@
+"""Prints `openapi.yaml`."""
+
+import sys
+
+import msgspec
+
+from backstay_api.app import ROUTES
+from backstay_api.openapi.document import describe
+
+_HEADING = b"# Generated from the routes by `make openapi`. Do not edit.\n"
+
+sys.stdout.buffer.write(_HEADING + msgspec.yaml.encode(describe(ROUTES)))

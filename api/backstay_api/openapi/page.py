@@ -1,0 +1,114 @@
+"""The reference page: the OpenAPI document as one HTML file that needs no script or other host."""
+
+from importlib.resources import files
+
+from backstay_api.openapi.fields import field, fields_of, type_of
+from backstay_api.openapi.html import Content, Html, element, prose
+from backstay_api.openapi.schemas import Json
+
+_HEAD = Html(
+    '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
+    '<link rel="icon" href="data:,">'
+)
+_CREDENTIALS = {"secretKey": "secret key", "userToken": "user's token"}
+
+
+def render(document: Json) -> str:
+    title = f"{document['info']['title']} API"
+    style = Html((files("backstay_api.openapi") / "page.css").read_text("utf-8"))
+    sections = {
+        **{tag["name"]: _group(document, tag) for tag in document["tags"]},
+        "errors": _response(document, document["components"]["responses"]["Problem"]),
+        "schemas": [_schema(*each) for each in document["components"]["schemas"].items()],
+    }
+    links = [element("a", name.capitalize(), href=f"#{name}") for name in sections]
+    main = element(
+        "main",
+        element("h1", title, " ", element("small", document["info"]["version"])),
+        prose(document["info"]["description"]),
+        element("p", "To generate a client: ", element("a", "openapi.json", href="openapi.json")),
+        [
+            element("section", element("h2", name.capitalize()), content, id=name)
+            for name, content in sections.items()
+        ],
+    )
+    head = element("head", _HEAD, element("title", title), element("style", style))
+    body = element("body", element("nav", links), main)
+    return "<!doctype html>" + element("html", head, body, lang="en")
+
+
+def _group(document: Json, tag: Json) -> Content:
+    return prose(tag["description"]) + [
+        _operation(document, method, path, operation)
+        for path, methods in document["paths"].items()
+        for method, operation in methods.items()
+        if tag["name"] in operation["tags"]
+    ]
+
+
+def _operation(document: Json, method: str, path: str, operation: Json) -> Html:
+    credentials = [_CREDENTIALS[name] for each in operation["security"] for name in each]
+    summary = element(
+        "summary",
+        element(f"b.{method}", method.upper()),
+        element("code", path),
+        element("span", operation["summary"]),
+    )
+    parts: list[Content] = [
+        prose(operation.get("description", "")),
+        element("p.access", "Credential: ", " or ".join(credentials) or "none"),
+    ]
+    if parameters := operation.get("parameters"):
+        rows = [_parameter(_resolved(document, each)) for each in parameters]
+        parts += [element("h3", "Parameters"), element("dl", rows)]
+    if body := operation.get("requestBody"):
+        heading = element("h3", "Body" if body["required"] else "Body (optional)")
+        parts += [heading, _content(document, body)]
+    for status, response in operation["responses"].items():
+        if status != "default":
+            parts += [element("h3", f"Answer {status}"), _response(document, response)]
+    return element("details", summary, element("div", parts, id=operation["operationId"]))
+
+
+def _parameter(parameter: Json) -> Html:
+    remark = parameter["in"] + ("" if parameter["required"] else ", optional")
+    return field(parameter["name"], parameter["schema"], remark, parameter.get("description", ""))
+
+
+def _response(document: Json, response: Json) -> Content:
+    """A description that only repeats the status, such as "Created", is not a sentence."""
+    described = response["description"].endswith(".")
+    return [prose(response["description"] if described else ""), _content(document, response)]
+
+
+def _content(document: Json, message: Json) -> Content:
+    return [
+        _shape(document, media_type, shape)
+        for media_type, content in message.get("content", {}).items()
+        for shape in content["schema"].get("anyOf", [content["schema"]])
+    ] or element("p", "No body.")
+
+
+def _shape(document: Json, media_type: str, shape: Json) -> Content:
+    schema = _resolved(document, shape)
+    parts: list[Content] = [
+        element("p.shape", type_of(shape), " ", element("small", media_type)),
+        prose(schema.get("description", "")),
+        fields_of(schema),
+    ]
+    if item := schema.get("properties", {}).get("data", {}).get("items"):
+        parts += [element("p.shape", "Each ", type_of(item)), fields_of(_resolved(document, item))]
+    return parts
+
+
+def _schema(name: str, schema: Json) -> Html:
+    content = [prose(schema.get("description", "")), fields_of(schema)]
+    return element("article", element("h3", name), content, id=name)
+
+
+def _resolved(document: Json, node: Json) -> Json:
+    if "$ref" not in node:
+        return node
+    *_, kind, name = node["$ref"].split("/")
+    target: Json = document["components"][kind][name]
+    return target

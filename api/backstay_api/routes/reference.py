@@ -1,0 +1,40 @@
+"""This API's description of itself."""
+
+from functools import cache
+from typing import Any
+
+from litestar import Litestar, MediaType, Response, get
+
+from backstay_api.calls import OPEN, Call
+
+_NOTHING_BUT_STYLE = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
+
+
+@get("/openapi.json", opt=OPEN)
+async def get_openapi(request: Call) -> dict[str, Any]:
+    """Read the OpenAPI document."""
+    return _document(request.app)
+
+
+@get("/docs", media_type=MediaType.HTML, opt=OPEN)
+async def get_docs(request: Call) -> Response[str]:
+    """Read the reference, as a web page."""
+    return Response(_page(request.app), headers={"Content-Security-Policy": _NOTHING_BUT_STYLE})
+
+
+# Imported and built on first use, so that a cold start and an idle server do not pay for them.
+@cache
+def _document(app: Litestar) -> dict[str, Any]:
+    from backstay_api.openapi.document import describe
+
+    return describe(app.state.routes)
+
+
+@cache
+def _page(app: Litestar) -> str:
+    from backstay_api.openapi.page import render
+
+    return render(_document(app))
+
+
+ROUTES = [get_openapi, get_docs]

@@ -1,0 +1,3329 @@
+# Generated from the routes by `make openapi`. Do not edit.
+openapi: 3.1.0
+info:
+  title: Backstay
+  version: 0.1.0
+  description: 'Stored chat sessions, sandboxed tools and per-user billing, for AI
+    wrapper apps.
+
+
+    Send `Authorization: Bearer` with a tenant''s secret key or, where an operation
+    takes one, an end user''s token. A token reaches only that user''s own data, and
+    never shows instructions, cost or margin.
+
+
+    Money is in micros: millionths of the tenant''s currency. Times are RFC 3339.
+    Lists run newest first, except messages and events. Expect new fields, event types
+    and enum values.
+
+
+    Every `POST` takes an `Idempotency-Key`, so it is safe to send again.'
+tags:
+- name: sessions
+  description: 'One user''s conversation: its settings, its model and its transcript.'
+- name: turns
+  description: Sending a message and following its answer, by stream or by poll.
+- name: tools
+  description: What a model or a caller can run, and the record of each run.
+- name: users
+  description: Your app's end users, known by your own ids, and their tokens.
+- name: credit
+  description: What users were given, what they have left, and what they were charged.
+- name: models
+  description: Where models are served, and the aliases and prices at which they are
+    offered.
+- name: agents
+  description: A named model, instructions and tools, of which each new session takes
+    a snapshot.
+- name: tenant
+  description: Your app's settings and secret keys.
+- name: health
+  description: For load balancers and monitors.
+- name: reference
+  description: This API's description of itself.
+paths:
+  /v1/sessions:
+    post:
+      operationId: create_session
+      tags:
+      - sessions
+      summary: Open a session for a user
+      description: Repeating an `external_id` returns the existing session.
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewSession'
+      responses:
+        '201':
+          description: Created
+          headers:
+            Idempotent-Replayed:
+              $ref: '#/components/headers/IdempotentReplayed'
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Session'
+        default:
+          $ref: '#/components/responses/Problem'
+    get:
+      operationId: list_sessions
+      tags:
+      - sessions
+      summary: List sessions
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - name: user
+        in: query
+        required: false
+        description: Only those with this `user`.
+        schema:
+          type: string
+      - name: agent
+        in: query
+        required: false
+        description: Only those with this `agent`.
+        schema:
+          type: string
+      - name: external_id
+        in: query
+        required: false
+        description: Only those with this `external_id`.
+        schema:
+          type: string
+      - name: limit
+        in: query
+        required: false
+        description: How many items a page holds.
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+          maximum: 200
+          default: 50
+      - name: cursor
+        in: query
+        required: false
+        description: The `next_cursor` of the page before.
+        schema:
+          type: string
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/SessionPage'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/sessions/{id}:
+    get:
+      operationId: get_session
+      tags:
+      - sessions
+      summary: Read a session
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Session'
+        default:
+          $ref: '#/components/responses/Problem'
+    patch:
+      operationId: update_session
+      tags:
+      - sessions
+      summary: Change a session's title or metadata
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/SessionChanges'
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Session'
+        default:
+          $ref: '#/components/responses/Problem'
+    delete:
+      operationId: delete_session
+      tags:
+      - sessions
+      summary: Cancel and settle a session's turns, then delete it
+      description: Its ledger entries stay.
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '204':
+          description: No Content
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/sessions/{id}/model:
+    put:
+      operationId: switch_model
+      tags:
+      - sessions
+      summary: Switch a session's model, from its next turn
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ModelChoice'
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/SwitchReport'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/sessions/{id}/messages:
+    get:
+      operationId: list_messages
+      tags:
+      - sessions
+      summary: Read the transcript
+      description: Following events from `event_cursor` misses and repeats nothing.
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      - name: limit
+        in: query
+        required: false
+        description: How many items a page holds.
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+          maximum: 200
+          default: 50
+      - name: cursor
+        in: query
+        required: false
+        description: The `next_cursor` of the page before.
+        schema:
+          type: string
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/MessagePage'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/sessions/{id}/messages/{message_id}:
+    get:
+      operationId: get_message
+      tags:
+      - sessions
+      summary: Read a message
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      - name: message_id
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Message'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/sessions/{id}/turns:
+    post:
+      operationId: create_turn
+      tags:
+      - turns
+      summary: Send a message
+      description: The turn runs to its end whether or not anyone is listening.
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      - name: wait
+        in: query
+        required: false
+        description: Seconds to wait for the work to end, or to wait on a person.
+        schema:
+          type: number
+          minimum: 0
+          maximum: 25
+          default: 0
+      - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewTurn'
+      responses:
+        '202':
+          description: Accepted
+          headers:
+            Idempotent-Replayed:
+              $ref: '#/components/headers/IdempotentReplayed'
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Turn'
+        default:
+          $ref: '#/components/responses/Problem'
+    get:
+      operationId: list_turns
+      tags:
+      - turns
+      summary: List a session's turns
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      - name: status
+        in: query
+        required: false
+        description: Only those with this `status`.
+        schema:
+          type: string
+          enum:
+          - cancelled
+          - completed
+          - failed
+          - queued
+          - running
+          - waiting
+      - name: external_id
+        in: query
+        required: false
+        description: Only those with this `external_id`.
+        schema:
+          type: string
+      - name: limit
+        in: query
+        required: false
+        description: How many items a page holds.
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+          maximum: 200
+          default: 50
+      - name: cursor
+        in: query
+        required: false
+        description: The `next_cursor` of the page before.
+        schema:
+          type: string
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/TurnPage'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/sessions/{id}/stream:
+    post:
+      operationId: stream_turn
+      tags:
+      - turns
+      summary: Send a message, and stream its turn's events
+      description: A repeat attaches to the same turn.
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewTurn'
+      responses:
+        '200':
+          description: 'Server-sent events. Each `data:` is an Event, whose `id` and
+            `type` are repeated as `id:` and `event:`. A stream that must end early
+            sends `event: error`, whose `data:` is a Problem.'
+          headers:
+            Idempotent-Replayed:
+              $ref: '#/components/headers/IdempotentReplayed'
+          content:
+            text/event-stream:
+              schema:
+                $ref: '#/components/schemas/Event'
+        default:
+          $ref: '#/components/responses/Problem'
+    get:
+      operationId: stream_events
+      tags:
+      - turns
+      summary: Stream a session's events
+      description: It closes once nothing runs, or the turn waits on a person.
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      - name: Last-Event-ID
+        in: header
+        required: false
+        description: Overrides `after`.
+        schema:
+          type: integer
+          format: int64
+          minimum: 0
+          maximum: 9007199254740992
+      - name: after
+        in: query
+        required: false
+        description: The id of the last event seen.
+        schema:
+          type: integer
+          format: int64
+          minimum: 0
+          maximum: 9007199254740992
+          default: 0
+      responses:
+        '200':
+          description: 'Server-sent events. Each `data:` is an Event, whose `id` and
+            `type` are repeated as `id:` and `event:`. A stream that must end early
+            sends `event: error`, whose `data:` is a Problem.'
+          content:
+            text/event-stream:
+              schema:
+                $ref: '#/components/schemas/Event'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/sessions/{id}/events:
+    get:
+      operationId: list_events
+      tags:
+      - turns
+      summary: Read a session's events by long poll
+      description: With `wait`, it answers as soon as there is one.
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      - name: after
+        in: query
+        required: false
+        description: The id of the last event seen.
+        schema:
+          type: integer
+          format: int64
+          minimum: 0
+          maximum: 9007199254740992
+          default: 0
+      - name: wait
+        in: query
+        required: false
+        description: Seconds to wait for the work to end, or to wait on a person.
+        schema:
+          type: number
+          minimum: 0
+          maximum: 25
+          default: 0
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/EventPage'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/turns/{id}:
+    get:
+      operationId: get_turn
+      tags:
+      - turns
+      summary: Read a turn
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      - name: wait
+        in: query
+        required: false
+        description: Seconds to wait for the work to end, or to wait on a person.
+        schema:
+          type: number
+          minimum: 0
+          maximum: 25
+          default: 0
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Turn'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/turns/{id}/cancel:
+    post:
+      operationId: cancel_turn
+      tags:
+      - turns
+      summary: Cancel a turn, or retract a queued one
+      description: One that has ended stays as it is.
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      - name: wait
+        in: query
+        required: false
+        description: Seconds to wait for the work to end, or to wait on a person.
+        schema:
+          type: number
+          minimum: 0
+          maximum: 25
+          default: 0
+      - $ref: '#/components/parameters/IdempotencyKey'
+      responses:
+        '200':
+          description: OK
+          headers:
+            Idempotent-Replayed:
+              $ref: '#/components/headers/IdempotentReplayed'
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Turn'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/tools/{name}:
+    put:
+      operationId: put_tool
+      tags:
+      - tools
+      summary: Set a built-in tool's price and limits
+      description: A tool is free until it is priced.
+      security:
+      - secretKey: []
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ToolSettings'
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Tool'
+        default:
+          $ref: '#/components/responses/Problem'
+    get:
+      operationId: get_tool
+      tags:
+      - tools
+      summary: Read a tool
+      security:
+      - secretKey: []
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Tool'
+        default:
+          $ref: '#/components/responses/Problem'
+    delete:
+      operationId: delete_tool
+      tags:
+      - tools
+      summary: Return a built-in tool to its defaults
+      security:
+      - secretKey: []
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '204':
+          description: No Content
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/tools:
+    get:
+      operationId: list_tools
+      tags:
+      - tools
+      summary: List the tools
+      security:
+      - secretKey: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ToolPage'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/tool-runs:
+    post:
+      operationId: create_tool_run
+      tags:
+      - tools
+      summary: Run a tool with no model involved
+      description: A user's token needs the tool to be `user_callable`.
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - name: wait
+        in: query
+        required: false
+        description: Seconds to wait for the work to end, or to wait on a person.
+        schema:
+          type: number
+          minimum: 0
+          maximum: 25
+          default: 0
+      - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewToolRun'
+      responses:
+        '202':
+          description: Accepted
+          headers:
+            Idempotent-Replayed:
+              $ref: '#/components/headers/IdempotentReplayed'
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ToolRun'
+        default:
+          $ref: '#/components/responses/Problem'
+    get:
+      operationId: list_tool_runs
+      tags:
+      - tools
+      summary: List tool runs
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - name: user
+        in: query
+        required: false
+        description: Only those with this `user`.
+        schema:
+          type: string
+      - name: session_id
+        in: query
+        required: false
+        description: Only those with this `session_id`.
+        schema:
+          type: string
+      - name: turn_id
+        in: query
+        required: false
+        description: Only those with this `turn_id`.
+        schema:
+          type: string
+      - name: tool
+        in: query
+        required: false
+        description: Only those with this `tool`.
+        schema:
+          type: string
+      - name: status
+        in: query
+        required: false
+        description: Only those with this `status`.
+        schema:
+          type: string
+          enum:
+          - cancelled
+          - denied
+          - failed
+          - queued
+          - running
+          - succeeded
+          - unknown
+          - waiting
+      - name: limit
+        in: query
+        required: false
+        description: How many items a page holds.
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+          maximum: 200
+          default: 50
+      - name: cursor
+        in: query
+        required: false
+        description: The `next_cursor` of the page before.
+        schema:
+          type: string
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ToolRunPage'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/tool-runs/{id}:
+    get:
+      operationId: get_tool_run
+      tags:
+      - tools
+      summary: Read a tool run
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      - name: wait
+        in: query
+        required: false
+        description: Seconds to wait for the work to end, or to wait on a person.
+        schema:
+          type: number
+          minimum: 0
+          maximum: 25
+          default: 0
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ToolRun'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/tool-runs/{id}/approve:
+    post:
+      operationId: approve_tool_run
+      tags:
+      - tools
+      summary: Approve a run that is waiting for it
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        required: false
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Decision'
+      responses:
+        '200':
+          description: OK
+          headers:
+            Idempotent-Replayed:
+              $ref: '#/components/headers/IdempotentReplayed'
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ToolRun'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/tool-runs/{id}/deny:
+    post:
+      operationId: deny_tool_run
+      tags:
+      - tools
+      summary: Deny a run that is waiting for approval
+      description: The model is told `reason`, and goes on.
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        required: false
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Decision'
+      responses:
+        '200':
+          description: OK
+          headers:
+            Idempotent-Replayed:
+              $ref: '#/components/headers/IdempotentReplayed'
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ToolRun'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/tool-runs/{id}/cancel:
+    post:
+      operationId: cancel_tool_run
+      tags:
+      - tools
+      summary: Cancel a tool run
+      description: One that has ended stays as it is.
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      - name: wait
+        in: query
+        required: false
+        description: Seconds to wait for the work to end, or to wait on a person.
+        schema:
+          type: number
+          minimum: 0
+          maximum: 25
+          default: 0
+      - $ref: '#/components/parameters/IdempotencyKey'
+      responses:
+        '200':
+          description: OK
+          headers:
+            Idempotent-Replayed:
+              $ref: '#/components/headers/IdempotentReplayed'
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ToolRun'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/users:
+    get:
+      operationId: list_users
+      tags:
+      - users
+      summary: List the users
+      description: A user exists from first mention.
+      security:
+      - secretKey: []
+      parameters:
+      - name: limit
+        in: query
+        required: false
+        description: How many items a page holds.
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+          maximum: 200
+          default: 50
+      - name: cursor
+        in: query
+        required: false
+        description: The `next_cursor` of the page before.
+        schema:
+          type: string
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/UserPage'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/users/{user}:
+    get:
+      operationId: get_user
+      tags:
+      - users
+      summary: Read a user
+      security:
+      - secretKey: []
+      parameters:
+      - name: user
+        in: path
+        required: true
+        description: Your own id for the user, or `me` with a user's token.
+        schema:
+          type: string
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/User'
+        default:
+          $ref: '#/components/responses/Problem'
+    patch:
+      operationId: update_user
+      tags:
+      - users
+      summary: Change a user
+      security:
+      - secretKey: []
+      parameters:
+      - name: user
+        in: path
+        required: true
+        description: Your own id for the user, or `me` with a user's token.
+        schema:
+          type: string
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/UserChanges'
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/User'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/users/{user}/tokens:
+    post:
+      operationId: create_token
+      tags:
+      - users
+      summary: Make a token with which this user's own device can call Backstay
+      security:
+      - secretKey: []
+      parameters:
+      - name: user
+        in: path
+        required: true
+        description: Your own id for the user, or `me` with a user's token.
+        schema:
+          type: string
+      - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        required: false
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewToken'
+      responses:
+        '201':
+          description: Created
+          headers:
+            Idempotent-Replayed:
+              $ref: '#/components/headers/IdempotentReplayed'
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Token'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/users/{user}/grants:
+    post:
+      operationId: create_grant
+      tags:
+      - credit
+      summary: Give a user credit
+      description: An `external_id` is granted once, for ever.
+      security:
+      - secretKey: []
+      parameters:
+      - name: user
+        in: path
+        required: true
+        description: Your own id for the user, or `me` with a user's token.
+        schema:
+          type: string
+      - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewGrant'
+      responses:
+        '201':
+          description: Created
+          headers:
+            Idempotent-Replayed:
+              $ref: '#/components/headers/IdempotentReplayed'
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Grant'
+        default:
+          $ref: '#/components/responses/Problem'
+    get:
+      operationId: list_grants
+      tags:
+      - credit
+      summary: List a user's grants, with those that are spent or expired
+      security:
+      - secretKey: []
+      parameters:
+      - name: user
+        in: path
+        required: true
+        description: Your own id for the user, or `me` with a user's token.
+        schema:
+          type: string
+      - name: limit
+        in: query
+        required: false
+        description: How many items a page holds.
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+          maximum: 200
+          default: 50
+      - name: cursor
+        in: query
+        required: false
+        description: The `next_cursor` of the page before.
+        schema:
+          type: string
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/GrantPage'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/users/{user}/grants/{id}:
+    get:
+      operationId: get_grant
+      tags:
+      - credit
+      summary: Read a grant
+      security:
+      - secretKey: []
+      parameters:
+      - name: user
+        in: path
+        required: true
+        description: Your own id for the user, or `me` with a user's token.
+        schema:
+          type: string
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Grant'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/users/{user}/balance:
+    get:
+      operationId: get_balance
+      tags:
+      - credit
+      summary: Read a user's credit, and how much of it calls in flight are holding
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - name: user
+        in: path
+        required: true
+        description: Your own id for the user, or `me` with a user's token.
+        schema:
+          type: string
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Balance'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/users/{user}/ledger:
+    get:
+      operationId: list_entries
+      tags:
+      - credit
+      summary: List a user's ledger entries, whose amounts sum to the balance
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - name: user
+        in: path
+        required: true
+        description: Your own id for the user, or `me` with a user's token.
+        schema:
+          type: string
+      - name: kind
+        in: query
+        required: false
+        description: Only those with this `kind`.
+        schema:
+          type: string
+          enum:
+          - absorbed
+          - charge
+          - expiry
+          - grant
+      - name: session_id
+        in: query
+        required: false
+        description: Only those with this `session_id`.
+        schema:
+          type: string
+      - name: turn_id
+        in: query
+        required: false
+        description: Only those with this `turn_id`.
+        schema:
+          type: string
+      - name: limit
+        in: query
+        required: false
+        description: How many items a page holds.
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+          maximum: 200
+          default: 50
+      - name: cursor
+        in: query
+        required: false
+        description: The `next_cursor` of the page before.
+        schema:
+          type: string
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/EntryPage'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/ledger/{id}:
+    get:
+      operationId: get_entry
+      tags:
+      - credit
+      summary: Read a ledger entry
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Entry'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/providers/{name}:
+    put:
+      operationId: put_provider
+      tags:
+      - models
+      summary: Create or replace a provider
+      description: Its key and headers are encrypted, and never shown again.
+      security:
+      - secretKey: []
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ProviderSettings'
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Provider'
+        default:
+          $ref: '#/components/responses/Problem'
+    get:
+      operationId: get_provider
+      tags:
+      - models
+      summary: Read a provider
+      security:
+      - secretKey: []
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Provider'
+        default:
+          $ref: '#/components/responses/Problem'
+    delete:
+      operationId: delete_provider
+      tags:
+      - models
+      summary: Delete a provider that no model uses
+      security:
+      - secretKey: []
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '204':
+          description: No Content
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/providers:
+    get:
+      operationId: list_providers
+      tags:
+      - models
+      summary: List the providers
+      security:
+      - secretKey: []
+      parameters:
+      - name: limit
+        in: query
+        required: false
+        description: How many items a page holds.
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+          maximum: 200
+          default: 50
+      - name: cursor
+        in: query
+        required: false
+        description: The `next_cursor` of the page before.
+        schema:
+          type: string
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ProviderPage'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/models/{alias}:
+    put:
+      operationId: put_model
+      tags:
+      - models
+      summary: Create or replace a model
+      description: '`price` is the tenant''s cost; users pay it plus the markup.'
+      security:
+      - secretKey: []
+      parameters:
+      - name: alias
+        in: path
+        required: true
+        schema:
+          type: string
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ModelSettings'
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Model'
+        default:
+          $ref: '#/components/responses/Problem'
+    get:
+      operationId: get_model
+      tags:
+      - models
+      summary: Read a model
+      security:
+      - secretKey: []
+      parameters:
+      - name: alias
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Model'
+        default:
+          $ref: '#/components/responses/Problem'
+    delete:
+      operationId: delete_model
+      tags:
+      - models
+      summary: Delete a model that no agent uses
+      description: Its sessions must switch before their next turn.
+      security:
+      - secretKey: []
+      parameters:
+      - name: alias
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '204':
+          description: No Content
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/models:
+    get:
+      operationId: list_models
+      tags:
+      - models
+      summary: List the models
+      description: A user's token sees retail prices, and nothing of the provider.
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - name: limit
+        in: query
+        required: false
+        description: How many items a page holds.
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+          maximum: 200
+          default: 50
+      - name: cursor
+        in: query
+        required: false
+        description: The `next_cursor` of the page before.
+        schema:
+          type: string
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                anyOf:
+                - $ref: '#/components/schemas/ModelPage'
+                - $ref: '#/components/schemas/RetailModelPage'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/agents/{name}:
+    put:
+      operationId: put_agent
+      tags:
+      - agents
+      summary: Create or replace an agent
+      description: Existing sessions keep their snapshot of it.
+      security:
+      - secretKey: []
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/AgentSettings'
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Agent'
+        default:
+          $ref: '#/components/responses/Problem'
+    get:
+      operationId: get_agent
+      tags:
+      - agents
+      summary: Read an agent
+      security:
+      - secretKey: []
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Agent'
+        default:
+          $ref: '#/components/responses/Problem'
+    delete:
+      operationId: delete_agent
+      tags:
+      - agents
+      summary: Delete an agent
+      description: Its sessions go on.
+      security:
+      - secretKey: []
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '204':
+          description: No Content
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/agents:
+    get:
+      operationId: list_agents
+      tags:
+      - agents
+      summary: List the agents
+      description: A user's token does not see their instructions.
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - name: limit
+        in: query
+        required: false
+        description: How many items a page holds.
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+          maximum: 200
+          default: 50
+      - name: cursor
+        in: query
+        required: false
+        description: The `next_cursor` of the page before.
+        schema:
+          type: string
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/AgentPage'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/tenant:
+    get:
+      operationId: get_tenant
+      tags:
+      - tenant
+      summary: Read the tenant's settings
+      security:
+      - secretKey: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Tenant'
+        default:
+          $ref: '#/components/responses/Problem'
+    patch:
+      operationId: update_tenant
+      tags:
+      - tenant
+      summary: Change the tenant's settings
+      description: '`currency` is fixed after the first ledger entry.'
+      security:
+      - secretKey: []
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/TenantChanges'
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Tenant'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/keys:
+    post:
+      operationId: create_key
+      tags:
+      - tenant
+      summary: Make a secret key
+      description: '`key` is shown in this answer only.'
+      security:
+      - secretKey: []
+      parameters:
+      - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewKey'
+      responses:
+        '201':
+          description: Created
+          headers:
+            Idempotent-Replayed:
+              $ref: '#/components/headers/IdempotentReplayed'
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Key'
+        default:
+          $ref: '#/components/responses/Problem'
+    get:
+      operationId: list_keys
+      tags:
+      - tenant
+      summary: List the secret keys
+      security:
+      - secretKey: []
+      parameters:
+      - name: limit
+        in: query
+        required: false
+        description: How many items a page holds.
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+          maximum: 200
+          default: 50
+      - name: cursor
+        in: query
+        required: false
+        description: The `next_cursor` of the page before.
+        schema:
+          type: string
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/KeyPage'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/keys/{id}:
+    get:
+      operationId: get_key
+      tags:
+      - tenant
+      summary: Read a secret key's name and hint
+      security:
+      - secretKey: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Key'
+        default:
+          $ref: '#/components/responses/Problem'
+    delete:
+      operationId: delete_key
+      tags:
+      - tenant
+      summary: Revoke a secret key, and with it the users' tokens that it made
+      security:
+      - secretKey: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '204':
+          description: No Content
+        default:
+          $ref: '#/components/responses/Problem'
+  /health:
+    get:
+      operationId: get_health
+      tags:
+      - health
+      summary: Whether the process is up
+      description: It does not touch the database.
+      security: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Health'
+        default:
+          $ref: '#/components/responses/Problem'
+  /health/ready:
+    get:
+      operationId: get_readiness
+      tags:
+      - health
+      summary: Whether the database answers and is migrated
+      security: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Health'
+        default:
+          $ref: '#/components/responses/Problem'
+  /openapi.json:
+    get:
+      operationId: get_openapi
+      tags:
+      - reference
+      summary: Read the OpenAPI document
+      security: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: true
+        default:
+          $ref: '#/components/responses/Problem'
+  /docs:
+    get:
+      operationId: get_docs
+      tags:
+      - reference
+      summary: Read the reference, as a web page
+      security: []
+      responses:
+        '200':
+          description: OK
+          content:
+            text/html:
+              schema:
+                type: string
+        default:
+          $ref: '#/components/responses/Problem'
+components:
+  securitySchemes:
+    secretKey:
+      type: http
+      scheme: bearer
+      description: A tenant's secret key, `bsk_...`. Keep it on your server.
+    userToken:
+      type: http
+      scheme: bearer
+      description: An end user's token, from `POST /v1/users/{user}/tokens`.
+  parameters:
+    IdempotencyKey:
+      name: Idempotency-Key
+      in: header
+      required: false
+      description: Kept for 7 days. A repeat gets the same resource in its current
+        state, without secrets that are shown once. The same key with another request
+        gets 422. A refusal does not use it up.
+      schema:
+        type: string
+        minLength: 1
+        maxLength: 255
+  headers:
+    IdempotentReplayed:
+      description: '`true` if the request repeated an `Idempotency-Key`.'
+      schema:
+        type: string
+  responses:
+    Problem:
+      description: An RFC 9457 problem. `code` is stable, and `detail` names the cause
+        and the remedy. 400 `invalid_request` (also for an unknown field), 401 `unauthenticated`,
+        402 `insufficient_credit`, 403 `forbidden`, 404 `not_found` (also for what
+        another tenant or user owns), 409 `conflict` or `session_busy`, 413 `too_large`,
+        422 `idempotency_key_reused`, 500 `internal`, 503 `unavailable` (with `Retry-After`).
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/Problem'
+  schemas:
+    Agent:
+      type: object
+      properties:
+        name:
+          type: string
+        version:
+          type: integer
+          format: int64
+        model:
+          type: string
+        instructions:
+          anyOf:
+          - type: string
+          - type: 'null'
+        tools:
+          type: array
+          items:
+            type: string
+        max_steps:
+          type: integer
+          format: int64
+        created_at:
+          type: string
+          format: date-time
+      required:
+      - name
+      - version
+      - model
+      - tools
+      - max_steps
+      - created_at
+    AgentPage:
+      type: object
+      properties:
+        data:
+          type: array
+          items:
+            $ref: '#/components/schemas/Agent'
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+      required:
+      - data
+      - next_cursor
+    AgentSettings:
+      type: object
+      properties:
+        model:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.:@-]*$
+          maxLength: 128
+        instructions:
+          anyOf:
+          - type: string
+          - type: 'null'
+        tools:
+          type: array
+          items:
+            type: string
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.:@-]*$
+            maxLength: 128
+          maxItems: 128
+        max_steps:
+          type: integer
+          format: int64
+          minimum: 1
+          maximum: 1000
+          description: The most model calls that one turn may complete.
+          default: 25
+      required:
+      - model
+      additionalProperties: false
+    Balance:
+      type: object
+      properties:
+        balance_micros:
+          type: integer
+          format: int64
+        held_micros:
+          type: integer
+          format: int64
+        available_micros:
+          type: integer
+          format: int64
+        grants:
+          type: array
+          items:
+            $ref: '#/components/schemas/Grant'
+      required:
+      - balance_micros
+      - held_micros
+      - available_micros
+      - grants
+    Decision:
+      type: object
+      properties:
+        reason:
+          anyOf:
+          - type: string
+            maxLength: 1000
+          - type: 'null'
+      additionalProperties: false
+    Dropped:
+      type: object
+      properties:
+        kind:
+          type: string
+        count:
+          type: integer
+          format: int64
+      required:
+      - kind
+      - count
+    Entry:
+      type: object
+      properties:
+        id:
+          type: string
+        kind:
+          type: string
+          x-extensible-enum:
+          - absorbed
+          - charge
+          - expiry
+          - grant
+        amount_micros:
+          type: integer
+          format: int64
+        user:
+          type: string
+        payer:
+          type: string
+        grant_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+        hold_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+        session_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+        turn_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+        tool_run_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+        model:
+          anyOf:
+          - type: string
+          - type: 'null'
+        tool:
+          anyOf:
+          - type: string
+          - type: 'null'
+        usage:
+          anyOf:
+          - type: object
+            additionalProperties: true
+          - type: 'null'
+        unit_prices:
+          anyOf:
+          - type: object
+            additionalProperties: true
+          - type: 'null'
+        estimated:
+          type: boolean
+        cost_micros:
+          type: integer
+          format: int64
+        created_at:
+          type: string
+          format: date-time
+      required:
+      - id
+      - kind
+      - amount_micros
+      - user
+      - payer
+      - grant_id
+      - hold_id
+      - session_id
+      - turn_id
+      - tool_run_id
+      - model
+      - tool
+      - usage
+      - estimated
+      - created_at
+    EntryPage:
+      type: object
+      properties:
+        data:
+          type: array
+          items:
+            $ref: '#/components/schemas/Entry'
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+      required:
+      - data
+      - next_cursor
+    Event:
+      description: Each type has only some of these fields. Expect types that are
+        not listed yet.
+      type: object
+      properties:
+        id:
+          anyOf:
+          - type: integer
+            format: int64
+          - type: 'null'
+        type:
+          type: string
+        turn_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+        turn:
+          anyOf:
+          - $ref: '#/components/schemas/Turn'
+          - type: 'null'
+        message_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+        index:
+          anyOf:
+          - type: integer
+            format: int64
+          - type: 'null'
+        part:
+          anyOf:
+          - type: string
+            x-extensible-enum:
+            - reasoning
+            - text
+          - type: 'null'
+        text:
+          anyOf:
+          - type: string
+          - type: 'null'
+        message:
+          anyOf:
+          - $ref: '#/components/schemas/Message'
+          - type: 'null'
+        tool_run:
+          anyOf:
+          - $ref: '#/components/schemas/ToolRun'
+          - type: 'null'
+        session:
+          anyOf:
+          - $ref: '#/components/schemas/Session'
+          - type: 'null'
+        model:
+          anyOf:
+          - type: string
+          - type: 'null'
+        previous_model:
+          anyOf:
+          - type: string
+          - type: 'null'
+        created_at:
+          type: string
+          format: date-time
+      required:
+      - type
+      - turn_id
+      - created_at
+    EventPage:
+      type: object
+      properties:
+        data:
+          type: array
+          items:
+            $ref: '#/components/schemas/Event'
+        event_cursor:
+          type: integer
+          format: int64
+      required:
+      - data
+      - event_cursor
+    Failure:
+      type: object
+      properties:
+        code:
+          type: string
+        detail:
+          type: string
+      required:
+      - code
+      - detail
+    Grant:
+      type: object
+      properties:
+        id:
+          type: string
+        payer:
+          type: string
+        amount_micros:
+          type: integer
+          format: int64
+        remaining_micros:
+          type: integer
+          format: int64
+        held_micros:
+          type: integer
+          format: int64
+        expires_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+        reason:
+          anyOf:
+          - type: string
+          - type: 'null'
+        external_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+        created_at:
+          type: string
+          format: date-time
+      required:
+      - id
+      - payer
+      - amount_micros
+      - remaining_micros
+      - held_micros
+      - expires_at
+      - reason
+      - external_id
+      - created_at
+    GrantPage:
+      type: object
+      properties:
+        data:
+          type: array
+          items:
+            $ref: '#/components/schemas/Grant'
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+      required:
+      - data
+      - next_cursor
+    Health:
+      type: object
+      properties:
+        status:
+          type: string
+      required:
+      - status
+    Key:
+      type: object
+      properties:
+        id:
+          type: string
+        name:
+          type: string
+        hint:
+          type: string
+        created_at:
+          type: string
+          format: date-time
+        key:
+          type: string
+      required:
+      - id
+      - name
+      - hint
+      - created_at
+    KeyPage:
+      type: object
+      properties:
+        data:
+          type: array
+          items:
+            $ref: '#/components/schemas/Key'
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+      required:
+      - data
+      - next_cursor
+    Message:
+      type: object
+      properties:
+        id:
+          type: string
+        turn_id:
+          type: string
+        role:
+          type: string
+          x-extensible-enum:
+          - assistant
+          - tool
+          - user
+        parts:
+          type: array
+          items:
+            anyOf:
+            - $ref: '#/components/schemas/TextPart'
+            - $ref: '#/components/schemas/ReasoningPart'
+            - $ref: '#/components/schemas/ToolCallPart'
+            - $ref: '#/components/schemas/ToolResultPart'
+            - $ref: '#/components/schemas/UnknownType'
+        model:
+          anyOf:
+          - type: string
+          - type: 'null'
+        status:
+          type: string
+          x-extensible-enum:
+          - cancelled
+          - completed
+        external_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+        created_at:
+          type: string
+          format: date-time
+      required:
+      - id
+      - turn_id
+      - role
+      - parts
+      - model
+      - status
+      - external_id
+      - created_at
+    MessagePage:
+      description: Oldest first. Follow events from the last page's `event_cursor`.
+      type: object
+      properties:
+        data:
+          type: array
+          items:
+            $ref: '#/components/schemas/Message'
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+        event_cursor:
+          type: integer
+          format: int64
+      required:
+      - data
+      - next_cursor
+      - event_cursor
+    Model:
+      type: object
+      properties:
+        provider:
+          type: string
+        model:
+          type: string
+        context_window:
+          type: integer
+          format: int64
+        max_output_tokens:
+          type: integer
+          format: int64
+        price:
+          $ref: '#/components/schemas/Price'
+        markup_percent:
+          type: number
+        display_name:
+          anyOf:
+          - type: string
+          - type: 'null'
+        parameters:
+          type: object
+          additionalProperties: true
+        alias:
+          type: string
+        created_at:
+          type: string
+          format: date-time
+      required:
+      - provider
+      - model
+      - context_window
+      - max_output_tokens
+      - price
+      - markup_percent
+      - display_name
+      - parameters
+      - alias
+      - created_at
+    ModelChoice:
+      type: object
+      properties:
+        model:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.:@-]*$
+          maxLength: 128
+        dry_run:
+          type: boolean
+          default: false
+      required:
+      - model
+      additionalProperties: false
+    ModelPage:
+      type: object
+      properties:
+        data:
+          type: array
+          items:
+            $ref: '#/components/schemas/Model'
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+      required:
+      - data
+      - next_cursor
+    ModelSettings:
+      type: object
+      properties:
+        provider:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.:@-]*$
+          maxLength: 128
+        model:
+          type: string
+          minLength: 1
+          maxLength: 255
+        context_window:
+          type: integer
+          format: int64
+          minimum: 1
+          maximum: 100000000
+        max_output_tokens:
+          type: integer
+          format: int64
+          minimum: 1
+          maximum: 100000000
+        price:
+          $ref: '#/components/schemas/PriceInput'
+        markup_percent:
+          type: number
+          minimum: -100
+          maximum: 100000
+          default: 0
+        display_name:
+          anyOf:
+          - type: string
+            minLength: 1
+            maxLength: 255
+          - type: 'null'
+        parameters:
+          type: object
+          additionalProperties: true
+      required:
+      - provider
+      - model
+      - context_window
+      - max_output_tokens
+      - price
+      additionalProperties: false
+    NewGrant:
+      type: object
+      properties:
+        amount_micros:
+          type: integer
+          format: int64
+          minimum: 1
+          maximum: 1000000000000000
+        expires_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+        reason:
+          anyOf:
+          - type: string
+            maxLength: 1000
+          - type: 'null'
+        external_id:
+          anyOf:
+          - type: string
+            minLength: 1
+            maxLength: 255
+          - type: 'null'
+      required:
+      - amount_micros
+      additionalProperties: false
+    NewKey:
+      type: object
+      properties:
+        name:
+          type: string
+          minLength: 1
+          maxLength: 255
+      required:
+      - name
+      additionalProperties: false
+    NewSession:
+      description: '`model`, `instructions` and `tools` override the agent''s.'
+      type: object
+      properties:
+        user:
+          type: string
+          pattern: ^[^/\x00-\x1f]+$
+          maxLength: 255
+          default: me
+        agent:
+          anyOf:
+          - type: string
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.:@-]*$
+            maxLength: 128
+          - type: 'null'
+        model:
+          anyOf:
+          - type: string
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.:@-]*$
+            maxLength: 128
+          - type: 'null'
+        instructions:
+          anyOf:
+          - type: string
+          - type: 'null'
+        tools:
+          anyOf:
+          - type: array
+            items:
+              type: string
+              pattern: ^[A-Za-z0-9][A-Za-z0-9_.:@-]*$
+              maxLength: 128
+            maxItems: 128
+          - type: 'null'
+        title:
+          anyOf:
+          - type: string
+            minLength: 1
+            maxLength: 255
+          - type: 'null'
+        metadata:
+          type: object
+          additionalProperties: true
+        external_id:
+          anyOf:
+          - type: string
+            minLength: 1
+            maxLength: 255
+          - type: 'null'
+      additionalProperties: false
+    NewToken:
+      type: object
+      properties:
+        expires_in:
+          type: integer
+          format: int64
+          minimum: 1
+          maximum: 2592000
+          description: In seconds.
+          default: 3600
+      additionalProperties: false
+    NewToolRun:
+      type: object
+      properties:
+        user:
+          type: string
+          pattern: ^[^/\x00-\x1f]+$
+          maxLength: 255
+          default: me
+        tool:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.:@-]*$
+          maxLength: 128
+        input:
+          type: object
+          additionalProperties: true
+      required:
+      - tool
+      - input
+      additionalProperties: false
+    NewTurn:
+      type: object
+      properties:
+        input:
+          anyOf:
+          - type: string
+          - type: array
+            items:
+              $ref: '#/components/schemas/TextPartInput'
+            maxItems: 100
+        if_busy:
+          type: string
+          enum:
+          - enqueue
+          - interrupt
+          - reject
+          default: enqueue
+        external_id:
+          anyOf:
+          - type: string
+            minLength: 1
+            maxLength: 255
+          - type: 'null'
+        metadata:
+          type: object
+          additionalProperties: true
+      required:
+      - input
+      additionalProperties: false
+    Price:
+      description: Per million tokens, as decimal strings. A missing cache price is
+        the input price.
+      type: object
+      properties:
+        input:
+          type: string
+        output:
+          type: string
+        cache_read:
+          anyOf:
+          - type: string
+          - type: 'null'
+        cache_write:
+          anyOf:
+          - type: string
+          - type: 'null'
+      required:
+      - input
+      - output
+      - cache_read
+      - cache_write
+    PriceInput:
+      description: Per million tokens, as decimal strings. A missing cache price is
+        the input price.
+      type: object
+      properties:
+        input:
+          type: string
+          pattern: ^[0-9]{1,7}(\.[0-9]{1,9})?$
+        output:
+          type: string
+          pattern: ^[0-9]{1,7}(\.[0-9]{1,9})?$
+        cache_read:
+          anyOf:
+          - type: string
+            pattern: ^[0-9]{1,7}(\.[0-9]{1,9})?$
+          - type: 'null'
+        cache_write:
+          anyOf:
+          - type: string
+            pattern: ^[0-9]{1,7}(\.[0-9]{1,9})?$
+          - type: 'null'
+      required:
+      - input
+      - output
+      additionalProperties: false
+    Problem:
+      type: object
+      properties:
+        type:
+          type: string
+        title:
+          type: string
+        status:
+          type: integer
+          format: int64
+        code:
+          type: string
+        detail:
+          type: string
+        request_id:
+          type: string
+      required:
+      - type
+      - title
+      - status
+      - code
+      - detail
+      - request_id
+    Provider:
+      type: object
+      properties:
+        name:
+          type: string
+        protocol:
+          type: string
+        base_url:
+          type: string
+        timeout_seconds:
+          type: number
+        has_api_key:
+          type: boolean
+        has_headers:
+          type: boolean
+        created_at:
+          type: string
+          format: date-time
+      required:
+      - name
+      - protocol
+      - base_url
+      - timeout_seconds
+      - has_api_key
+      - has_headers
+      - created_at
+    ProviderPage:
+      type: object
+      properties:
+        data:
+          type: array
+          items:
+            $ref: '#/components/schemas/Provider'
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+      required:
+      - data
+      - next_cursor
+    ProviderSettings:
+      description: A secret that is left out is kept, unless `base_url` changes. Null
+        removes it.
+      type: object
+      properties:
+        protocol:
+          type: string
+          enum:
+          - openai_chat
+        base_url:
+          anyOf:
+          - type: string
+            minLength: 1
+            maxLength: 2048
+          - type: 'null'
+        api_key:
+          anyOf:
+          - type: string
+            pattern: ^[ -~]+$
+            maxLength: 8192
+          - type: 'null'
+        headers:
+          anyOf:
+          - type: object
+            additionalProperties:
+              type: string
+              pattern: ^[ -~]+$
+              maxLength: 8192
+            propertyNames:
+              pattern: ^[A-Za-z0-9_-]+$
+              maxLength: 128
+          - type: 'null'
+        timeout_seconds:
+          type: number
+          exclusiveMinimum: 0
+          maximum: 600
+          description: How long a call may go without progress.
+          default: 120
+      required:
+      - protocol
+      additionalProperties: false
+    ReasoningPart:
+      type: object
+      properties:
+        type:
+          type: string
+          const: reasoning
+        text:
+          type: string
+      required:
+      - type
+      - text
+    RetailModel:
+      description: What a user may know of a model. `price` includes the markup.
+      type: object
+      properties:
+        alias:
+          type: string
+        display_name:
+          anyOf:
+          - type: string
+          - type: 'null'
+        context_window:
+          type: integer
+          format: int64
+        max_output_tokens:
+          type: integer
+          format: int64
+        price:
+          $ref: '#/components/schemas/Price'
+        created_at:
+          type: string
+          format: date-time
+      required:
+      - alias
+      - display_name
+      - context_window
+      - max_output_tokens
+      - price
+      - created_at
+    RetailModelPage:
+      type: object
+      properties:
+        data:
+          type: array
+          items:
+            $ref: '#/components/schemas/RetailModel'
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+      required:
+      - data
+      - next_cursor
+    Session:
+      type: object
+      properties:
+        id:
+          type: string
+        user:
+          type: string
+        agent:
+          anyOf:
+          - type: string
+          - type: 'null'
+        model:
+          type: string
+        instructions:
+          anyOf:
+          - type: string
+          - type: 'null'
+        tools:
+          type: array
+          items:
+            type: string
+        title:
+          anyOf:
+          - type: string
+          - type: 'null'
+        metadata:
+          type: object
+          additionalProperties: true
+        external_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+        version:
+          type: integer
+          format: int64
+        active_turn_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+        created_at:
+          type: string
+          format: date-time
+      required:
+      - id
+      - user
+      - agent
+      - model
+      - tools
+      - title
+      - metadata
+      - external_id
+      - version
+      - active_turn_id
+      - created_at
+    SessionChanges:
+      type: object
+      properties:
+        title:
+          anyOf:
+          - type: string
+            minLength: 1
+            maxLength: 255
+          - type: 'null'
+        metadata:
+          type: object
+          additionalProperties: true
+      additionalProperties: false
+    SessionPage:
+      type: object
+      properties:
+        data:
+          type: array
+          items:
+            $ref: '#/components/schemas/Session'
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+      required:
+      - data
+      - next_cursor
+    SwitchReport:
+      type: object
+      properties:
+        model:
+          type: string
+        previous_model:
+          type: string
+        applied:
+          type: boolean
+        fits:
+          type: boolean
+        estimated_input_tokens:
+          type: integer
+          format: int64
+        estimated_input_micros:
+          type: integer
+          format: int64
+        dropped:
+          type: array
+          items:
+            $ref: '#/components/schemas/Dropped'
+      required:
+      - model
+      - previous_model
+      - applied
+      - fits
+      - estimated_input_tokens
+      - estimated_input_micros
+      - dropped
+    Tenant:
+      type: object
+      properties:
+        id:
+          type: string
+        name:
+          type: string
+        currency:
+          type: string
+        default_agent:
+          anyOf:
+          - type: string
+          - type: 'null'
+        suspended:
+          type: boolean
+        created_at:
+          type: string
+          format: date-time
+      required:
+      - id
+      - name
+      - currency
+      - default_agent
+      - suspended
+      - created_at
+    TenantChanges:
+      type: object
+      properties:
+        name:
+          type: string
+          minLength: 1
+          maxLength: 255
+        currency:
+          type: string
+          pattern: ^[A-Za-z]{3}$
+          maxLength: 3
+        default_agent:
+          anyOf:
+          - type: string
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.:@-]*$
+            maxLength: 128
+          - type: 'null'
+      additionalProperties: false
+    TextPart:
+      type: object
+      properties:
+        type:
+          type: string
+          const: text
+        text:
+          type: string
+      required:
+      - type
+      - text
+    TextPartInput:
+      type: object
+      properties:
+        type:
+          type: string
+          const: text
+        text:
+          type: string
+      required:
+      - type
+      - text
+      additionalProperties: false
+    Token:
+      type: object
+      properties:
+        token:
+          type: string
+        expires_at:
+          type: string
+          format: date-time
+      required:
+      - token
+      - expires_at
+    Tool:
+      type: object
+      properties:
+        kind:
+          type: string
+          x-extensible-enum:
+          - builtin
+        idempotent:
+          type: boolean
+          description: Whether a run whose outcome is unknown may be sent again.
+        user_callable:
+          type: boolean
+        timeout_seconds:
+          type: number
+        price_micros:
+          type: integer
+          format: int64
+        price_micros_per_second:
+          type: integer
+          format: int64
+        name:
+          type: string
+        description:
+          type: string
+        input_schema:
+          type: object
+          additionalProperties: true
+        created_at:
+          type: string
+          format: date-time
+      required:
+      - kind
+      - idempotent
+      - user_callable
+      - timeout_seconds
+      - price_micros
+      - price_micros_per_second
+      - name
+      - description
+      - input_schema
+      - created_at
+    ToolCallPart:
+      type: object
+      properties:
+        type:
+          type: string
+          const: tool_call
+        tool_run_id:
+          type: string
+        name:
+          type: string
+        input:
+          type: object
+          additionalProperties: true
+      required:
+      - type
+      - tool_run_id
+      - name
+      - input
+    ToolPage:
+      type: object
+      properties:
+        data:
+          type: array
+          items:
+            $ref: '#/components/schemas/Tool'
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+      required:
+      - data
+      - next_cursor
+    ToolResultPart:
+      type: object
+      properties:
+        type:
+          type: string
+          const: tool_result
+        tool_run_id:
+          type: string
+        output: {}
+        is_error:
+          type: boolean
+      required:
+      - type
+      - tool_run_id
+      - output
+      - is_error
+    ToolRun:
+      type: object
+      properties:
+        id:
+          type: string
+        user:
+          type: string
+        session_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+        turn_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+        tool:
+          type: string
+        input:
+          type: object
+          additionalProperties: true
+        status:
+          type: string
+          x-extensible-enum:
+          - cancelled
+          - denied
+          - failed
+          - queued
+          - running
+          - succeeded
+          - unknown
+          - waiting
+        waiting_for:
+          type: array
+          items:
+            $ref: '#/components/schemas/WaitingFor'
+        decided_by:
+          anyOf:
+          - type: string
+            x-extensible-enum:
+            - tenant
+            - user
+          - type: 'null'
+        output: {}
+        error:
+          anyOf:
+          - $ref: '#/components/schemas/Failure'
+          - type: 'null'
+        charge_micros:
+          type: integer
+          format: int64
+        created_at:
+          type: string
+          format: date-time
+      required:
+      - id
+      - user
+      - session_id
+      - turn_id
+      - tool
+      - input
+      - status
+      - waiting_for
+      - decided_by
+      - output
+      - error
+      - charge_micros
+      - created_at
+    ToolRunPage:
+      type: object
+      properties:
+        data:
+          type: array
+          items:
+            $ref: '#/components/schemas/ToolRun'
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+      required:
+      - data
+      - next_cursor
+    ToolSettings:
+      type: object
+      properties:
+        kind:
+          type: string
+          enum:
+          - builtin
+          default: builtin
+        idempotent:
+          type: boolean
+          description: Whether a run whose outcome is unknown may be sent again.
+          default: true
+        user_callable:
+          type: boolean
+          default: false
+        timeout_seconds:
+          type: number
+          exclusiveMinimum: 0
+          maximum: 30
+          default: 30
+        price_micros:
+          type: integer
+          format: int64
+          minimum: 0
+          maximum: 1000000000000
+          default: 0
+        price_micros_per_second:
+          type: integer
+          format: int64
+          minimum: 0
+          maximum: 1000000000000
+          default: 0
+      additionalProperties: false
+    Turn:
+      type: object
+      properties:
+        id:
+          type: string
+        session_id:
+          type: string
+        user:
+          type: string
+        status:
+          type: string
+          x-extensible-enum:
+          - cancelled
+          - completed
+          - failed
+          - queued
+          - running
+          - waiting
+        waiting_for:
+          type: array
+          items:
+            $ref: '#/components/schemas/WaitingFor'
+        model:
+          anyOf:
+          - type: string
+          - type: 'null'
+        output_text:
+          anyOf:
+          - type: string
+          - type: 'null'
+        output: {}
+        finish_reason:
+          anyOf:
+          - type: string
+            x-extensible-enum:
+            - credit_limit
+            - length
+            - max_steps
+            - refusal
+            - stop
+          - type: 'null'
+        usage:
+          $ref: '#/components/schemas/Usage'
+        charge_micros:
+          type: integer
+          format: int64
+        error:
+          anyOf:
+          - $ref: '#/components/schemas/Failure'
+          - type: 'null'
+        external_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+        metadata:
+          type: object
+          additionalProperties: true
+        created_at:
+          type: string
+          format: date-time
+      required:
+      - id
+      - session_id
+      - user
+      - status
+      - waiting_for
+      - model
+      - output_text
+      - output
+      - finish_reason
+      - usage
+      - charge_micros
+      - error
+      - external_id
+      - metadata
+      - created_at
+    TurnPage:
+      type: object
+      properties:
+        data:
+          type: array
+          items:
+            $ref: '#/components/schemas/Turn'
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+      required:
+      - data
+      - next_cursor
+    UnknownType:
+      description: A type that is newer than this document. Skip it.
+      type: object
+      properties:
+        type:
+          type: string
+      required:
+      - type
+    Usage:
+      description: The first four counts are disjoint. Reasoning is part of output.
+      type: object
+      properties:
+        input_tokens:
+          type: integer
+          format: int64
+        cache_read_tokens:
+          type: integer
+          format: int64
+        cache_write_tokens:
+          type: integer
+          format: int64
+        output_tokens:
+          type: integer
+          format: int64
+        reasoning_tokens:
+          type: integer
+          format: int64
+      required:
+      - input_tokens
+      - cache_read_tokens
+      - cache_write_tokens
+      - output_tokens
+      - reasoning_tokens
+    User:
+      type: object
+      properties:
+        id:
+          type: string
+        metadata:
+          type: object
+          additionalProperties: true
+        created_at:
+          type: string
+          format: date-time
+      required:
+      - id
+      - metadata
+      - created_at
+    UserChanges:
+      type: object
+      properties:
+        metadata:
+          type: object
+          additionalProperties: true
+      additionalProperties: false
+    UserPage:
+      type: object
+      properties:
+        data:
+          type: array
+          items:
+            $ref: '#/components/schemas/User'
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+      required:
+      - data
+      - next_cursor
+    WaitingFor:
+      type: object
+      properties:
+        reason:
+          type: string
+          x-extensible-enum:
+          - approval
+          - capacity
+          - credit
+        tool_run_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+      required:
+      - reason

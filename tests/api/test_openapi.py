@@ -1,0 +1,268 @@
+import re
+import sys
+from html.parser import HTMLParser
+from pathlib import Path
+
+import httpx
+import jsonschema_rs
+import msgspec
+import pytest
+
+from backstay_api.app import ROUTES
+from backstay_api.openapi.document import describe
+from backstay_api.openapi.page import render
+from tests.support.client import Client
+from tests.support.commands import output_of
+from tests.support.provider import calls, reasoning, says
+
+COMMITTED = (Path(__file__).parents[2] / "openapi.yaml").read_text("utf-8")
+DOCUMENT = describe(ROUTES)
+OPERATIONS = {
+    (method.upper(), path): operation
+    for path, methods in DOCUMENT["paths"].items()
+    for method, operation in methods.items()
+}
+
+
+def closed(node):
+    """The document without its room to grow, so that what it fails to mention is an error."""
+    if isinstance(node, list):
+        return [
+            closed(each) for each in node if each != {"$ref": "#/components/schemas/UnknownType"}
+        ]
+    if not isinstance(node, dict):
+        return node
+    node = {key.removeprefix("x-extensible-"): closed(each) for key, each in node.items()}
+    return node | {"additionalProperties": False} if "properties" in node else node
+
+
+def validate(value, schema, document=None):
+    components = (document or closed(DOCUMENT))["components"]
+    jsonschema_rs.validate(schema | {"components": components}, value, validate_formats=True)
+
+
+def named(name):
+    return {"$ref": f"#/components/schemas/{name}"}
+
+
+class Referee:
+    """Checks each exchange against the document, and notes which operations have succeeded."""
+
+    def __init__(self):
+        self.succeeded = set()
+
+    async def __call__(self, response):
+        await response.aread()
+        request = response.request
+        (operation,) = (
+            operation
+            for (method, path), operation in OPERATIONS.items()
+            if method == request.method
+            and re.fullmatch(re.sub(r"{\w+}", "[^/]+", path), request.url.path)
+        )
+        promised = DOCUMENT["components"]["responses"]["Problem"]
+        if response.is_success:
+            self.succeeded.add(operation["operationId"])
+            self._check_request(request, operation)
+            promised = operation["responses"][str(response.status_code)]
+        assert bool(response.content) == ("content" in promised)
+        if response.content:
+            media_type = response.headers["content-type"].partition(";")[0]
+            for value in self._values(response, media_type):
+                validate(value, promised["content"][media_type]["schema"])
+
+    def _check_request(self, request, operation):
+        assert set(request.url.params) <= {
+            each.get("name") for each in operation.get("parameters", [])
+        }
+        body = operation.get("requestBody", {"required": False})
+        assert request.content or not body["required"]
+        if request.content:
+            validate(
+                msgspec.json.decode(request.content), body["content"]["application/json"]["schema"]
+            )
+
+    def _values(self, response, media_type):
+        if media_type == "text/event-stream":
+            return map(msgspec.json.decode, re.findall("^data: (.*)", response.text, re.MULTILINE))
+        return [response.text if media_type == "text/html" else response.json()]
+
+
+class Tags(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.found = []
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.found.append((tag, dict(attributes)))
+
+    def values(self, attribute):
+        return [attributes[attribute] for _, attributes in self.found if attribute in attributes]
+
+
+async def test_the_committed_document_is_what_the_routes_give():
+    printed = await output_of(sys.executable, "-m", "backstay_api.openapi")
+
+    assert printed == COMMITTED, "Run `make openapi`."
+
+
+async def test_the_served_document_is_the_committed_one(app):
+    assert (await app.http.get(f"{app.url}/openapi.json")).json() == msgspec.yaml.decode(COMMITTED)
+
+
+def test_every_schema_is_valid_and_every_reference_resolves():
+    for schema in DOCUMENT["components"]["schemas"].values():
+        jsonschema_rs.meta.validate(schema)
+    for kind, name in re.findall(r"\$ref: '#/components/(\w+)/(.*)'", COMMITTED):
+        assert name in DOCUMENT["components"][kind]
+
+
+def test_every_operation_is_named_summarised_and_declares_its_path():
+    assert len({each["operationId"] for each in OPERATIONS.values()}) == len(ROUTES)
+    assert all(tag["description"] for tag in DOCUMENT["tags"])
+    for (method, path), operation in OPERATIONS.items():
+        parameters = operation.get("parameters", [])
+        in_path = [each["name"] for each in parameters if each.get("in") == "path"]
+        assert operation["summary"]
+        assert in_path == re.findall(r"{(\w+)}", path)
+        assert ({"$ref": "#/components/parameters/IdempotencyKey"} in parameters) == (
+            method == "POST"
+        )
+
+
+async def test_each_operation_takes_the_credentials_that_it_lists(app):
+    user = await app.as_user("u1")
+
+    for (method, path), operation in OPERATIONS.items():
+        path = re.sub(r"{\w+}", "u1", path)
+        anonymous = await app.http.request(method, app.url + path)
+        as_user = await user.request(method, path)
+
+        is_open = operation["security"] == []
+        assert (anonymous.status_code != 401) == is_open, path
+        assert (as_user.status_code != 403) == (
+            is_open or {"userToken": []} in operation["security"]
+        )
+
+
+async def test_real_requests_and_answers_fit_the_document(app, provider):
+    referee = Referee()
+    async with httpx.AsyncClient(event_hooks={"response": [referee]}, trust_env=False) as http:
+        tenant = Client(http, app.url, app.credential)
+        await configure(tenant, provider)
+        for caller in (tenant, await tenant.as_user("u1")):
+            await converse(caller, provider)
+        await dismantle(tenant)
+
+    # Only a run whose outcome was lost in a crash asks for approval.
+    unreached = {each["operationId"] for each in OPERATIONS.values()} - referee.succeeded
+    assert unreached == {"approve_tool_run", "deny_tool_run"}
+
+
+async def configure(app, provider):
+    await app.add_provider(provider, headers={"X-Team": "a"})
+    await app.add_model(markup_percent=20)
+    await app.put("/v1/tools/run_python", {"user_callable": True, "price_micros": 5})
+    await app.put("/v1/agents/helper", {"model": "small", "tools": ["run_python"]})
+    await app.patch("/v1/tenant", {"name": "Acme"})
+    await app.patch("/v1/users/u1", {"metadata": {"tier": 1}})
+    grant = await app.grant(5, expires_at="2999-01-01T00:00:00Z")
+    key = await app.post("/v1/keys", {"name": "second"})
+    for path in (
+        "/v1/providers/fake",
+        "/v1/models/small",
+        "/v1/tools/run_python",
+        "/v1/agents/helper",
+        "/v1/users/u1",
+        f"/v1/users/u1/grants/{grant['id']}",
+        f"/v1/keys/{key['id']}",
+    ):
+        await app.get(path)
+        await app.get(path.rpartition("/")[0])
+    for path in ("/v1/tenant", "/health", "/health/ready", "/openapi.json", "/docs"):
+        assert (await app.request("GET", path)).is_success
+    await app.delete(f"/v1/keys/{key['id']}")
+
+
+async def converse(app, provider):
+    provider.script([reasoning("Hm."), calls(("run_python", {"code": "print(1)"}))], says("One."))
+    id = await app.new_session(agent="helper")
+    session = f"/v1/sessions/{id}"
+    await app.request("POST", f"{session}/stream", {"input": [{"type": "text", "text": "Hi"}]})
+    turn = await app.ask(id)
+    await app.cancel(turn)
+    await app.patch(session, {"title": "Sums"})
+    await app.put(f"{session}/model", {"model": "small"})
+    failing = {"user": "u1", "tool": "run_python", "input": {"code": "1 / 0"}}
+    run = await app.post("/v1/tool-runs?wait=25", failing)
+    await app.post(f"/v1/tool-runs/{run['id']}/cancel")
+    for path in (
+        "/v1/models",
+        "/v1/agents",
+        "/v1/sessions?limit=1",
+        "/v1/tool-runs",
+        "/v1/users/u1/balance",
+        f"/v1/tool-runs/{run['id']}",
+        f"/v1/turns/{turn['id']}",
+        f"/v1/ledger/{(await app.ledger())[-1]['id']}",
+        f"{session}/messages/{(await app.messages(id))[0]['id']}",
+        *(session + each for each in ("", "/turns", "/events", "/events?after=9999", "/stream")),
+    ):
+        assert (await app.request("GET", path)).is_success, path
+    await app.post(f"/v1/tool-runs/{run['id']}/approve", expect=409)
+    await app.post("/v1/sessions", {"colour": "red"}, expect=400)
+    await app.get("/v1/sessions?limit=0", expect=400)
+    await app.delete(session)
+    await app.get(session, expect=404)
+
+
+async def dismantle(app):
+    for path in ("agents/helper", "models/small", "providers/fake", "tools/run_python"):
+        await app.delete(f"/v1/{path}")
+
+
+def test_answers_leave_room_for_new_fields_values_and_types():
+    future = {
+        "id": "msg_1",
+        "turn_id": "turn_1",
+        "role": "narrator",
+        "parts": [{"type": "hologram"}],
+        "model": None,
+        "status": "completed",
+        "external_id": None,
+        "created_at": "2030-01-01T00:00:00Z",
+        "mood": "calm",
+    }
+
+    validate(future, named("Message"), DOCUMENT)
+    with pytest.raises(jsonschema_rs.ValidationError):
+        validate(future, named("Message"))
+
+
+@pytest.mark.parametrize("body", [{}, {"input": "Hi", "if_busy": "shout"}, {"input": "Hi", "x": 1}])
+def test_requests_leave_no_such_room(body):
+    with pytest.raises(jsonschema_rs.ValidationError):
+        validate(body, named("NewTurn"), DOCUMENT)
+
+
+async def test_the_reference_page_is_whole_and_needs_no_script_or_other_host(app):
+    response = await app.http.get(f"{app.url}/docs")
+    tags = Tags(response.text)
+    ids = tags.values("id")
+
+    assert response.headers["content-security-policy"].startswith("default-src 'none'")
+    assert len(ids) == len(set(ids))
+    assert {each["operationId"] for each in OPERATIONS.values()} <= set(ids)
+    assert set(tags.values("href")) - {f"#{id}" for id in ids} == {"openapi.json", "data:,"}
+    assert tags.values("src") == []
+    assert "<script" not in response.text
+
+
+def test_the_reference_page_shows_markup_as_text():
+    document, markup = describe(ROUTES), '"><blink>`<blink>`'
+    document["info"]["description"] = markup
+    document["paths"]["/docs"]["get"] |= {"summary": markup, "operationId": markup}
+    document["components"]["schemas"]["Turn"]["properties"][markup] = {"enum": [markup]}
+
+    assert "<blink" not in render(document)
