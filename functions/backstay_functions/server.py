@@ -15,18 +15,19 @@ from backstay_functions.assembly import assemble
 from backstay_functions.local_worker import LocalWorker
 from backstay_functions.settings import Settings
 from backstay_sessions.engine.runtime import Runtime
-from backstay_tenancy.errors import Misconfigured
+from backstay_tenancy.errors import Misconfigured, Unavailable
 from backstay_tenancy.migrations import check_installation
 
 _POOL_SIZE = 10
 _GRACE_SECONDS = 3
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 class _Server(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
         """Uvicorn's own raises the signal again, which would skip our cleanup."""
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        for number in STOP_SIGNALS:
             signal.signal(number, self.handle_exit)
         yield
 
@@ -36,8 +37,9 @@ def listen(host: str, port: int) -> socket.socket:
     try:
         return socket.create_server((host, port), family=family, backlog=2048)
     except OSError as error:
+        reason = str(error.strerror).partition(" (")[0]  # the rest repeats the address
         raise Misconfigured(
-            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another with --port."
+            f"Cannot listen on {host}:{port}: {reason}. Choose another with --port."
         ) from None
 
 
@@ -55,7 +57,7 @@ async def serve(
     """Serve until a signal comes. Work that is cut off goes on wherever its lease next expires."""
     runtime, outbox = assemble(settings, _POOL_SIZE)
     try:
-        await check_installation(runtime.database)
+        await _check_database(runtime)
         worker = asyncio.create_task(LocalWorker(runtime, outbox).run())
         config = uvicorn.Config(
             wrap(create_app(runtime)),
@@ -81,3 +83,13 @@ async def serve(
                 await worker
     finally:
         await runtime.close()
+
+
+async def _check_database(runtime: Runtime) -> None:
+    try:
+        await check_installation(runtime.database)
+    except Unavailable:
+        raise Misconfigured(
+            "Could not connect with BACKSTAY_DATABASE_URL. "
+            "Check the URL, and that PostgreSQL is running."
+        ) from None

@@ -2,7 +2,14 @@
 
 from pathlib import Path
 
-from backstay_functions.dev.demo_tenant import REAL, SCRIPTED, SCRIPTED_LARGE, USER, RealModel
+from backstay_functions.dev.demo_tenant import (
+    AGENT,
+    REAL,
+    SCRIPTED,
+    SCRIPTED_LARGE,
+    USER,
+    RealModel,
+)
 
 
 def welcome(url: str, api_key: str, folder: Path, real: RealModel | None) -> str:
@@ -12,7 +19,7 @@ def welcome(url: str, api_key: str, folder: Path, real: RealModel | None) -> str
         else "for a real one, set OPENAI_MODEL, with OPENAI_API_KEY or OPENAI_BASE_URL"
     )
     chosen = f',"model":"{REAL}"' if real else ""
-    curl = 'curl -sS -H "Authorization: Bearer $BACKSTAY_API_KEY"'
+    curl = 'curl -sS -w "\\n" -H "Authorization: Bearer $BACKSTAY_API_KEY"'
     return f"""
 Backstay is running at {url}. Ctrl-C stops it.
 
@@ -27,14 +34,17 @@ switch the model, and show what the user was charged.
 
   export BACKSTAY_URL={url} BACKSTAY_API_KEY={api_key}
 
-  SESSION=$({curl} $BACKSTAY_URL/v1/sessions \\
-    -d '{{"user":"{USER}"{chosen}}}' | cut -d '"' -f 4)
+  SESSION=$({curl} \\
+    $BACKSTAY_URL/v1/sessions \\
+    -d '{{"user":"{USER}","agent":"{AGENT}"{chosen}}}' | cut -d '"' -f 4)
 
-  {curl} -N $BACKSTAY_URL/v1/sessions/$SESSION/stream \\
+  {curl} \\
+    -N $BACKSTAY_URL/v1/sessions/$SESSION/stream \\
     -H "Idempotency-Key: $SESSION-1" -d '{{"input":"Compute 1234 * 5678 with Python."}}'
 
-  {curl} -X PUT $BACKSTAY_URL/v1/sessions/$SESSION/model \\
-    -d '{{"model":"{SCRIPTED_LARGE}"}}'
+  {curl} \\
+    -X PUT $BACKSTAY_URL/v1/sessions/$SESSION/model -d '{{"model":"{SCRIPTED_LARGE}"}}'
 
-  {curl} $BACKSTAY_URL/v1/users/{USER}/ledger
+  {curl} \\
+    $BACKSTAY_URL/v1/users/{USER}/ledger
 """

@@ -1,0 +1,67 @@
+"""The demo tenant's keys, kept in the data folder so that they survive a restart."""
+
+import os
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from backstay_functions.postgres.cluster import DatabaseUrls
+from backstay_tenancy.admin import as_owner
+from backstay_tenancy.credentials import authenticate
+from backstay_tenancy.database import Database
+from backstay_tenancy.errors import Misconfigured, Unauthenticated
+from backstay_tenancy.tenants import create_tenant, issue_key, list_tenants, set_suspended
+from backstay_tenancy.vault import Vault, new_master_key
+
+
+class Keys(Struct, frozen=True):
+    tenant_id: str
+    api_key: str
+    master_key: str
+
+
+async def working_keys(file: Path, urls: DatabaseUrls) -> Keys:
+    """The keys in `file`, with whatever no longer works replaced."""
+    keys = _read(file)
+    async with as_owner(urls.admin_url) as owner:
+        if keys is None or all(each.id != keys.tenant_id for each in await list_tenants(owner)):
+            tenant = await create_tenant(owner, "demo")
+            keys = Keys(tenant.id, tenant.api_key, new_master_key())
+        await set_suspended(owner, keys.tenant_id, False)
+        if not await _accepted(keys, urls):
+            issued = await issue_key(owner, keys.tenant_id)
+            keys = Keys(keys.tenant_id, issued.api_key, keys.master_key)
+    write_private(file, keys)
+    return keys
+
+
+def write_private(file: Path, content: object) -> None:
+    draft = file.with_suffix(".draft")
+    with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as stream:
+        stream.write(msgspec.json.encode(content))
+        stream.flush()
+        os.fsync(stream)
+    draft.replace(file)
+
+
+def _read(file: Path) -> Keys | None:
+    try:
+        return msgspec.json.decode(file.read_bytes(), type=Keys)
+    except FileNotFoundError:
+        return None
+    except (OSError, msgspec.DecodeError):
+        raise Misconfigured(
+            f"The keys cannot be read from {file}. Restore it, or delete it for a new demo tenant."
+        ) from None
+
+
+async def _accepted(keys: Keys, urls: DatabaseUrls) -> bool:
+    database = Database(urls.app_url, pool_size=1)
+    try:
+        await authenticate(database, Vault(keys.master_key), keys.api_key)
+    except Unauthenticated:
+        return False
+    finally:
+        await database.close()
+    return True
