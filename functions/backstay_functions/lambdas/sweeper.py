@@ -18,7 +18,9 @@ def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, int]:
 
 async def _sweep() -> dict[str, int]:
     overdue = await find_due(runtime.database, _JOBS_PER_TENANT)
-    await queue.wake(*overdue)
-    await outbox.sweep()
-    await apply_retention(runtime.database)
+    try:
+        await queue.wake(*overdue)
+    finally:  # these need no queue
+        await outbox.sweep()
+        await apply_retention(runtime.database)
     return {"woken": len(overdue)}

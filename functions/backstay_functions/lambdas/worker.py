@@ -23,11 +23,10 @@ _processor = BatchProcessor(EventType.SQS, raise_on_entire_batch_failure=False)
 @logger.inject_lambda_context(log_event=False)
 def handler(event: dict[str, Any], context: LambdaContext) -> PartialItemFailureResponse:
     deadline = time.monotonic() + context.get_remaining_time_in_millis() / 1000
+    # A batch may hold one message twice, and a task that nobody awaits would be frozen midway.
+    records = {record["messageId"]: record for record in event["Records"]}
     # All are started first, so that waiting for each in turn still runs them side by side.
-    tasks = {
-        record["messageId"]: loop.create_task(_work(record, deadline))
-        for record in event["Records"]
-    }
+    tasks = {id: loop.create_task(_work(record, deadline)) for id, record in records.items()}
     return process_partial_response(
         event, lambda record: loop.run_until_complete(tasks[record.message_id]), _processor, context
     )

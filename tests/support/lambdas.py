@@ -1,0 +1,120 @@
+"""The Lambda handlers, each in a process of its own, and the events that AWS sends them."""
+
+import asyncio
+import json
+import sys
+import uuid
+from pathlib import Path
+from subprocess import PIPE
+
+import httpx
+
+_RUNTIME = (sys.executable, "-P", Path(__file__).with_name("lambda_runtime.py"))
+SCHEDULED_EVENT = {
+    "version": "0",
+    "id": "53dc4d37-cffa-4f76-80c9-8b7d4a4d2eaa",
+    "detail-type": "Scheduled Event",
+    "source": "aws.events",
+    "account": "123456789012",
+    "time": "2026-01-01T00:00:00Z",
+    "region": "us-east-1",
+    "resources": ["arn:aws:events:us-east-1:123456789012:rule/backstay-sweeper"],
+    "detail": {},
+}
+
+
+class Function:
+    """One execution environment. Like Lambda's, it starts with its first invocation."""
+
+    def __init__(self, name, env, log):
+        self._module, self._env, self._log = f"backstay_functions.lambdas.{name}", env, log
+        self._process = None
+
+    async def invoke(self, event, seconds=900):
+        if self._process is None:
+            with self._log.open("a") as log:
+                self._process = await asyncio.create_subprocess_exec(
+                    *_RUNTIME, self._module,
+                    env=self._env, stdin=PIPE, stdout=PIPE, stderr=log, limit=2**23,
+                )  # fmt: skip
+        self._process.stdin.write(json.dumps([event, seconds]).encode() + b"\n")
+        result = await self._process.stdout.readline()
+        assert result, self._log.read_text()
+        return json.loads(result)
+
+    async def close(self):
+        if self._process:
+            self._process.kill()
+            await self._process.wait()
+
+
+class Gateway(httpx.AsyncBaseTransport):
+    """API Gateway's REST proxy integration, as an httpx transport."""
+
+    def __init__(self, function):
+        self._function = function
+
+    async def handle_async_request(self, request):
+        result = await self._function.invoke(_proxy_event(request), seconds=29)
+        assert result.get("isBase64Encoded") is False, result
+        return httpx.Response(result["statusCode"], headers=result["headers"], text=result["body"])
+
+
+class Queue:
+    def __init__(self, sqs):
+        self._sqs = sqs
+        self.url = sqs.create_queue(QueueName=uuid.uuid4().hex)["QueueUrl"]
+
+    def take(self):
+        """Remove the waiting messages, and return them as the records of an SQS event."""
+        received = self._sqs.receive_message(
+            QueueUrl=self.url, MaxNumberOfMessages=10, MessageSystemAttributeNames=["All"]
+        ).get("Messages", [])
+        for message in received:
+            self._sqs.delete_message(QueueUrl=self.url, ReceiptHandle=message["ReceiptHandle"])
+        return [_record(message) for message in received]
+
+    def send(self, body):
+        self._sqs.send_message(QueueUrl=self.url, MessageBody=body)
+
+
+def _record(message):
+    return {
+        "messageId": message["MessageId"],
+        "receiptHandle": message["ReceiptHandle"],
+        "body": message["Body"],
+        "attributes": message["Attributes"],
+        "messageAttributes": {},
+        "md5OfBody": message["MD5OfBody"],
+        "eventSource": "aws:sqs",
+        "eventSourceARN": "arn:aws:sqs:us-east-1:123456789012:backstay",
+        "awsRegion": "us-east-1",
+    }
+
+
+def _proxy_event(request):
+    """The query is decoded but the path is not. Content-Length is gone, and empty means null."""
+    path = request.url.raw_path.decode().partition("?")[0]
+    query = dict(request.url.params)
+    headers = {name: each for name, each in request.headers.items() if name != "content-length"}
+    return {
+        "resource": "/{proxy+}",
+        "path": path,
+        "httpMethod": request.method,
+        "headers": headers,
+        "multiValueHeaders": {name: [each] for name, each in headers.items()},
+        "queryStringParameters": query or None,
+        "multiValueQueryStringParameters": {name: [each] for name, each in query.items()} or None,
+        "pathParameters": {"proxy": path[1:]},
+        "stageVariables": None,
+        "requestContext": {
+            "resourcePath": "/{proxy+}",
+            "httpMethod": request.method,
+            "path": f"/live{path}",
+            "stage": "live",
+            "requestId": str(uuid.uuid4()),
+            "identity": {"sourceIp": "192.0.2.1"},
+        },
+        "body": request.content.decode() or None,
+        "isBase64Encoded": False,
+    }
