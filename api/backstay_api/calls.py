@@ -4,17 +4,20 @@ import hashlib
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
 from typing import Any, TypeVar
+from urllib.parse import unquote
 
 import msgspec
 from litestar import Request, Response
 from litestar.connection import ASGIConnection
+from litestar.exceptions import InternalServerException
 from litestar.handlers import BaseRouteHandler
+from litestar.types import Scope
 
 from backstay_sessions.engine.runtime import Runtime
 from backstay_tenancy import idempotency
 from backstay_tenancy.credentials import Caller, authenticate
 from backstay_tenancy.database import Tx
-from backstay_tenancy.documents import parse_json
+from backstay_tenancy.documents import conform, parse_json
 from backstay_tenancy.errors import Forbidden, InvalidRequest, NotFound, Unauthenticated
 from backstay_tenancy.ids import Label, UserId
 from backstay_tenancy.pages import Page
@@ -83,6 +86,12 @@ class Call(Request[None, Caller, Any]):
         """A user's lists always name them, which row security alone would make a slow scan."""
         return self.auth.user if name is None else self.user_named(name)
 
+    async def body(self) -> bytes:
+        try:
+            return await super().body()
+        except InternalServerException:  # Litestar's word for a client that hung up
+            raise InvalidRequest("The body was cut off. Send the request again.") from None
+
     async def json(self) -> Any:
         """Litestar's `data`, but read strictly, and with errors that name the field."""
         try:
@@ -91,7 +100,7 @@ class Call(Request[None, Caller, Any]):
             raise InvalidRequest("The body is not UTF-8. Encode it as UTF-8.") from None
         shape = self.route_handler.parsed_fn_signature.parameters["data"].annotation
         try:
-            return msgspec.convert(self._document, shape)
+            return conform(self._document, shape)
         except msgspec.ValidationError as error:
             raise InvalidRequest(f"{error}. See /docs for this route's body.") from None
 
@@ -113,6 +122,7 @@ async def require_credential(
     caller = await authenticate(runtime.database, runtime.vault, credential.strip())
     if caller.user is not None and access != "user":
         raise Forbidden("This route needs a secret key, not a user's token.")
+    _check_escapes(connection.scope)
     connection.scope["auth"] = caller
 
 
@@ -122,6 +132,17 @@ def checked(name: str, value: str, shape: Any) -> str:
     except msgspec.ValidationError as error:
         raise InvalidRequest(f"`{name}` is not valid. {error}.") from None
     return value
+
+
+def _check_escapes(scope: Scope) -> None:
+    """Decoding is lenient, and would make one user of `ann%2F` and `ann`, or `%E8` and `%E9`."""
+    path = scope.get("raw_path") or b""
+    if b"%2f" in path.lower():
+        raise InvalidRequest("A name or id in the path holds `/`. Choose one without it.")
+    try:
+        unquote(path + b"?" + scope["query_string"], errors="strict")
+    except UnicodeDecodeError:
+        raise InvalidRequest("The URL is not UTF-8. Percent-encode its text as UTF-8.") from None
 
 
 def _at_retail(resource: Any) -> Any:

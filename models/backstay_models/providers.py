@@ -27,7 +27,7 @@ class ProviderSettings(Struct, frozen=True, forbid_unknown_fields=True):
     """A secret that is left out is kept, unless `base_url` changes. Null removes it."""
 
     protocol: Literal["openai_chat"]
-    base_url: Annotated[str, Meta(max_length=2048)] | None = None
+    base_url: Annotated[str, Meta(min_length=1, max_length=2048)] | None = None
     api_key: _HeaderValue | UnsetType | None = UNSET
     headers: dict[_HeaderName, _HeaderValue] | UnsetType | None = UNSET
     timeout_seconds: Annotated[

@@ -1,8 +1,10 @@
 """JSON from outside: a request's body, or the arguments that a model wrote."""
 
+from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
+from msgspec import Struct, structs
 
 from backstay_tenancy.errors import InvalidRequest
 
@@ -15,6 +17,8 @@ def parse_json(text: str) -> Any:
         document = msgspec.json.decode(text)
     except RecursionError:
         raise InvalidRequest(_TOO_DEEP) from None
+    except msgspec.ValidationError as error:
+        raise InvalidRequest(f"{error}. Send so large a number as a string.") from None
     except msgspec.DecodeError as error:
         raise InvalidRequest(
             f"{error}. Send valid JSON, in which every surrogate has its pair."
@@ -30,3 +34,25 @@ def parse_json(text: str) -> Any:
             for value in (container.values() if isinstance(container, dict) else container)
         ]
     raise InvalidRequest(_TOO_DEEP)
+
+
+def conform(document: Any, shape: Any) -> Any:
+    """`document` as a `shape`, with its times in UTC. Raises `msgspec.ValidationError`."""
+    return _in_utc(msgspec.convert(document, shape))
+
+
+def _in_utc(value: Any) -> Any:
+    """RFC 3339 has offsets that PostgreSQL refuses, and times that Python could not read back."""
+    match value:
+        case datetime():
+            try:
+                return value.astimezone(UTC)
+            except OverflowError:
+                raise msgspec.ValidationError("A time must be in the years 1 to 9999 UTC") from None
+        case Struct():
+            fields = structs.asdict(value)
+            return structs.replace(value, **{name: _in_utc(fields[name]) for name in fields})
+        case list() | tuple():
+            return type(value)(map(_in_utc, value))
+        case _:
+            return value

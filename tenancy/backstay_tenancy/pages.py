@@ -3,16 +3,19 @@
 import base64
 from collections.abc import Callable, Mapping
 from datetime import datetime
-from typing import Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, TypeVar
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from backstay_tenancy.database import Tx
+from backstay_tenancy.documents import conform, parse_json
 from backstay_tenancy.errors import InvalidRequest
 
 T = TypeVar("T")
 U = TypeVar("U")
+
+_Place = tuple[Annotated[datetime, Meta(tz=True)], str]
 
 
 class Paging(Struct, frozen=True):
@@ -34,8 +37,8 @@ def write_cursor(place: object) -> str:
 
 def read_cursor(cursor: str, shape: Any) -> Any:
     try:
-        return msgspec.json.decode(base64.urlsafe_b64decode(cursor + "=="), type=shape)
-    except (ValueError, msgspec.DecodeError):
+        return conform(parse_json(base64.urlsafe_b64decode(cursor + "==").decode()), shape)
+    except (ValueError, msgspec.ValidationError, InvalidRequest):
         raise InvalidRequest("`cursor` is not a `next_cursor` that this list gave.") from None
 
 
@@ -56,7 +59,7 @@ async def newest_first(
     conditions = [f"{column} = ${number}" for number, column in enumerate(filters, 1)]
     arguments = list(filters.values())
     if paging.cursor is not None:
-        arguments += read_cursor(paging.cursor, tuple[datetime, str])
+        arguments += read_cursor(paging.cursor, _Place)
         conditions.append(f"(created_at, {key}) < (${len(arguments) - 1}, ${len(arguments)})")
     rows = await tx.rows(
         f"""
