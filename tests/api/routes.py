@@ -1,0 +1,136 @@
+"""The route table as the application has it, and one well-formed call to each route."""
+
+import inspect
+import re
+from typing import Any, NamedTuple
+
+from backstay_api.app import ROUTES
+
+
+class Route(NamedTuple):
+    name: str  # such as "GET /v1/keys/{}"
+    access: str  # "open", "user" or "secret"
+    parameters: frozenset[str]
+
+
+class Case(NamedTuple):
+    """A call aimed at a `Scene`, with the status that each kind of outsider must get for it."""
+
+    line: str
+    other_tenant: int
+    other_user: int
+    body: Any = None
+
+    @property
+    def route(self):
+        return route_name(self.line)
+
+    @property
+    def method(self):
+        return self.line.split()[0]
+
+    def path(self, scene):
+        return self.line.split()[1].format(**scene.ids)
+
+    async def send(self, client, scene):
+        return await client.request(self.method, self.path(scene), self.body)
+
+
+def route_table(handlers=ROUTES):
+    return [
+        Route(
+            route_name(f"{method} {path}"),
+            handler.opt.get("access", "secret"),
+            frozenset(inspect.signature(handler.fn).parameters),
+        )
+        for handler in handlers
+        for method in handler.http_methods
+        for path in handler.paths
+    ]
+
+
+def cases_taking(parameter):
+    """One case for each route that has this parameter. The body's is `data`."""
+    by_route = {case.route: case for case in reversed(CASES)}
+    return [by_route[route.name] for route in route_table() if parameter in route.parameters]
+
+
+def route_name(line):
+    return re.sub(r"\{.*?\}", "{}", line.partition("?")[0])
+
+
+_PROVIDER = {"protocol": "openai_chat", "base_url": "http://127.0.0.1:1/v1"}
+_MODEL = {
+    "provider": "fake",
+    "model": "other",
+    "context_window": 100_000,
+    "max_output_tokens": 10,
+    "price": {"input": "1", "output": "1"},
+}
+_SESSION = {"user": "u1", "model": "small", "external_id": "chat-1"}
+_RUN = {"user": "u1", "tool": "run_python", "input": {"code": "1"}}
+
+# Played in this order. Names and user ids belong to a tenant, so where another tenant's key
+# succeeds, it has acted on a namesake of its own.
+CASES = [
+    Case("GET /v1/tenant", 200, 403),
+    Case("PATCH /v1/tenant", 200, 403, {"name": "Renamed"}),
+    Case("GET /v1/keys", 200, 403),
+    Case("GET /v1/keys/{key}", 404, 403),
+    Case("POST /v1/keys", 201, 403, {"name": "another"}),
+    Case("DELETE /v1/keys/{key}", 404, 403),
+    Case("GET /v1/users", 200, 403),
+    Case("GET /v1/users/{user}", 200, 403),
+    Case("PATCH /v1/users/{user}", 200, 403, {"metadata": {}}),
+    Case("POST /v1/users/{user}/tokens", 201, 403, {}),
+    Case("POST /v1/users/{user}/grants", 201, 403, {"amount_micros": 1, "external_id": "pay-1"}),
+    Case("GET /v1/users/{user}/grants", 200, 403),
+    Case("GET /v1/users/{user}/grants/{grant}", 404, 403),
+    Case("GET /v1/users/{user}/balance", 200, 404),
+    Case("GET /v1/users/{user}/ledger", 200, 404),
+    Case("GET /v1/users/{me}/ledger?session_id={session}", 400, 200),
+    Case("GET /v1/ledger/{entry}", 404, 404),
+    Case("GET /v1/providers", 200, 403),
+    Case("GET /v1/providers/{provider}", 404, 403),
+    Case("DELETE /v1/providers/{provider}", 404, 403),
+    Case("PUT /v1/providers/{provider}", 200, 403, _PROVIDER),
+    Case("GET /v1/models", 200, 200),
+    Case("GET /v1/models/{model}", 404, 403),
+    Case("DELETE /v1/models/{model}", 404, 403),
+    Case("PUT /v1/models/{model}", 200, 403, _MODEL),
+    Case("GET /v1/agents", 200, 200),
+    Case("GET /v1/agents/{agent}", 404, 403),
+    Case("DELETE /v1/agents/{agent}", 404, 403),
+    Case("PUT /v1/agents/{agent}", 200, 403, {"model": "small"}),
+    Case("GET /v1/tools", 200, 403),
+    Case("GET /v1/tools/{tool}", 200, 403),
+    Case("DELETE /v1/tools/{tool}", 204, 403),
+    Case("PUT /v1/tools/{tool}", 200, 403, {"price_micros": 1}),
+    Case("POST /v1/tool-runs", 202, 404, _RUN),
+    Case("GET /v1/tool-runs", 200, 200),
+    Case("GET /v1/tool-runs?user={user}", 200, 404),
+    Case("GET /v1/tool-runs?session_id={session}", 200, 200),
+    Case("GET /v1/tool-runs/{run}", 404, 404),
+    Case("GET /v1/tool-runs/{direct_run}", 404, 404),
+    Case("POST /v1/tool-runs/{run}/approve", 404, 404, {}),
+    Case("POST /v1/tool-runs/{run}/deny", 404, 404, {}),
+    Case("POST /v1/tool-runs/{run}/cancel", 404, 404),
+    Case("POST /v1/tool-runs/{direct_run}/cancel", 404, 404),
+    Case("POST /v1/sessions", 201, 404, _SESSION),
+    Case("GET /v1/sessions", 200, 200),
+    Case("GET /v1/sessions?user={user}", 200, 404),
+    Case("GET /v1/sessions?external_id=chat-1", 200, 200),
+    Case("GET /v1/sessions/{session}", 404, 404),
+    Case("PATCH /v1/sessions/{session}", 404, 404, {"title": "Renamed"}),
+    Case("PUT /v1/sessions/{session}/model", 404, 404, {"model": "small"}),
+    Case("POST /v1/sessions/{session}/turns", 404, 404, {"input": "Hi"}),
+    Case("POST /v1/sessions/{session}/stream", 404, 404, {"input": "Hi"}),
+    Case("GET /v1/sessions/{session}/turns", 404, 404),
+    Case("GET /v1/sessions/{session}/messages", 404, 404),
+    Case("GET /v1/sessions/{session}/messages/{message}", 404, 404),
+    Case("GET /v1/sessions/{session}/events", 404, 404),
+    Case("GET /v1/sessions/{session}/stream", 404, 404),
+    Case("GET /v1/turns/{turn}", 404, 404),
+    Case("POST /v1/turns/{turn}/cancel", 404, 404),
+    Case("DELETE /v1/sessions/{session}", 404, 404),
+]

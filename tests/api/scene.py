@@ -1,0 +1,75 @@
+"""A tenant that has one of everything, marked so that a leak can be recognised."""
+
+import re
+from typing import NamedTuple
+
+from tests.support.provider import calls, says
+
+PERSONAL = "user-confidential"  # in what belongs to the user `u1`
+INTERNAL = "tenant-confidential"  # in what only the tenant may see
+
+_MADE_ID = re.compile(r"[a-z]+_[0-9a-f]{30}")
+
+
+class Scene(NamedTuple):
+    tenant_id: str
+    ids: dict[str, str]
+
+
+async def populate(app, provider):
+    note = {"note": PERSONAL}
+    code = {"code": f"print({PERSONAL!r})"}
+    await app.patch("/v1/tenant", {"name": INTERNAL})
+    key = await app.post("/v1/keys", {"name": INTERNAL})
+    await app.add_provider(provider, "house", base_url=f"{provider.url}?account={INTERNAL}")
+    await app.add_model(
+        "large", provider="house", model=INTERNAL, markup_percent=50, parameters={"user": INTERNAL}
+    )
+    agent = {"model": "large", "instructions": INTERNAL, "tools": ["run_python"]}
+    await app.put("/v1/agents/helper", agent)
+    await app.put("/v1/tools/run_python", {"price_micros": 7, "user_callable": True})
+    await app.patch("/v1/users/u1", {"metadata": note})
+    grant = await app.grant(500, reason=PERSONAL, external_id="pay-1")
+    session = await app.new_session(
+        agent="helper", model="large", title=PERSONAL, metadata=note, external_id="chat-1"
+    )
+    provider.script(calls(("run_python", code)), says(PERSONAL))
+    turn = await app.ask(session, PERSONAL, key="first-message")
+    (run,) = (await app.get("/v1/tool-runs"))["data"]
+    direct_run = await app.post(
+        "/v1/tool-runs?wait=25", {"user": "u1", "tool": "run_python", "input": code}
+    )
+    assert (turn["output_text"], direct_run["status"]) == (PERSONAL, "succeeded")
+    ids = {
+        "key": key["id"],
+        "provider": "house",
+        "model": "large",
+        "agent": "helper",
+        "tool": "run_python",
+        "user": "u1",
+        "me": "me",
+        "grant": grant["id"],
+        "entry": (await app.ledger("charge"))[0]["id"],
+        "session": session,
+        "turn": turn["id"],
+        "message": (await app.messages(session))[0]["id"],
+        "run": run["id"],
+        "direct_run": direct_run["id"],
+    }
+    return Scene(app.tenant_id, ids)
+
+
+async def rows_of(installation, tenant_id):
+    """Every row that a tenant has, in any table, as text."""
+    tables = await installation.sql(
+        "SELECT table_name FROM information_schema.columns"
+        " WHERE table_schema = 'backstay' AND column_name = 'tenant_id'"
+    )
+    selects = (
+        f"SELECT '{name}' || t::text FROM {name} t WHERE tenant_id = $1" for (name,) in tables
+    )
+    return {row for (row,) in await installation.sql(" UNION ALL ".join(selects), tenant_id)}
+
+
+def made_ids(text):
+    return set(_MADE_ID.findall(text))

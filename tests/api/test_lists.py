@@ -1,0 +1,88 @@
+"""Paging and filtering, on every list in the application's table."""
+
+from datetime import datetime
+
+import pytest
+
+from tests.api.routes import cases_taking
+from tests.api.scene import populate
+
+RUN = {"tool": "run_python", "input": {"code": "1"}}
+
+
+@pytest.fixture
+async def scene(app, provider):
+    """With at least three items in every list."""
+    scene = await populate(app, provider)
+    for name in ("b", "a"):
+        await app.post("/v1/keys", {"name": name})
+        await app.add_provider(provider, name)
+        await app.add_model(name)
+        await app.put(f"/v1/agents/{name}", {"model": name})
+        await app.grant(1)
+        await app.new_session(name, agent=name, external_id=name)
+        await app.post("/v1/tool-runs?wait=25", RUN | {"user": "u1"})
+        await app.ask(scene.ids["session"], external_id=name)
+    return scene
+
+
+async def items(app, path, **query):
+    """All of a list, by following its cursors."""
+    found = []
+    while True:
+        page = await app.get(path, params=query)
+        assert len(page["data"]) <= query.get("limit", 50)
+        found += page["data"]
+        if page["next_cursor"] is None:
+            return found
+        assert page["data"]
+        query["cursor"] = page["next_cursor"]
+
+
+async def test_every_list_pages_in_order_with_no_repeat_or_gap(app, scene):
+    for case in cases_taking("cursor"):
+        path = case.path(scene)
+        whole = await items(app, path)
+        times = [datetime.fromisoformat(item["created_at"]) for item in whole]
+
+        assert len(whole) >= 3, path
+        assert times == sorted(times, reverse=not path.endswith("/messages")), path
+        for limit in (1, 2, len(whole)):
+            assert await items(app, path, limit=limit) == whole, path
+
+
+async def test_every_filter_keeps_exactly_what_matches(app, scene):
+    await app.grant(100, "a")
+    await app.post("/v1/tool-runs?wait=25", RUN | {"user": "a"})
+    filters = {
+        "/v1/sessions": ["user", "agent", "external_id"],
+        "/v1/sessions/{session}/turns": ["status", "external_id"],
+        "/v1/tool-runs": ["user", "session_id", "turn_id", "tool", "status"],
+        "/v1/users/u1/ledger": ["kind", "session_id", "turn_id"],
+    }
+
+    for template, fields in filters.items():
+        path = template.format(**scene.ids)
+        whole = await items(app, path)
+        for field in fields:
+            for value in {item[field] for item in whole} - {None}:
+                matching = [item for item in whole if item[field] == value]
+                assert await items(app, path, limit=2, **{field: value}) == matching, (path, field)
+
+
+async def test_items_made_at_the_same_instant_are_each_listed_once(shared, app):
+    sessions = [await app.new_session() for _ in range(5)]
+    await shared.sql("UPDATE sessions SET created_at = now() WHERE tenant_id = $1", app.tenant_id)
+
+    assert [each["id"] for each in await items(app, "/v1/sessions", limit=2)] == sessions[::-1]
+
+
+async def test_changes_between_pages_do_not_shift_the_rest(app):
+    oldest, middle, newest = [await app.new_session() for _ in range(3)]
+    page = await app.get("/v1/sessions?limit=1")
+
+    await app.delete(f"/v1/sessions/{newest}")
+    await app.new_session()
+
+    rest = await items(app, "/v1/sessions", cursor=page["next_cursor"])
+    assert [each["id"] for each in rest] == [middle, oldest]
