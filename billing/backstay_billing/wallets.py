@@ -63,7 +63,7 @@ class Wallet:
         self.freed = False
         self.entries: list[Entry] = []
         self.placed: list[Hold] = []
-        self.ended: list[str] = []
+        self.ended: str | None = None
 
     @property
     def balance_micros(self) -> int:
@@ -98,7 +98,8 @@ class Wallet:
         beyond = self._draw(owed)
         for grant in self.grants:
             grant.remaining_micros -= beyond.get(grant.id, 0)
-        self.ended.append(hold.id)
+        assert self.ended is None, "each hold ends in a wallet opened for it"
+        self.ended = hold.id
         self.freed = True
         self.expire()
         return collect - owed + sum(beyond.values())
@@ -181,12 +182,12 @@ async def _save(tx: Tx, wallet: Wallet, changed: list[Grant]) -> None:
             INSERT INTO holds (tenant_id, payer, user_id, id, draws)
             SELECT current_tenant(), $1, $3, id, draws FROM json_populate_recordset(NULL::holds, $6)
         ), end_holds AS (
-            DELETE FROM holds WHERE id = ANY($7) RETURNING id
+            DELETE FROM holds WHERE id = $7 RETURNING id
         )
         SELECT count(*) FROM end_holds
         """,
         wallet.payer, wallet.awaited, wallet.user,
         changed, wallet.entries, wallet.placed, wallet.ended,
     )  # fmt: skip
-    if ended != len(wallet.ended):
+    if wallet.ended and not ended:
         raise RuntimeError("a hold was ended twice")

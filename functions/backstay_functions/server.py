@@ -72,6 +72,7 @@ async def serve(
             timeout_graceful_shutdown=_GRACE_SECONDS,
         )
         server = _Server(config)
+        runtime.egress.prepare()
         gc.freeze()  # what start-up built never dies, so the collector need not walk it
         try:
             with server.capture_signals():

@@ -125,6 +125,8 @@ class Journal:
             structs.asdict(message) | {"parts": to_json(message.parts), "at": at, "origin": origin}
             for at, message, origin in self._messages
         ]
+        # Only a session's first turn has a stored job, and it is the first to end.
+        ended_job = next(iter(self._ended_jobs), None)
         session = self._session
         await self.tx.execute(
             _SAVE,
@@ -134,7 +136,7 @@ class Journal:
                 if session
                 else (None,) * 4
             ),
-            turns, runs, messages, self.frames, list(self.jobs.values()), self._ended_jobs,
+            turns, runs, messages, self.frames, list(self.jobs.values()), ended_job,
         )  # fmt: skip
 
         for subject in [session.id] if session else self.runs:
@@ -225,5 +227,5 @@ _SAVE = """
             cancel_requested = excluded.cancel_requested, waiting_for = excluded.waiting_for,
             waiting_on = excluded.waiting_on, wait_ends_at = excluded.wait_ends_at
     )
-    DELETE FROM jobs WHERE id = ANY($11)
+    DELETE FROM jobs WHERE id = $11
 """

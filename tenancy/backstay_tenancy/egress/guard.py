@@ -110,6 +110,10 @@ class Egress:
                 return
         raise EgressRefused(f"The URL redirects more than {MAX_REDIRECTS} times. Use its target.")
 
+    def prepare(self) -> None:
+        """Load the HTTP client now, so that the first request does not stall the event loop."""
+        self._get_dialer()
+
     async def close(self) -> None:
         dialer, self._dialer = self._dialer, None
         if dialer:

@@ -78,9 +78,14 @@ CREATE FUNCTION find_key(key_digest bytea, key_id text)
 RETURNS TABLE (tenant_id text, id text, suspended boolean)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = backstay, pg_temp AS $$
 BEGIN
-    RETURN QUERY
-    SELECT k.tenant_id, k.id, t.suspended FROM keys k JOIN tenants t USING (tenant_id)
-    WHERE k.digest = key_digest OR k.id = key_id;
+    -- With OR in one query, Postgres plans it afresh for each request.
+    IF key_id IS NULL THEN
+        RETURN QUERY SELECT k.tenant_id, k.id, t.suspended
+        FROM keys k JOIN tenants t USING (tenant_id) WHERE k.digest = key_digest;
+    ELSE
+        RETURN QUERY SELECT k.tenant_id, k.id, t.suspended
+        FROM keys k JOIN tenants t USING (tenant_id) WHERE k.id = key_id;
+    END IF;
 END $$;
 
 CREATE TABLE users (

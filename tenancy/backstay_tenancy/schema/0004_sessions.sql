@@ -155,7 +155,8 @@ CREATE TABLE jobs (
     FOREIGN KEY (tenant_id, session_id, user_id) REFERENCES sessions (tenant_id, id, user_id)
 );
 CREATE INDEX ON jobs (due_at);
-CREATE INDEX ON jobs (tenant_id, session_id);
+-- Without the tenant, or the planner uses it to find a job among all of its tenant's.
+CREATE INDEX ON jobs (session_id);
 CREATE INDEX ON jobs (tenant_id, waiting_on) WHERE waiting_on IS NOT NULL;
 CALL protect('jobs', 'user_id');
 
