@@ -2062,6 +2062,22 @@ components:
           - type: 'null'
         type:
           type: string
+          x-extensible-enum:
+          - message.completed
+          - message.delta
+          - message.discarded
+          - message.started
+          - model.switched
+          - resync
+          - session.updated
+          - tool_run.updated
+          - turn.cancelled
+          - turn.completed
+          - turn.failed
+          - turn.queued
+          - turn.resumed
+          - turn.started
+          - turn.waiting
         turn_id:
           anyOf:
           - type: string

@@ -66,8 +66,12 @@ class Call(Request[None, Caller, Any]):
             return made
 
     def answer(self, resource: T) -> Response[T]:
-        shown = resource if self.auth.user is None else _at_retail(resource)
-        return Response(shown, headers=self.answer_headers)
+        return Response(self.shown(resource), headers=self.answer_headers)
+
+    def shown(self, resource: T) -> T:
+        """As much of `resource` as this caller may see."""
+        shown: T = resource if self.auth.user is None else _at_retail(resource)
+        return shown
 
     @property
     def answer_headers(self) -> dict[str, str]:
@@ -149,4 +153,6 @@ def _at_retail(resource: Any) -> Any:
     """A resource that holds instructions, cost or margin knows how to leave them out."""
     if isinstance(resource, Page):
         return resource.map(_at_retail)
+    if isinstance(resource, list):
+        return list(map(_at_retail, resource))
     return resource.at_retail() if hasattr(resource, "at_retail") else resource

@@ -6,6 +6,7 @@ from contextlib import aclosing
 
 from litestar.response import Stream
 
+from backstay_api.calls import Call
 from backstay_api.problems import explain
 from backstay_sessions.events import Frame
 from backstay_tenancy.database import to_json
@@ -16,28 +17,27 @@ _HEARTBEAT_SECONDS = 10
 _HEARTBEAT = ": still here\n\n"
 
 
-async def event_stream(
-    batches: AsyncGenerator[list[Frame], None], headers: dict[str, str]
-) -> Stream:
+Batches = AsyncGenerator[list[Frame], None]
+
+
+async def event_stream(request: Call, batches: Batches) -> Stream:
     """The first batch is read before answering, so that a refusal still gets its own status."""
     first = await anext(batches)
     return Stream(
-        _encode(first, batches),
+        _encode(request, first, batches),
         media_type=MEDIA_TYPE,
-        headers={"Cache-Control": "no-store", "X-Accel-Buffering": "no", **headers},
+        headers={"Cache-Control": "no-store", "X-Accel-Buffering": "no", **request.answer_headers},
     )
 
 
-async def _encode(
-    first: list[Frame], rest: AsyncGenerator[list[Frame], None]
-) -> AsyncIterator[str]:
+async def _encode(request: Call, first: list[Frame], rest: Batches) -> AsyncIterator[str]:
     async with aclosing(rest):
-        yield _batch(first)
+        yield _batch(request.shown(first))
         last_write = time.monotonic()
         try:
             async for frames in rest:
                 if frames or time.monotonic() - last_write > _HEARTBEAT_SECONDS:
-                    yield _batch(frames)
+                    yield _batch(request.shown(frames))
                     last_write = time.monotonic()
         except NotFound:
             pass  # the session was deleted, so nothing is running

@@ -6,18 +6,41 @@ Ids count from 1 without gaps, because they are assigned under the session's loc
 from datetime import datetime, timedelta
 from typing import Literal
 
-from msgspec import Struct
+import msgspec
+from msgspec import Struct, structs
 
 from backstay_sessions.messages import Message
 from backstay_sessions.sessions import Session
 from backstay_sessions.statuses import NEEDS_A_PERSON
 from backstay_sessions.tools.runs import ToolRun
-from backstay_sessions.turns import Turn
+from backstay_sessions.turns import Ending, Turn
 from backstay_tenancy.database import Database, Tx, to_json
 from backstay_tenancy.errors import NotFound
 
-DELTA = "message.delta"
-TERMINAL = ("turn.completed", "turn.failed", "turn.cancelled")
+EventType = Literal[
+    "turn.queued",
+    "turn.started",
+    "turn.waiting",
+    "turn.resumed",
+    "turn.completed",
+    "turn.failed",
+    "turn.cancelled",
+    "message.started",
+    "message.delta",
+    "message.discarded",
+    "message.completed",
+    "tool_run.updated",
+    "model.switched",
+    "session.updated",
+    "resync",
+]
+
+DELTA: EventType = "message.delta"
+ENDINGS: dict[Ending, EventType] = {
+    "completed": "turn.completed",
+    "failed": "turn.failed",
+    "cancelled": "turn.cancelled",
+}
 DELTAS_KEPT_FOR = timedelta(days=1)
 _BATCH = 500
 
@@ -26,7 +49,7 @@ class Event(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Each type has only some of these fields. Expect types that are not listed yet."""
 
     id: int | None = None
-    type: str
+    type: EventType
     turn_id: str | None
     turn: Turn | None = None
     message_id: str | None = None
@@ -52,6 +75,16 @@ class Frame(Struct, frozen=True):
     @classmethod
     def of(cls, event: Event, id: int | None = None) -> "Frame":
         return cls(id, event.type, event.turn_id, to_json(event))
+
+    def at_retail(self) -> "Frame":
+        if self.type != "turn.failed":
+            return self
+        event = msgspec.json.decode(self.body, type=Event)
+        return Frame.of(structs.replace(event, turn=event.turn and event.turn.at_retail()), self.id)
+
+    @property
+    def ends_turn(self) -> bool:
+        return self.type in ENDINGS.values()
 
     @property
     def json(self) -> str:

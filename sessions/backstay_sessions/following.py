@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from backstay_sessions.engine.accepting import Accepted
 from backstay_sessions.engine.runtime import Runtime
-from backstay_sessions.events import TERMINAL, Excerpt, Frame, read_events
+from backstay_sessions.events import Excerpt, Frame, read_events
 from backstay_sessions.statuses import NEEDS_A_PERSON
 from backstay_sessions.tools.runs import ToolRun, get_run
 from backstay_sessions.turns import Turn, get_turn
@@ -42,7 +42,7 @@ async def follow(
             if turn_id:
                 frames = [each for each in frames if each.turn_id == turn_id or each.id is None]
             yield frames
-            if turn_id and frames and frames[-1].type in TERMINAL:
+            if turn_id and frames and frames[-1].ends_turn:
                 return
             if not excerpt.more:
                 if excerpt.at_rest:
@@ -59,7 +59,7 @@ async def follow_turn(
     if accepted.feed:
         async for frames in accepted.feed.batches():
             yield frames
-            if frames and frames[-1].type in TERMINAL:
+            if frames and frames[-1].ends_turn:
                 return
             for frame in frames:
                 if frame.id is None:

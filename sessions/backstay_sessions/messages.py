@@ -36,7 +36,7 @@ class MessagePage(Struct, frozen=True):
 
 
 async def list_messages(tx: Tx, session_id: str, paging: Paging) -> MessagePage:
-    after = read_cursor(paging.cursor, _Position) if paging.cursor else 0
+    after = read_cursor(paging.cursor, _Position) if paging.cursor is not None else 0
     head = await tx.row(
         """
         SELECT s.version, s.last_event_id, t.state

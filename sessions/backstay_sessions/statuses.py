@@ -23,3 +23,9 @@ class Failure(Struct, frozen=True):
     @classmethod
     def of(cls, error: BackstayError) -> "Failure":
         return cls(error.code, error.detail)
+
+    def at_retail(self) -> "Failure":
+        """A provider's words can name its host, the tenant's account and the real model."""
+        if not self.code.startswith(("provider_", "context_", "egress_", "secret_")):
+            return self
+        return Failure(self.code, "The model could not answer. Try again, or choose another.")

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 from backstay_billing.wallets import Hold
 from backstay_models.prices import Tariff
@@ -52,6 +52,9 @@ class Turn(Struct, kw_only=True):
     @property
     def ended(self) -> bool:
         return self.status in ("completed", "failed", "cancelled")
+
+    def at_retail(self) -> "Turn":
+        return structs.replace(self, error=self.error and self.error.at_retail())
 
 
 class Attempt(Struct, frozen=True):

@@ -201,6 +201,7 @@ async def test_any_user_id_works_in_a_path_and_a_query(app):
 
         assert grant["payer"] == user
         assert [each["id"] for each in listed["data"]] == [session]
+    await app.get("/v1/users/u1%2Fbalance", expect=400)
 
 
 async def test_the_gateway_carries_bodiless_posts_problems_and_the_reference(app):

@@ -176,3 +176,17 @@ async def test_awkward_text_from_a_model_or_a_tool_is_stored_and_charged(app, pr
     assert (await app.messages(session))[2]["parts"][0]["output"]["stdout"] == "a\0b 🎉\n"
     assert (await app.ask(session))["status"] == "completed"
     assert await app.charges() == [20, 20, 20]
+
+
+async def test_a_users_token_gets_a_providers_error_code_but_not_its_words(app, provider):
+    provider.script(http_error(404, "The model secret-v1 does not exist for org-acme."))
+    session, user = await app.new_session(), await app.as_user("u1")
+
+    async with user.stream(session) as stream:
+        turn = (await stream.to_end())[-1]["turn"]
+
+    turns = await user.get(f"/v1/sessions/{session}/turns")
+    seen = [stream.seen, turns, await user.events(session), await user.settled(turn)]
+    assert turn["error"]["code"] == "provider_rejected"
+    assert "org-acme" not in str([*seen, await user.cancel(turn)])
+    assert "org-acme" in (await app.settled(turn))["error"]["detail"]

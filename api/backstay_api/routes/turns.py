@@ -54,7 +54,7 @@ async def stream_turn(request: Call, id: str, data: NewTurn) -> Stream:
         attach,
     )
     batches = following.follow_turn(request.runtime, request.auth, accepted)
-    return await event_stream(batches, request.answer_headers)
+    return await event_stream(request, batches)
 
 
 @get("/v1/sessions/{id:str}/stream", media_type=MEDIA_TYPE, opt=USERS_TOO)
@@ -66,7 +66,7 @@ async def stream_events(
 ) -> Stream:
     """Stream a session's events. It closes once nothing runs, or the turn waits on a person."""
     cursor = after if last_event_id is None else last_event_id
-    return await event_stream(following.follow(request.runtime, request.auth, id, cursor), {})
+    return await event_stream(request, following.follow(request.runtime, request.auth, id, cursor))
 
 
 @get("/v1/sessions/{id:str}/events", opt=USERS_TOO)
@@ -75,7 +75,7 @@ async def list_events(
 ) -> Response[EventPage]:
     """Read a session's events by long poll. With `wait`, it answers as soon as there is one."""
     excerpt = await following.await_events(request.runtime, request.auth, id, after, wait)
-    encoded = [Raw(frame.json) for frame in excerpt.frames]
+    encoded = [Raw(frame.json) for frame in request.shown(excerpt.frames)]
     return Response(EventPage(encoded, excerpt.cursor))  # type: ignore[arg-type]
 
 
@@ -89,14 +89,15 @@ async def list_turns(
     cursor: Cursor = None,
 ) -> Page[Turn]:
     """List a session's turns."""
-    return await request.within(turns.list_turns, id, Paging(limit, cursor), status, external_id)
+    paging = Paging(limit, cursor)
+    return request.shown(await request.within(turns.list_turns, id, paging, status, external_id))
 
 
 @get("/v1/turns/{id:str}", opt=USERS_TOO)
 async def get_turn(request: Call, id: str, wait: Wait = 0) -> Turn:
     """Read a turn."""
     turn = await request.within(turns.get_turn, id)
-    return await following.await_turn(request.runtime, request.auth, turn, wait)
+    return request.shown(await following.await_turn(request.runtime, request.auth, turn, wait))
 
 
 @post("/v1/turns/{id:str}/cancel", status_code=200, opt=USERS_TOO)

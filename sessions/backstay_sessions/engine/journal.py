@@ -15,7 +15,7 @@ from backstay_models.transcript import Utterance
 from backstay_sessions.engine.jobs import Job, JobDue
 from backstay_sessions.engine.leases import Lease, LeaseLost
 from backstay_sessions.engine.watchers import Changed
-from backstay_sessions.events import Event, Frame
+from backstay_sessions.events import Event, EventType, Frame
 from backstay_sessions.messages import Message, read_history
 from backstay_sessions.tools.runs import RunState, get_run_state
 from backstay_sessions.turns import TurnState, get_turn_state
@@ -83,7 +83,7 @@ class Journal:
         added = [Utterance(each.role, each.parts, origin) for _, each, origin in self._messages]
         return await read_history(self.tx, self.session.id) + added
 
-    def emit(self, type: str, turn_id: str | None, **fields: Any) -> None:
+    def emit(self, type: EventType, turn_id: str | None, **fields: Any) -> None:
         self.log(Frame.of(Event(type=type, turn_id=turn_id, created_at=self.tx.now, **fields)))
 
     def log(self, frame: Frame) -> None:

@@ -1,6 +1,7 @@
 """A turn's changes of status, each with its event."""
 
 from backstay_sessions.engine.journal import Journal
+from backstay_sessions.events import ENDINGS
 from backstay_sessions.messages import Message
 from backstay_sessions.statuses import WaitingFor
 from backstay_sessions.turns import Ending, NewTurn, Turn, TurnState
@@ -65,7 +66,7 @@ def end_turn(journal: Journal, state: TurnState, ending: Ending) -> None:
         turn.finish_reason = None
     if ending != "failed":
         turn.error = None
-    journal.emit(f"turn.{ending}", turn.id, turn=turn)
+    journal.emit(ENDINGS[ending], turn.id, turn=turn)
     was_active = queue[0] == turn.id
     queue.remove(turn.id)
     if was_active:
