@@ -15,7 +15,7 @@ from backstay_models.transcript import Utterance
 from backstay_sessions.engine.jobs import Job, JobDue
 from backstay_sessions.engine.leases import Lease, LeaseLost
 from backstay_sessions.engine.watchers import Changed
-from backstay_sessions.events import Event, Frame
+from backstay_sessions.events import Event, EventType, Frame
 from backstay_sessions.messages import Message, read_history
 from backstay_sessions.tools.runs import RunState, get_run_state
 from backstay_sessions.turns import TurnState, get_turn_state
@@ -83,7 +83,7 @@ class Journal:
         added = [Utterance(each.role, each.parts, origin) for _, each, origin in self._messages]
         return await read_history(self.tx, self.session.id) + added
 
-    def emit(self, type: str, turn_id: str | None, **fields: Any) -> None:
+    def emit(self, type: EventType, turn_id: str | None, **fields: Any) -> None:
         self.log(Frame.of(Event(type=type, turn_id=turn_id, created_at=self.tx.now, **fields)))
 
     def log(self, frame: Frame) -> None:
@@ -125,6 +125,8 @@ class Journal:
             structs.asdict(message) | {"parts": to_json(message.parts), "at": at, "origin": origin}
             for at, message, origin in self._messages
         ]
+        # Only a session's first turn has a stored job, and it is the first to end.
+        ended_job = next(iter(self._ended_jobs), None)
         session = self._session
         await self.tx.execute(
             _SAVE,
@@ -134,7 +136,7 @@ class Journal:
                 if session
                 else (None,) * 4
             ),
-            turns, runs, messages, self.frames, list(self.jobs.values()), self._ended_jobs,
+            turns, runs, messages, self.frames, list(self.jobs.values()), ended_job,
         )  # fmt: skip
 
         for subject in [session.id] if session else self.runs:
@@ -225,5 +227,5 @@ _SAVE = """
             cancel_requested = excluded.cancel_requested, waiting_for = excluded.waiting_for,
             waiting_on = excluded.waiting_on, wait_ends_at = excluded.wait_ends_at
     )
-    DELETE FROM jobs WHERE id = ANY($11)
+    DELETE FROM jobs WHERE id = $11
 """
