@@ -903,7 +903,8 @@ paths:
       tags:
       - tools
       summary: Cancel a tool run
-      description: One that has ended stays as it is.
+      description: 'One that is running within a turn answers 409: cancel the turn.
+        One that has ended stays as it is.'
       security:
       - secretKey: []
       - userToken: []
@@ -1835,7 +1836,8 @@ components:
         and the remedy. 400 `invalid_request` (also for an unknown field), 401 `unauthenticated`,
         402 `insufficient_credit`, 403 `forbidden`, 404 `not_found` (also for what
         another tenant or user owns), 409 `conflict` or `session_busy`, 413 `too_large`,
-        422 `idempotency_key_reused`, 500 `internal`, 503 `unavailable` (with `Retry-After`).
+        422 `idempotency_key_reused`, 429 `rate_limited`, 500 `internal`, 503 `unavailable`
+        (with `Retry-After`).
       content:
         application/problem+json:
           schema:

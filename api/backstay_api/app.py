@@ -26,10 +26,11 @@ ROUTES = [
 ]
 
 
-def create_app(runtime: Runtime) -> Litestar:
+def create_app(runtime: Runtime, *, runs_turns: bool = True) -> Litestar:
+    """Without `runs_turns`, a stream leaves its turn to a worker and only follows the log."""
     return Litestar(
         ROUTES,
-        state=State({"runtime": runtime, "routes": ROUTES}),
+        state=State({"runtime": runtime, "routes": ROUTES, "runs_turns": runs_turns}),
         request_class=Call,
         request_max_body_size=MAX_BODY_BYTES,
         guards=[require_credential],

@@ -13,7 +13,11 @@ from backstay_tenancy.logs import log_failure
 
 MAX_BODY_BYTES = 2**20
 
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}
+_HEADERS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    429: {"Retry-After": "2"},
+    503: {"Retry-After": "2"},
+}
 _FRAMEWORK_ERRORS = {
     404: ("not_found", "There is no such route. See /docs."),
     405: ("method_not_allowed", "This route does not take this method. See /docs."),

@@ -9,11 +9,13 @@ from backstay_functions.assembly import apply_retention
 from backstay_sessions.engine.driver import run_job
 from backstay_sessions.engine.jobs import JobDue, find_due
 from backstay_sessions.engine.runtime import Runtime
+from backstay_tenancy.errors import Unavailable
 from backstay_tenancy.logs import log_failure
 from backstay_tenancy.outbox import Outbox
 
 _JOBS_PER_TENANT = 200  # at once in one process, so that one tenant's flood leaves room for others
 _POLL_SECONDS = 0.5
+_GRACE_SECONDS = 2
 _OUTBOX_SECONDS = 2
 _RETENTION_SECONDS = 60
 
@@ -23,6 +25,7 @@ class LocalWorker:
         self._runtime = runtime
         self._outbox = outbox
         self._tasks: dict[str, set[asyncio.Task[None]]] = defaultdict(set)
+        self._saw_outage = False
         runtime.database.listen(JobDue, self._wake)
 
     async def run(self) -> None:
@@ -39,7 +42,17 @@ class LocalWorker:
                     task.cancel()
 
     async def _poll(self) -> None:
-        for due in await find_due(self._runtime.database, _JOBS_PER_TENANT):
+        try:
+            overdue = await find_due(self._runtime.database, _JOBS_PER_TENANT)
+        except Unavailable:
+            self._saw_outage = True
+            raise
+        if self._saw_outage:
+            # Every lease has aged meanwhile. Its holder may well be alive, and gets to renew first.
+            self._saw_outage = False
+            await asyncio.sleep(_GRACE_SECONDS)
+            return
+        for due in overdue:
             if not self._runtime.leases.task_of(due.job_id):
                 self._start(due)
 

@@ -32,7 +32,9 @@ class Sandbox(Protocol):
     name: str
     description: str  # the tool description that the model reads
 
-    async def run(self, code: str, limits: Limits, on_start: Callable[[], None] = ...) -> Execution:
+    async def run(
+        self, code: str, limits: Limits, on_start: Callable[[], None] = ..., tenant_id: str = ...
+    ) -> Execution:
         """Runs `code` in a fresh state. Cancelling the call stops the code.
 
         `on_start` is called once the code has a worker, which is when billed time begins.

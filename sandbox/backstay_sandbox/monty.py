@@ -9,6 +9,7 @@ from __future__ import annotations
 import asyncio
 import math
 import time
+from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import TYPE_CHECKING, NamedTuple
@@ -45,11 +46,19 @@ class MontySandbox:
 
     def __init__(self, workers: int = 8) -> None:
         self._slots = asyncio.Semaphore(workers)
+        # No tenant can take more than half, so a flood leaves room for the others.
+        self._shares = defaultdict[str, asyncio.Semaphore](
+            lambda: asyncio.Semaphore(math.ceil(workers / 2))
+        )
 
     async def run(
-        self, code: str, limits: Limits, on_start: Callable[[], None] = lambda: None
+        self,
+        code: str,
+        limits: Limits,
+        on_start: Callable[[], None] = lambda: None,
+        tenant_id: str = "",
     ) -> Execution:
-        async with self._slots, _worker(limits) as worker:
+        async with self._shares[tenant_id], self._slots, _worker(limits) as worker:
             on_start()
             return await _execute(worker, code, limits)
 

@@ -1,11 +1,13 @@
 """Deleting a session: its work is cancelled and settled first, and its ledger entries stay."""
 
-from backstay_sessions.engine.journal import open_journal
+from backstay_sessions.engine.jobs import Job
+from backstay_sessions.engine.journal import Journal, open_journal
 from backstay_sessions.engine.runtime import Runtime
 from backstay_sessions.engine.stopping import request_cancel, stop_job
 from backstay_sessions.following import is_at_rest, poll
 from backstay_tenancy.credentials import Caller
 from backstay_tenancy.database import Tx
+from backstay_tenancy.errors import SessionBusy
 
 _PATIENCE_SECONDS = 3
 
@@ -28,4 +30,16 @@ async def _cancel_turns(tx: Tx, session_id: str, *, force: bool) -> None:
         for turn_id in journal.session.queue[::-1]:  # from the back, so that none gets to start
             await request_cancel(journal, turn_id)
             if force and (job := journal.jobs.get(turn_id)):
+                await _let_side_effects_finish(journal, job)
                 await stop_job(journal, job)
+
+
+async def _let_side_effects_finish(journal: Journal, job: Job) -> None:
+    """Such a run cannot be stopped, and only its worker will know what to charge for it."""
+    for run_id in journal.turns[job.id].open_runs:
+        dispatch = (await journal.run(run_id)).dispatch
+        if dispatch and not dispatch.settings.idempotent:
+            raise SessionBusy(
+                f"The session's turns are cancelled, but the tool run {run_id} must finish first. "
+                "Delete it again once that has ended."
+            )

@@ -3,6 +3,7 @@
 Readers poll the database. A commit in the same process only makes the next look come sooner.
 """
 
+import asyncio
 import time
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from typing import TypeVar
@@ -27,12 +28,17 @@ async def follow(
     runtime: Runtime, caller: Caller, session_id: str, after: int, turn_id: str | None = None
 ) -> AsyncGenerator[list[Frame], None]:
     """The log from `after`, or one turn's part of it. An empty batch means only "still here"."""
+
+    async def read() -> Excerpt:
+        async with runtime.database.transaction(caller.tenant_id, caller.user) as tx:
+            return await read_events(tx, session_id, after)
+
     last_read = time.monotonic()
     while True:
         with runtime.watchers.watch(session_id) as changed:
             try:
-                async with runtime.database.transaction(caller.tenant_id, caller.user) as tx:
-                    excerpt = await read_events(tx, session_id, after)
+                # A client that hangs up cancels us, which must not cut a transaction in two.
+                excerpt = await asyncio.shield(read())
                 last_read = time.monotonic()
             except Unavailable:
                 if time.monotonic() - last_read > _OUTAGE_SECONDS:

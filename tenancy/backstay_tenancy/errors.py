@@ -55,6 +55,10 @@ class IdempotencyKeyReused(BackstayError):
     code, status = "idempotency_key_reused", 422
 
 
+class RateLimited(BackstayError):
+    code, status = "rate_limited", 429
+
+
 class Unavailable(BackstayError):
     code, status = "unavailable", 503
 

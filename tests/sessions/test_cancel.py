@@ -139,3 +139,18 @@ async def test_deleting_a_session_stops_its_turns_charges_what_was_used_and_leav
     await app.get(f"/v1/turns/{running['id']}", expect=404)
     for table in ("turns", "messages", "events", "jobs"):
         assert await shared.sql(f"SELECT FROM {table} WHERE session_id = $1", session) == []
+
+
+async def test_a_session_is_not_deleted_from_under_a_tool_with_side_effects(app, provider):
+    await app.put("/v1/tools/run_python", {"idempotent": False, "price_micros": 500})
+    provider.script(calls(("run_python", {"code": "import time; time.sleep(6)"})))
+    session = await app.new_session(tools=["run_python"])
+    turn = await app.send(session)
+    await app.until_event(session, lambda event: "tool_run" in event)
+    await app.get(f"/v1/turns/{turn['id']}?wait=1")
+
+    await app.delete(f"/v1/sessions/{session}", expect=409)
+
+    assert (await app.settled(turn))["status"] == "cancelled"
+    await app.delete(f"/v1/sessions/{session}", expect=204)
+    assert await app.charges() == [20, 500]

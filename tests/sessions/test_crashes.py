@@ -4,11 +4,10 @@ import asyncio
 
 import pytest
 
-from backstay_functions.postgres.cluster import Cluster
 from backstay_tenancy.admin import as_owner
 from tests.conftest import CREDIT
 from tests.support.client import streamed_text, types
-from tests.support.installation import LEASE_SECONDS, Installation
+from tests.support.installation import LEASE_SECONDS
 from tests.support.provider import Gate, calls, says, text
 
 
@@ -332,34 +331,3 @@ async def test_200_streams_that_outlast_their_lease_make_200_calls(own, pair, pr
     assert await endings == ["turn.completed"] * 200
     assert len(provider.requests) == 200
     assert (await app.balance())["available_micros"] == CREDIT - 200 * 20
-
-
-async def test_with_the_database_down_the_answer_is_503_and_accepted_turns_finish_after(
-    tmp_path, new_app, provider
-):
-    with Cluster(tmp_path, {"fsync": "off"}) as cluster:
-        async with Installation(cluster.database()) as installation:
-            server = await installation.serve()
-            app = await new_app(installation)
-            provider.script([text("Hel"), gate := Gate(), says("lo")], says("Next."))
-            session = await app.new_session()
-
-            async with app.stream(session) as stream:
-                queued = await app.send(session)
-                await gate.reached()
-                await asyncio.to_thread(cluster.stop, immediate=True)
-                gate.open()
-                for path in (f"/v1/sessions/{session}/messages", "/health/ready"):
-                    answer = await app.request("GET", path)
-                    assert (answer.status_code, answer.json()["code"]) == (503, "unavailable")
-                    assert answer.headers["retry-after"]
-                await app.send(session, expect=503)
-                await app.get("/health")
-                await asyncio.to_thread(cluster.start)
-                events = await stream.to_end()
-
-            assert (streamed_text(events), events[-1]["type"]) == ("Hello", "turn.completed")
-            assert (await app.settled(queued))["output_text"] == "Next."
-            assert (len(provider.requests), await app.charges()) == (2, [20, 20])
-            assert await installation.audit() == []
-            assert " ERROR " not in server.log

@@ -95,6 +95,7 @@ async def test_a_provider_that_only_keeps_alive_times_out_and_its_hold_is_releas
     await app.ask(await app.new_session())
 
     assert provider.requests[0].hung_up
+    assert len(await app.ledger("absorbed")) == 1  # the provider may well have read the prompt
     assert (await app.balance())["available_micros"] == CREDIT
 
 

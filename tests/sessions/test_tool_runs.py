@@ -142,3 +142,19 @@ async def test_a_sandbox_that_cannot_start_is_an_error_and_costs_nothing(own, ne
 
     assert (failed["status"], failed["error"]["code"]) == ("failed", "unavailable")
     assert (await app.balance())["available_micros"] == CREDIT
+
+
+async def test_a_flood_of_runs_is_capped_for_its_user_and_leaves_room_for_other_tenants(
+    app, shared, new_app, provider
+):
+    await app.put("/v1/tools/run_python", PRICED | {"idempotent": False, "timeout_seconds": 3})
+    flood = [await run(app, "import time; time.sleep(60)", wait=0) for _ in range(10)]
+
+    assert (await run(app, "1", expect=429))["code"] == "rate_limited"
+    assert (await run(await new_app(shared), "1"))["status"] == "succeeded"
+
+    # The last are still queueing for the sandbox, so even with side effects they can be stopped.
+    ends = await asyncio.gather(
+        *(app.post(f"/v1/tool-runs/{each['id']}/cancel?wait=25") for each in flood)
+    )
+    assert (ends[-1]["status"], ends[-1]["charge_micros"]) == ("cancelled", 0)

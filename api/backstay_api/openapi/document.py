@@ -26,6 +26,7 @@ _PROBLEM = (
     "400 `invalid_request` (also for an unknown field), 401 `unauthenticated`, "
     "402 `insufficient_credit`, 403 `forbidden`, 404 `not_found` (also for what another tenant or "
     "user owns), 409 `conflict` or `session_busy`, 413 `too_large`, 422 `idempotency_key_reused`, "
+    "429 `rate_limited`, "
     "500 `internal`, 503 `unavailable` (with `Retry-After`)."
 )
 _IDEMPOTENCY_KEY = (

@@ -93,7 +93,9 @@ async def deny_tool_run(request: Call, id: str, data: Decision = _NO_REASON) -> 
 
 @post("/v1/tool-runs/{id:str}/cancel", status_code=200, opt=USERS_TOO)
 async def cancel_tool_run(request: Call, id: str, wait: Wait = 0) -> Response[ToolRun]:
-    """Cancel a tool run. One that has ended stays as it is."""
+    """Cancel a tool run. One that is running within a turn answers 409: cancel the turn.
+
+    One that has ended stays as it is."""
     run = await request.once(id, decisions.cancel_run, runs.get_run)
     return request.answer(await await_run(request.runtime, request.auth, run, wait))
 

@@ -50,7 +50,9 @@ async def stream_turn(request: Call, id: str, data: NewTurn) -> Stream:
 
     accepted = await request.once(
         new_id("turn"),
-        lambda tx, turn_id: accepting.accept_to_stream(tx, request.runtime, turn_id, id, data),
+        lambda tx, turn_id: accepting.accept_to_stream(
+            tx, request.runtime, turn_id, id, data, claim=request.app.state.runs_turns
+        ),
         attach,
     )
     batches = following.follow_turn(request.runtime, request.auth, accepted)

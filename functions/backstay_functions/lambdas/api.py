@@ -9,7 +9,7 @@ from mangum.types import ASGI, Receive, Scope, Send
 from backstay_api.app import create_app
 from backstay_functions.lambdas.environment import logger, runtime
 
-_app = cast(ASGI, create_app(runtime))
+_app = cast(ASGI, create_app(runtime, runs_turns=False))  # its timeout is too short for a turn
 
 
 async def _with_raw_path(scope: Scope, receive: Receive, send: Send) -> None:

@@ -20,10 +20,11 @@ from backstay_sessions.tools.catalog import check_input, check_tool_names, get_s
 from backstay_sessions.tools.runs import NewToolRun, RunState, ToolRun
 from backstay_sessions.turns import NewTurn, Turn, TurnState
 from backstay_tenancy.database import Tx
-from backstay_tenancy.errors import Forbidden, InvalidRequest, SessionBusy
+from backstay_tenancy.errors import Forbidden, InvalidRequest, RateLimited, SessionBusy
 from backstay_tenancy.users import mention
 
 MAX_QUEUED_TURNS = 10
+MAX_DIRECT_RUNS = 10
 
 
 class Accepted(Struct, frozen=True):
@@ -39,13 +40,13 @@ async def accept_turn(tx: Tx, runtime: Runtime, id: str, session_id: str, new: N
 
 
 async def accept_to_stream(
-    tx: Tx, runtime: Runtime, id: str, session_id: str, new: NewTurn
+    tx: Tx, runtime: Runtime, id: str, session_id: str, new: NewTurn, *, claim: bool
 ) -> Accepted:
-    """Accept a turn and, in an idle session, claim it too. That saves the hop through the queue."""
+    """Accept a turn and, in an idle session, `claim` it too, which saves the hop to a worker."""
     async with open_journal(tx, session_id) as journal:
         state = await _enqueue(journal, id, new)
         job = journal.jobs.get(id)
-        if job is None:
+        if job is None or not claim:
             await _check_credit(runtime, journal, state)
             return Accepted(state)
         job.epoch, job.leased = 1, True
@@ -68,7 +69,13 @@ async def accept_run(tx: Tx, id: str, user: str, new: NewToolRun) -> ToolRun:
         raise Forbidden(f"{new.tool} is not `user_callable`. Start it with a secret key.")
     check_input(new.tool, new.input)
     await mention(tx, user)
-    await require_credit(tx, user, quote_run(settings))
+    await require_credit(tx, user, quote_run(settings))  # its lock also keeps the count still
+    sql = "SELECT count(*) FROM jobs WHERE user_id = $1 AND session_id IS NULL"
+    if await tx.value(sql, user) >= MAX_DIRECT_RUNS:
+        raise RateLimited(
+            f"The user has {MAX_DIRECT_RUNS} unfinished tool runs, which is the limit. "
+            "Wait for one to end, or cancel one."
+        )
 
     journal = Journal(tx, user)
     run = ToolRun(id=id, user=user, tool=new.tool, input=new.input, created_at=tx.now)

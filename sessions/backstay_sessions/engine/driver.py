@@ -70,11 +70,17 @@ async def _drive(runtime: Runtime, lease: Lease, planned: Step | None) -> None:
 
 async def _advance(runtime: Runtime, lease: Lease, performed: Step | None) -> Step | None:
     give_up_at = min(time.monotonic() + _OUTAGE_SECONDS, lease.deadline)
+    step: Step | None = None
     while True:
         try:
             async with runtime.database.transaction(lease.tenant_id, lease.user) as tx:
                 journal = await fence(tx, lease)
-                if performed:
+                if step and await step.is_intended(journal, lease):
+                    # The last try did commit, and only its acknowledgement was lost.
+                    if journal.jobs[lease.job_id].cancel_requested:
+                        lease.interrupt()
+                    return step
+                if performed and await performed.is_intended(journal, lease):
                     await performed.record(journal, lease)
                 step = await next_step(runtime, journal, lease)
                 await journal.save()

@@ -60,7 +60,10 @@ class Lease:
             self._interrupted.set_result(None)
 
     async def unless_interrupted(
-        self, work: Coroutine[Any, Any, T], tick: Callable[[], Awaitable[None]] | None = None
+        self,
+        work: Coroutine[Any, Any, T],
+        tick: Callable[[], Awaitable[None]] | None = None,
+        may_stop: Callable[[], bool] = lambda: True,
     ) -> T | None:
         """Run `work`, calling `tick` four times a second. None if it had to be stopped."""
         task = asyncio.create_task(work)
@@ -75,7 +78,7 @@ class Lease:
                     await tick()
                 if task.done():
                     return task.result()
-            return None
+            return None if may_stop() else await task
         finally:
             if task.cancel():
                 await asyncio.wait([task])

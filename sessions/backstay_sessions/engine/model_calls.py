@@ -27,6 +27,7 @@ from backstay_tenancy.vault import SecretUnreadable
 _LONGEST_CALL_SECONDS = 600
 _LONGEST_RETRY_SECONDS = 900  # the most that SQS can delay a wake-up
 _FIRST_RETRY_SECONDS = 0.25
+_UNCERTAIN = ("provider_timeout", "provider_stream_broken")  # the rest are outright refusals
 
 
 async def plan_model_call(
@@ -81,13 +82,15 @@ class ModelCall:
             detail = f"The provider did not finish within {self._seconds:.0f} seconds."
             self._error = ProviderError("provider_timeout", detail, retryable=True)
 
+    async def is_intended(self, journal: Journal, lease: Lease) -> bool:
+        return journal.turns[lease.job_id].attempt == self._attempt
+
     async def record(self, journal: Journal, lease: Lease) -> None:
-        state, reply = await journal.turn(lease.job_id), self._reply
-        if state.attempt is None or state.attempt.message_id != self._attempt.message_id:
-            return
+        state, reply = journal.turns[lease.job_id], self._reply
         produced = attempts.Produced(reply.text, reply.reasoning, reply.calls, reply.usage)
         if self._error:
-            await attempts.discard(journal, state, produced or None)
+            may_have_worked = produced or self._error.code in _UNCERTAIN
+            await attempts.discard(journal, state, produced if may_have_worked else None)
             self._retry_or_fail(journal, state, self._error)
             return
         for frame in self._deltas.unstored:

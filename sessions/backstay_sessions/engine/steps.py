@@ -18,8 +18,11 @@ class Step(Protocol):
     async def perform(self, runtime: Runtime, lease: Lease) -> None:
         """Make the call, with no transaction open, and remember its outcome."""
 
+    async def is_intended(self, journal: Journal, lease: Lease) -> bool:
+        """Whether the stored intent is this step's, and still has no result."""
+
     async def record(self, journal: Journal, lease: Lease) -> None:
-        """Write that outcome and its charge. Does nothing if they are already stored."""
+        """Write that outcome and its charge."""
 
 
 class Wait(Struct, frozen=True):

@@ -65,11 +65,11 @@ class ToolCall:
 
     async def perform(self, runtime: Runtime, lease: Lease) -> None:
         limits = Limits(seconds=self._dispatch.seconds)
-        work = runtime.sandbox.run(self._run.input["code"], limits, on_start=self._start_clock)
+        work = runtime.sandbox.run(
+            self._run.input["code"], limits, self._start_clock, lease.tenant_id
+        )
         try:
-            # Only what could be run again may be stopped halfway. The rest ends with its result.
-            stoppable = self._dispatch.settings.idempotent
-            self._outcome = await (lease.unless_interrupted(work) if stoppable else work)
+            self._outcome = await lease.unless_interrupted(work, may_stop=self._may_stop)
         except Unavailable as error:
             self._outcome = error
         if isinstance(self._outcome, Execution):
@@ -77,10 +77,14 @@ class ToolCall:
         elif self._outcome is None and self._started_at is not None:
             self._seconds = min(time.monotonic() - self._started_at, limits.seconds)
 
+    async def is_intended(self, journal: Journal, lease: Lease) -> bool:
+        open_runs = journal.turns[lease.job_id].open_runs if lease.session_id else [lease.job_id]
+        if self._run.id not in open_runs:
+            return False
+        return (await journal.run(self._run.id)).dispatch == self._dispatch
+
     async def record(self, journal: Journal, lease: Lease) -> None:
         state = await journal.run(self._run.id)
-        if state.dispatch is None or state.dispatch.id != self._dispatch.id:
-            return
         state.dispatch, run, outcome = None, state.run, self._outcome
         error: Failure | None = CANCELLED
         if isinstance(outcome, Unavailable):
@@ -99,6 +103,10 @@ class ToolCall:
             end_run(journal, run, "cancelled", error)
         else:
             end_run(journal, run, "failed" if error else "succeeded", error)
+
+    def _may_stop(self) -> bool:
+        """Only what could be run again may be stopped halfway. The rest ends with its result."""
+        return self._dispatch.settings.idempotent or self._started_at is None
 
     def _start_clock(self) -> None:
         self._started_at = time.monotonic()
