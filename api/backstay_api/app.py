@@ -8,6 +8,7 @@ from backstay_api.problems import MAX_BODY_BYTES, respond_with_problem
 from backstay_api.routes import (
     agents,
     credit,
+    files,
     health,
     models,
     reference,
@@ -19,17 +20,14 @@ from backstay_api.routes import (
 )
 from backstay_sessions.engine.runtime import Runtime
 
-ROUTES = [
-    route
-    for group in (sessions, turns, tools, users, credit, models, agents, tenant, health, reference)
-    for route in group.ROUTES
-]
+_GROUPS = (sessions, turns, files, tools, users, credit, models, agents, tenant, health, reference)
+ROUTES = [route for group in _GROUPS for route in group.ROUTES]
 
 
 def create_app(runtime: Runtime, *, runs_turns: bool = True) -> Litestar:
     """Without `runs_turns`, a stream leaves its turn to a worker and only follows the log."""
     return Litestar(
-        ROUTES,
+        [*ROUTES, *files.SIGNED_ROUTES],
         state=State({"runtime": runtime, "routes": ROUTES, "runs_turns": runs_turns}),
         request_class=Call,
         request_max_body_size=MAX_BODY_BYTES,

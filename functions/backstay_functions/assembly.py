@@ -1,13 +1,20 @@
 """Puts the layers together. Every way to start goes through here, and adds only its wake-up."""
 
+from functools import partial
+
 from backstay_billing.wallets import CreditFreed
-from backstay_functions.settings import Settings
+from backstay_functions.settings import Bucket, Settings
 from backstay_sandbox.engines import open_sandbox
 from backstay_sessions.engine.jobs import wake_for_credit
 from backstay_sessions.engine.runtime import Runtime
 from backstay_sessions.events import prune_deltas
+from backstay_sessions.files import removal
+from backstay_sessions.files.disk import DiskStore
+from backstay_sessions.files.s3 import S3Store
+from backstay_sessions.files.store import Store
 from backstay_tenancy.database import Database
 from backstay_tenancy.egress.guard import Egress
+from backstay_tenancy.errors import Misconfigured
 from backstay_tenancy.idempotency import forget_expired
 from backstay_tenancy.outbox import Outbox
 from backstay_tenancy.vault import Vault
@@ -15,18 +22,33 @@ from backstay_tenancy.vault import Vault
 
 def assemble(settings: Settings, pool_size: int) -> tuple[Runtime, Outbox]:
     database = Database(settings.database_url, pool_size=pool_size)
+    vault = Vault(settings.master_key)
     runtime = Runtime(
         database,
-        Vault(settings.master_key),
+        vault,
         Egress(settings.egress_allow),
         open_sandbox(settings.sandbox),
+        _open_store(settings, vault),
         settings.lease_seconds,
     )
     outbox = Outbox(database)
     outbox.handle(CreditFreed, wake_for_credit)
+    outbox.handle(removal.FileDeleted, partial(removal.remove_bytes, runtime))
+    outbox.handle(removal.FileOverdue, partial(removal.keep_or_remove, runtime))
     return runtime, outbox
 
 
 async def apply_retention(database: Database) -> None:
     await prune_deltas(database)
     await forget_expired(database)
+    await removal.review_files(database)
+
+
+def _open_store(settings: Settings, vault: Vault) -> Store | None:
+    if settings.files is None:
+        return None
+    if isinstance(settings.files, Bucket):
+        return S3Store(settings.files.name, settings.files.prefix)
+    if settings.public_url is None:
+        raise Misconfigured("A folder in BACKSTAY_FILES needs BACKSTAY_PUBLIC_URL for its links.")
+    return DiskStore(settings.files, settings.public_url, vault.derive("file URLs"))

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 
 import uvicorn
 from litestar.types import ASGIApp
+from msgspec import structs
 
 from backstay_api.app import create_app
 from backstay_functions.assembly import assemble
@@ -55,6 +56,7 @@ async def serve(
     wrap: Callable[[ASGIApp], ASGIApp] = lambda app: app,
 ) -> None:
     """Serve until a signal comes. Work that is cut off goes on wherever its lease next expires."""
+    settings = structs.replace(settings, public_url=settings.public_url or url_of(listener))
     runtime, outbox = assemble(settings, _POOL_SIZE)
     try:
         await _check_database(runtime)

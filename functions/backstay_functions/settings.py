@@ -1,7 +1,9 @@
 """Settings, all from the environment. A wrong one stops the program with its name."""
 
 import os
+import re
 from ipaddress import IPv4Network, IPv6Network, ip_network
+from pathlib import Path
 from typing import Self
 from urllib.parse import urlsplit
 
@@ -10,12 +12,19 @@ from msgspec import Struct
 from backstay_tenancy.errors import Misconfigured
 
 
+class Bucket(Struct, frozen=True):
+    name: str
+    prefix: str
+
+
 class Settings(Struct, frozen=True, kw_only=True):
     database_url: str
     master_key: str
     egress_allow: list[IPv4Network | IPv6Network]
     lease_seconds: float
     sandbox: str | None
+    files: Path | Bucket | None
+    public_url: str | None
 
     @classmethod
     def read(cls, database_url: str | None = None, master_key: str | None = None) -> Self:
@@ -25,6 +34,8 @@ class Settings(Struct, frozen=True, kw_only=True):
             egress_allow=_ranges("BACKSTAY_EGRESS_ALLOW"),
             lease_seconds=_seconds("BACKSTAY_LEASE_SECONDS", default=15),
             sandbox=os.environ.get("BACKSTAY_SANDBOX") or None,
+            files=_folder_or_bucket("BACKSTAY_FILES"),
+            public_url=_base_url("BACKSTAY_PUBLIC_URL"),
         )
 
     def __repr__(self) -> str:
@@ -47,6 +58,22 @@ def postgres_url(name: str) -> str:
     if not valid:
         raise Misconfigured(f"{name} must look like postgresql://role:password@host:5432/database.")
     return url
+
+
+def _folder_or_bucket(name: str) -> Path | Bucket | None:
+    place = os.environ.get(name, "").strip()
+    if bucket := re.fullmatch(r"s3://([a-z0-9][a-z0-9.-]+)(/.*)?", place):
+        return Bucket(bucket[1], bucket[2] or "")
+    if re.match(r"\w+:/", place):
+        raise Misconfigured(f"{name} must be a folder, or look like s3://bucket/prefix.")
+    return Path(place).expanduser().absolute() if place else None
+
+
+def _base_url(name: str) -> str | None:
+    url = os.environ.get(name, "").strip()
+    if url and not re.fullmatch(r"https?://[^/?#@\s]+(/[^?#\s]*)?", url):
+        raise Misconfigured(f"{name} must look like https://api.example.com, with no query.")
+    return url.rstrip("/") or None
 
 
 def _ranges(name: str) -> list[IPv4Network | IPv6Network]:

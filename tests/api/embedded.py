@@ -11,19 +11,27 @@ from backstay_functions.assembly import assemble
 from backstay_functions.settings import Settings
 from tests.support.client import Client
 
+_URL = "http://127.0.0.1"
+
 
 @asynccontextmanager
 async def embedded(installation, credential, *extra_routes, master_key=None):
     """Yields a client, whose `asgi` is the application."""
     master_key = master_key or installation.env["BACKSTAY_MASTER_KEY"]
     settings = Settings.read(installation.urls.app_url, master_key)
-    runtime, _ = assemble(structs.replace(settings, egress_allow=[ip_network("127.0.0.0/8")]), 4)
+    settings = structs.replace(
+        settings,
+        egress_allow=[ip_network("127.0.0.0/8")],
+        files=installation.files,
+        public_url=_URL,
+    )
+    runtime, _ = assemble(settings, 4)
     asgi = create_app(runtime)
     for route in extra_routes:
         asgi.register(route)
     try:
         async with httpx.AsyncClient(transport=httpx.ASGITransport(asgi)) as http:
-            client = Client(http, "http://127.0.0.1", credential)
+            client = Client(http, _URL, credential)
             client.asgi = asgi
             yield client
     finally:

@@ -5,7 +5,9 @@ import os
 import re
 import signal
 import sys
+import tempfile
 from datetime import timedelta
+from pathlib import Path
 
 from backstay_sessions.audit import audit
 from backstay_tenancy.admin import as_owner
@@ -30,6 +32,8 @@ class Installation:
             "BACKSTAY_LEASE_SECONDS": str(LEASE_SECONDS),
         }
         self._offset = timedelta()
+        self._folder = tempfile.TemporaryDirectory(prefix="backstay-files-")
+        self.files = Path(self._folder.name)
 
     async def __aenter__(self):
         await migrate(self.urls.admin_url, self.urls.app_url)
@@ -38,8 +42,10 @@ class Installation:
     async def __aexit__(self, *exc_info):
         for server in self.servers:
             await server.kill()
+        self._folder.cleanup()
 
     async def serve(self, **env):
+        env = {"BACKSTAY_FILES": str(self.files), **env}
         process = await asyncio.create_subprocess_exec(
             *BACKSTAY, "serve", "--port=0", env=self.env | env, stderr=asyncio.subprocess.PIPE
         )

@@ -47,7 +47,11 @@ def run_dev(port: int, folder: Path, as_json: bool) -> None:
         await migrate(urls.admin_url, urls.app_url)
         url, keys = server.url_of(listener), await working_keys(folder / "keys.json", urls)
         settings = Settings.read(urls.app_url, keys.master_key)
-        settings = structs.replace(settings, egress_allow=settings.egress_allow + _LOOPBACK)
+        settings = structs.replace(
+            settings,
+            egress_allow=settings.egress_allow + _LOOPBACK,
+            files=settings.files or folder / "files",
+        )
         ready = {
             "url": url,
             "api_key": keys.api_key,

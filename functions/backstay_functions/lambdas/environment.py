@@ -1,6 +1,7 @@
 """What one Lambda execution environment keeps between invocations: a loop, a pool and a queue."""
 
 import asyncio
+from pathlib import Path
 
 import uvloop
 from aws_lambda_powertools import Logger
@@ -9,6 +10,7 @@ from backstay_functions.assembly import assemble
 from backstay_functions.lambdas.queue import Queue
 from backstay_functions.settings import Settings, required
 from backstay_sessions.engine.jobs import JobDue
+from backstay_tenancy.errors import Misconfigured
 
 _POOL_SIZE = 3
 
@@ -17,6 +19,10 @@ logger = Logger(service="backstay")  # configures the logger that every layer wr
 loop = uvloop.new_event_loop()
 asyncio.set_event_loop(loop)
 
+_settings = Settings.read()
+if isinstance(_settings.files, Path):
+    raise Misconfigured("Lambda keeps no folder. Set BACKSTAY_FILES to s3://bucket/prefix.")
+
 queue = Queue(required("BACKSTAY_QUEUE_URL"))
-runtime, outbox = assemble(Settings.read(), _POOL_SIZE)
+runtime, outbox = assemble(_settings, _POOL_SIZE)
 runtime.database.listen(JobDue, queue.wake)

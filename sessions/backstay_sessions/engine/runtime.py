@@ -3,8 +3,10 @@
 from backstay_sandbox.contract import Sandbox
 from backstay_sessions.engine.leases import Leases
 from backstay_sessions.engine.watchers import Watchers
+from backstay_sessions.files.store import Store
 from backstay_tenancy.database import Database
 from backstay_tenancy.egress.guard import Egress
+from backstay_tenancy.errors import Misconfigured
 from backstay_tenancy.vault import Vault
 
 
@@ -15,14 +17,28 @@ class Runtime:
         vault: Vault,
         egress: Egress,
         sandbox: Sandbox,
+        files: Store | None,
         lease_seconds: float,
     ) -> None:
         self.database = database
         self.vault = vault
         self.egress = egress
         self.sandbox = sandbox
+        self._files = files
         self.leases = Leases(database, lease_seconds)
         self.watchers = Watchers(database)
+
+    @property
+    def files(self) -> Store:
+        return self.require_files()
+
+    def require_files(self) -> Store:
+        if self._files is None:
+            raise Misconfigured(
+                "This installation has nowhere to keep files. "
+                "The operator must set BACKSTAY_FILES to a folder or to s3://bucket/prefix."
+            )
+        return self._files
 
     async def close(self) -> None:
         await self.leases.close()

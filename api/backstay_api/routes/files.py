@@ -1,0 +1,93 @@
+"""A user's files. Their bytes travel by signed URL, with no other credential."""
+
+from collections.abc import AsyncIterator
+
+from litestar import Response, delete, get, post, put
+from litestar.exceptions import InternalServerException
+from litestar.response import Stream
+
+from backstay_api.calls import OPEN, USERS_TOO, Call
+from backstay_api.parameters import PAGE_SIZE, Cursor, Limit
+from backstay_sessions.files import records, removal, transfers
+from backstay_sessions.files.links import with_links
+from backstay_sessions.files.records import File, NewFile
+from backstay_sessions.files.store import as_attachment
+from backstay_tenancy.errors import InvalidRequest
+from backstay_tenancy.ids import new_id
+from backstay_tenancy.pages import Page, Paging
+
+# Whatever a file holds, a browser runs none of it on our origin.
+_INERT = {
+    "Content-Security-Policy": "sandbox; default-src 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "private, no-store",
+}
+
+
+@post("/v1/files", opt=USERS_TOO)
+async def create_file(request: Call, data: NewFile) -> Response[File]:
+    """Declare a file. Send its bytes as `upload` says, within an hour, and it becomes `ready`."""
+    user = request.user_named(data.user)
+    request.runtime.require_files()
+    file = await request.once(
+        new_id("file"), lambda tx, id: records.create_file(tx, id, user, data), records.get_file
+    )
+    return request.answer(await _with_link(request, file))
+
+
+@get("/v1/files", opt=USERS_TOO)
+async def list_files(
+    request: Call, user: str | None = None, limit: Limit = PAGE_SIZE, cursor: Cursor = None
+) -> Page[File]:
+    """List files."""
+    user, paging = request.user_filter(user), Paging(limit, cursor)
+    page = await request.within(records.list_files, paging, user)
+    files = await with_links(request.runtime, request.auth.tenant_id, page.data)
+    return Page(files, page.next_cursor)
+
+
+@get("/v1/files/{id:str}", opt=USERS_TOO)
+async def get_file(request: Call, id: str) -> File:
+    """Read a file. Once it is `ready`, each answer has a `download_url` good for 15 minutes."""
+    request.runtime.require_files()
+    return await _with_link(request, await request.within(records.get_file, id))
+
+
+@delete("/v1/files/{id:str}", opt=USERS_TOO)
+async def delete_file(request: Call, id: str) -> None:
+    """Delete a file and its bytes. Messages that name it stay."""
+    request.runtime.require_files()
+    await request.within(removal.delete_file, id)
+
+
+@put("/v1/files/{id:str}/content", opt=OPEN, request_max_body_size=None)
+async def upload(request: Call, id: str, token: str = "") -> Response[bytes]:
+    """The file's own `size` limits the body."""
+    await transfers.receive(request.runtime, id, token, _body_of(request))
+    return Response(b"", media_type="text/plain")
+
+
+@get("/v1/files/{id:str}/content", opt=OPEN)
+async def download(request: Call, id: str, token: str = "") -> Stream:
+    file, chunks = await transfers.send(request.runtime, id, token)
+    headers = {"Content-Disposition": as_attachment(file.name), "Content-Length": str(file.size)}
+    return Stream(chunks, media_type=file.media_type, headers=headers | _INERT)
+
+
+async def _with_link(request: Call, file: File) -> File:
+    (linked,) = await with_links(request.runtime, request.auth.tenant_id, [file])
+    return linked
+
+
+async def _body_of(request: Call) -> AsyncIterator[bytes]:
+    try:
+        async for chunk in request.stream():
+            yield chunk
+    except InternalServerException:  # Litestar's word for a client that hung up
+        raise InvalidRequest("The body was cut off. Send the request again.") from None
+
+
+ROUTES = [create_file, list_files, get_file, delete_file]
+
+# Where a disk's signed URLs lead. Clients never build them, so the contract leaves them out.
+SIGNED_ROUTES = [upload, download]

@@ -1,0 +1,87 @@
+"""The rows that describe files."""
+
+from datetime import datetime, timedelta
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from backstay_sessions.files.store import Upload
+from backstay_tenancy.database import Tx
+from backstay_tenancy.errors import NotFound, TooLarge
+from backstay_tenancy.ids import Label, UserId
+from backstay_tenancy.pages import Page, Paging, newest_first
+from backstay_tenancy.users import mention
+
+MAX_FILE_BYTES = 25 * 2**20
+REVIEWED_AFTER = timedelta(days=1)
+
+MediaType = Annotated[
+    str,
+    Meta(pattern=r"^[A-Za-z0-9!#$&^_.+-]+/[A-Za-z0-9!#$&^_.+-]+( *;.*)?$(?!\n)", max_length=255),
+]
+
+_SELECT = "SELECT user_id AS user, * FROM files WHERE status <> 'deleted'"
+
+
+class NewFile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """`size` is in bytes, and at most 25 MiB."""
+
+    user: UserId = "me"
+    name: Label
+    media_type: MediaType
+    size: Annotated[int, Meta(ge=0)]
+
+
+class File(Struct, frozen=True, kw_only=True):
+    """A `pending` file has an `upload` for its first hour, and a `ready` one a `download_url`."""
+
+    id: str
+    user: str
+    name: str
+    media_type: str
+    size: int
+    status: Literal["pending", "ready"]
+    upload: Upload | None = None
+    download_url: str | None = None
+    created_at: datetime
+
+
+async def create_file(tx: Tx, id: str, user: str, new: NewFile) -> File:
+    if new.size > MAX_FILE_BYTES:
+        raise TooLarge(
+            f"`size` is over the limit of 25 MiB ({MAX_FILE_BYTES} bytes). Send a smaller file."
+        )
+    media_type = new.media_type.partition(";")[0].strip().lower()  # as models name what they take
+    await mention(tx, user)
+    await tx.execute(
+        """
+        INSERT INTO files (tenant_id, user_id, id, name, media_type, size, review_at)
+        VALUES (current_tenant(), $1, $2, $3, $4, $5, $6)
+        """,
+        user, id, new.name, media_type, new.size, tx.now + REVIEWED_AFTER,
+    )  # fmt: skip
+    return await get_file(tx, id)
+
+
+async def get_file(tx: Tx, id: str) -> File:
+    if found := await find_files(tx, [id]):
+        return found[0]
+    raise NotFound("file", id)
+
+
+async def find_files(tx: Tx, ids: list[str]) -> list[File]:
+    return await tx.all(File, f"{_SELECT} AND id = ANY($1)", ids)
+
+
+async def list_files(tx: Tx, paging: Paging, user: str | None) -> Page[File]:
+    return await newest_first(tx, File, _SELECT, paging, where={"user_id": user})
+
+
+async def mark_ready(tx: Tx, ids: list[str]) -> None:
+    await tx.execute(
+        """
+        UPDATE files SET status = 'ready', review_at = NULL
+        WHERE id = ANY($1) AND status = 'pending'
+        """,
+        ids,
+    )

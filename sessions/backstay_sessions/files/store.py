@@ -1,0 +1,60 @@
+"""What a place for files' bytes must do. Its failures are all `Unavailable`."""
+
+import re
+from datetime import datetime
+from typing import Protocol
+from urllib.parse import quote
+
+from msgspec import Struct
+
+from backstay_tenancy.errors import Unavailable
+
+
+class Blob(Struct, frozen=True):
+    """Where one file's bytes belong. We make both ids, so they are safe in a path."""
+
+    tenant_id: str
+    file_id: str
+
+
+class Window(Struct, frozen=True):
+    """How long a signed URL works, by the database's clock."""
+
+    now: datetime
+    ends_at: datetime
+
+
+class Upload(Struct, frozen=True):
+    """Send the bytes as the body of this request, with no other credential."""
+
+    url: str
+    method: str
+    headers: dict[str, str]
+
+
+class Store(Protocol):
+    async def sign_upload(self, blob: Blob, size: int, window: Window) -> Upload:
+        """A request that stores exactly `size` bytes, and never replaces any."""
+
+    async def sign_download(self, blob: Blob, name: str, media_type: str, window: Window) -> str:
+        """A URL that a browser saves, and never shows as a page."""
+
+    async def size_of(self, blob: Blob) -> int | None: ...
+
+    async def read(self, blob: Blob) -> bytes | None: ...
+
+    async def remove(self, blob: Blob) -> None:
+        """Succeeds also when there is nothing to remove."""
+
+
+def bytes_lost(file_id: str) -> Unavailable:
+    return Unavailable(
+        f"The bytes of {file_id} are missing from the store. "
+        "Ask the operator to check BACKSTAY_FILES, or delete the file."
+    )
+
+
+def as_attachment(name: str) -> str:
+    """A Content-Disposition (RFC 6266), in which no character of the name acts as syntax."""
+    plain = re.sub(r"[^A-Za-z0-9 ._()-]", "_", name)
+    return f"attachment; filename=\"{plain}\"; filename*=UTF-8''{quote(name, safe='')}"
