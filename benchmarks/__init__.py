@@ -1,5 +1,6 @@
 """What a turn costs in Backstay, beside the least that it could cost. Run with `make bench`.
 
+To take one measurement alone, name it: `python -m benchmarks long_session`.
 To measure something new, add a function to `measurements.py`, and list it in `ALL`.
 To compare with another server, add a module to `contenders/`, and start it in `__main__.py`.
 """

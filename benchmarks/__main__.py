@@ -1,4 +1,4 @@
-"""Takes every measurement of every contender. Exits 1 if a target is missed."""
+"""Takes every measurement, or those named, of every contender. Exits 1 if a target is missed."""
 
 import sys
 
@@ -12,7 +12,15 @@ from benchmarks.rounds import Results, measure
 from benchmarks.streams import open_client
 
 
-async def main() -> int:
+def choose(names: list[str]) -> list[measurements.Measurement]:
+    known = [each.name for each in measurements.ALL if each is not measurements.WARM_UP]
+    if unknown := set(names).difference(known):
+        sys.exit(f"There is no measurement {min(unknown)!r}. Choose from {', '.join(known)}.")
+    wanted = [measurements.WARM_UP.name, *(names or known)]
+    return [each for each in measurements.ALL if each.name in wanted]
+
+
+async def main(chosen: list[measurements.Measurement]) -> int:
     results: Results = {}
     async with (
         start_postgres() as postgres,
@@ -22,8 +30,8 @@ async def main() -> int:
         backstay.start(postgres, upstream_url) as product,
     ):
         bench = measurements.Bench(postgres, upstream)
-        for measurement in measurements.ALL:
-            print(f"{measurement.take.__name__}...", file=sys.stderr)
+        for measurement in chosen:
+            print(f"{measurement.name}...", file=sys.stderr)
             results |= await measure(bench, [floor, product], measurement)
 
     print(f"\n{report.table(results)}\n\n{report.hardware(postgres.version)}.")
@@ -35,4 +43,4 @@ async def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(uvloop.run(main()))
+    sys.exit(uvloop.run(main(choose(sys.argv[1:]))))

@@ -3,7 +3,7 @@
 import asyncio
 from typing import Self
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from benchmarks.contenders.contender import USERS, Contender
 from benchmarks.script import Pace
@@ -24,7 +24,10 @@ class Load(Struct, frozen=True):
             for client in range(at_once)
         ]
         await cls(contender, "burst", clients).run()
-        return cls(contender, pace, [sessions * turns_each for sessions in clients])
+        return cls(contender, pace, clients).repeated(turns_each)
+
+    def repeated(self, times: int) -> Self:
+        return structs.replace(self, clients=[sessions * times for sessions in self.clients])
 
     @property
     def turns(self) -> int:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from statistics import median
+from statistics import mean, median
 
 import aiohttp
 from msgspec import Struct
@@ -17,7 +17,11 @@ Figures = dict[str, float]
 BURST_CPU = "Server CPU a turn, burst (ms)"
 STATEMENTS = "SQL statements a turn, burst"
 IDLE_MEMORY = "Idle memory after serving (MB)"
+CPU_GROWTH = "Server CPU of turn 200 ÷ turn 10"
+STORED_100 = "Stored a session after 100 turns (MB)"
+STORED_200 = "Stored a session after 200 turns (MB)"
 
+_LONG_SESSIONS = 4
 _IDLE_SECONDS = 1
 
 
@@ -29,6 +33,10 @@ class Bench(Struct, frozen=True):
 class Measurement(Struct, frozen=True):
     take: Callable[[Bench, Contender], Awaitable[Figures]]
     rounds: int = 1
+
+    @property
+    def name(self) -> str:
+        return self.take.__name__
 
 
 async def memory_at_start(bench: Bench, contender: Contender) -> Figures:
@@ -73,19 +81,60 @@ async def idle_memory(bench: Bench, contender: Contender) -> Figures:
     return {IDLE_MEMORY: contender.processes.resident_megabytes()}
 
 
+async def long_session(bench: Bench, contender: Contender) -> Figures:
+    empty = await _stored_megabytes(bench, contender)
+    old = await _one_turn_each(contender)
+    await old.repeated(99).run()
+    after_100 = await _stored_megabytes(bench, contender)
+    await old.repeated(100).run()
+    after_200 = await _stored_megabytes(bench, contender)
+    early, late = await _cpu_in_alternation(bench, await _one_turn_each(contender), old)
+    return {
+        "Server CPU of turn 10 (ms)": early,
+        "Server CPU of turn 200 (ms)": late,
+        CPU_GROWTH: late / early,
+        STORED_100: (after_100 - empty) / _LONG_SESSIONS,
+        STORED_200: (after_200 - empty) / _LONG_SESSIONS,
+    }
+
+
+WARM_UP = Measurement(warm_up)
 ALL = [
     Measurement(memory_at_start),
-    Measurement(warm_up),
+    WARM_UP,
     Measurement(burst_cpu, rounds=7),
     Measurement(paced_cpu, rounds=3),
     Measurement(first_token, rounds=5),
     Measurement(statements),
     Measurement(idle_memory),
+    Measurement(long_session),  # last, because it rewrites the tables
 ]
 
 
 async def _burst(contender: Contender) -> Load:
     return await Load.prepare(contender, "burst", at_once=16, sessions_each=3, turns_each=4)
+
+
+async def _one_turn_each(contender: Contender) -> Load:
+    return await Load.prepare(
+        contender, "burst", at_once=_LONG_SESSIONS, sessions_each=1, turns_each=1
+    )
+
+
+async def _stored_megabytes(bench: Bench, contender: Contender) -> float:
+    await contender.prune_deltas()
+    return await bench.postgres.packed_megabytes(contender.database)
+
+
+async def _cpu_in_alternation(bench: Bench, *loads: Load) -> list[float]:
+    """The server's CPU a turn over each load's next 20 turns, since one is shorter than a tick.
+
+    The loads alternate, so that a change in the machine's load hits them alike.
+    """
+    rounds = [
+        [(await _cpu_milliseconds(bench, load.repeated(5)))[0] for load in loads] for _ in range(4)
+    ]
+    return [mean(samples) for samples in zip(*rounds, strict=True)]
 
 
 async def _cpu_milliseconds(bench: Bench, load: Load) -> list[float]:

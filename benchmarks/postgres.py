@@ -48,6 +48,15 @@ class Postgres:
         await self._track("none")
         return Statements(*counts)
 
+    async def packed_megabytes(self, database: str) -> float:
+        """Tables and indexes, without the space of deleted rows, which later ones would reuse."""
+        async with connect(self.cluster.superuser_url, database) as superuser:
+            await superuser.execute("VACUUM FULL")
+            size = await superuser.fetchval(
+                "SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user_tables"
+            )
+        return float(size) / 1e6
+
     async def _track(self, level: str) -> None:
         await self._superuser.execute(f"ALTER SYSTEM SET pg_stat_statements.track = '{level}'")
         await self._superuser.execute("SELECT pg_reload_conf()")
@@ -55,8 +64,8 @@ class Postgres:
 
 
 @asynccontextmanager
-async def connect(url: str) -> AsyncIterator[asyncpg.Connection]:
-    connection = await asyncpg.connect(url)
+async def connect(url: str, database: str | None = None) -> AsyncIterator[asyncpg.Connection]:
+    connection = await asyncpg.connect(url, database=database)
     try:
         yield connection
     finally:

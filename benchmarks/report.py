@@ -7,18 +7,25 @@ from pathlib import Path
 import psutil
 
 from benchmarks.contenders import backstay, relay
-from benchmarks.measurements import BURST_CPU, IDLE_MEMORY, STATEMENTS
+from benchmarks.measurements import (
+    BURST_CPU,
+    CPU_GROWTH,
+    IDLE_MEMORY,
+    STATEMENTS,
+    STORED_100,
+    STORED_200,
+)
 from benchmarks.rounds import Results
 
 
 def table(results: Results) -> str:
-    names = list(results[BURST_CPU])
+    names = list(next(iter(results.values())))
     others = [name for name in names if name != backstay.NAME]
     head = ["", *names, *(f"÷ {name}" for name in others)]
     rows = [
         [
             figure,
-            *(f"{values[name]:.1f}" for name in names),
+            *(f"{values[name]:.2f}" for name in names),
             *(f"{values[backstay.NAME] / values[name]:.2f}" for name in others),
         ]
         for figure, values in results.items()
@@ -29,12 +36,22 @@ def table(results: Results) -> str:
 
 
 def targets(results: Results) -> dict[str, bool]:
-    cpu = results[BURST_CPU]
-    return {
-        "at most 20 SQL statements a burst turn": results[STATEMENTS][backstay.NAME] <= 20,
-        "at most twice the relay's CPU a burst turn": cpu[backstay.NAME] <= 2 * cpu[relay.NAME],
-        "at most 90 MB when idle": results[IDLE_MEMORY][backstay.NAME] <= 90,
-    }
+    """Those whose figures were measured."""
+    ours = {figure: values[backstay.NAME] for figure, values in results.items()}
+    relay_cpu = results.get(BURST_CPU, {}).get(relay.NAME, 0)
+    limits = [
+        ("at most 20 SQL statements a burst turn", STATEMENTS, 20),
+        ("at most twice the relay's CPU a burst turn", BURST_CPU, 2 * relay_cpu),
+        ("at most 90 MB when idle", IDLE_MEMORY, 90),
+        ("turn 200 takes at most 1.5 times the CPU of turn 10", CPU_GROWTH, 1.5),
+        ("at most 2 MB stored after 200 turns", STORED_200, 2),
+        (
+            "200 turns store at most 2.2 times what 100 do",
+            STORED_200,
+            2.2 * ours.get(STORED_100, 0),
+        ),
+    ]
+    return {target: ours[figure] <= limit for target, figure, limit in limits if figure in ours}
 
 
 def hardware(postgres_version: str) -> str:

@@ -8,9 +8,11 @@ from typing import Any
 
 import aiohttp
 
+from backstay_sessions.events import DELTA, DELTAS_KEPT_FOR, prune_deltas
+from backstay_tenancy.database import Database
 from backstay_tenancy.vault import new_master_key
 from benchmarks.contenders.contender import CREDIT_MICROS, USERS, Contender
-from benchmarks.postgres import Postgres
+from benchmarks.postgres import Postgres, connect
 from benchmarks.processes import run, serving
 from benchmarks.streams import open_client, stream_turn
 
@@ -49,6 +51,7 @@ async def start(postgres: Postgres, upstream_url: str) -> AsyncIterator[Contende
             processes=processes,
             open_session=partial(_open_session, http),
             take_turn=partial(stream_turn, http),
+            prune_deltas=partial(_prune_deltas, postgres, urls.app_url),
         )
     await run(_COMMAND, "audit", env=env)
 
@@ -64,6 +67,17 @@ async def _set_up(http: aiohttp.ClientSession, upstream_url: str) -> None:
 async def _open_session(http: aiohttp.ClientSession, user: str) -> str:
     session = await _call(http, "POST", "/v1/sessions", {"user": user, "model": "scripted"})
     return str(session["id"])
+
+
+async def _prune_deltas(postgres: Postgres, app_url: str) -> None:
+    async with connect(postgres.cluster.superuser_url, _DATABASE) as superuser:
+        age = "UPDATE backstay.events SET created_at = created_at - $1::interval WHERE type = $2"
+        await superuser.execute(age, DELTAS_KEPT_FOR, DELTA)
+    database = Database(app_url)
+    try:
+        await prune_deltas(database)
+    finally:
+        await database.close()
 
 
 async def _call(http: aiohttp.ClientSession, method: str, path: str, body: object) -> Any:

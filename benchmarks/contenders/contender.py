@@ -17,3 +17,4 @@ class Contender(Struct, frozen=True, kw_only=True):
     processes: ProcessTree
     open_session: Callable[[str], Awaitable[str]]  # for one of USERS
     take_turn: Callable[[str, Pace], Awaitable[float]]  # gives the seconds until the first token
+    prune_deltas: Callable[[], Awaitable[object]]  # as if they had all expired

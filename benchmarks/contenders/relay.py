@@ -38,4 +38,5 @@ async def start(postgres: Postgres, upstream_url: str) -> AsyncIterator[Contende
             processes=processes,
             open_session=open_session,
             take_turn=partial(stream_turn, http),
+            prune_deltas=partial(db.execute, "DELETE FROM deltas"),
         )
