@@ -15,7 +15,7 @@ _URL = "http://127.0.0.1"
 
 
 @asynccontextmanager
-async def embedded(installation, credential, *extra_routes, master_key=None):
+async def embedded(installation, credential, *extra_routes, master_key=None, **changes):
     """Yields a client, whose `asgi` is the application."""
     master_key = master_key or installation.env["BACKSTAY_MASTER_KEY"]
     settings = Settings.read(installation.urls.app_url, master_key)
@@ -25,7 +25,7 @@ async def embedded(installation, credential, *extra_routes, master_key=None):
         files=installation.files,
         public_url=_URL,
     )
-    runtime, _ = assemble(settings, 4)
+    runtime, _ = assemble(structs.replace(settings, **changes), 4)
     asgi = create_app(runtime)
     for route in extra_routes:
         asgi.register(route)

@@ -68,6 +68,7 @@ _MODEL = {
     "price": {"input": "1", "output": "1"},
 }
 _SESSION = {"user": "u1", "model": "small", "external_id": "chat-1"}
+_FILE = {"user": "u1", "name": "a.txt", "media_type": "text/plain", "size": 1}
 _RUN = {"user": "u1", "tool": "run_python", "input": {"code": "1"}}
 
 # Played in this order. Names and user ids belong to a tenant, so where another tenant's key
@@ -116,6 +117,11 @@ CASES = [
     Case("POST /v1/tool-runs/{run}/deny", 404, 404, {}),
     Case("POST /v1/tool-runs/{run}/cancel", 404, 404),
     Case("POST /v1/tool-runs/{direct_run}/cancel", 404, 404),
+    Case("POST /v1/files", 201, 404, _FILE),
+    Case("GET /v1/files", 200, 200),
+    Case("GET /v1/files?user={user}", 200, 404),
+    Case("GET /v1/files/{file}", 404, 404),
+    Case("DELETE /v1/files/{file}", 404, 404),
     Case("POST /v1/sessions", 201, 404, _SESSION),
     Case("GET /v1/sessions", 200, 200),
     Case("GET /v1/sessions?user={user}", 200, 404),

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from tests.support.files import upload
 from tests.support.provider import calls, says
 
 PERSONAL = "user-confidential"  # in what belongs to the user `u1`
@@ -50,6 +51,7 @@ async def populate(app, provider):
         "me": "me",
         "grant": grant["id"],
         "entry": (await app.ledger("charge"))[0]["id"],
+        "file": await upload(app, PERSONAL, "text/plain", PERSONAL.encode()),
         "session": session,
         "turn": turn["id"],
         "message": (await app.messages(session))[0]["id"],

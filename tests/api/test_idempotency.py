@@ -16,6 +16,7 @@ from tests.support.client import Client
 from tests.support.provider import Gate, says
 
 RUN = {"user": "u1", "tool": "run_python", "input": {"code": "1"}}
+FILE = {"user": "u1", "name": "a.txt", "media_type": "text/plain", "size": 1}
 SESSION = {"user": "u1", "model": "small"}
 
 # Each request, with its status, its body, and another body if it takes one.
@@ -23,6 +24,7 @@ POSTS = {
     "/v1/keys": (201, {"name": "a"}, {"name": "b"}),
     "/v1/users/{user}/tokens": (201, {"expires_in": 60}, {"expires_in": 61}),
     "/v1/users/{user}/grants": (201, {"amount_micros": 1}, {"amount_micros": 2}),
+    "/v1/files": (201, FILE, FILE | {"size": 2}),
     "/v1/sessions": (201, SESSION, SESSION | {"title": "b"}),
     "/v1/sessions/{session}/turns?wait=25": (202, {"input": "a"}, {"input": "b"}),
     "/v1/sessions/{session}/stream": (200, {"input": "a"}, {"input": "b"}),

@@ -6,6 +6,7 @@ import pytest
 
 from tests.api.routes import cases_taking
 from tests.api.scene import populate
+from tests.support.files import declare
 
 RUN = {"tool": "run_python", "input": {"code": "1"}}
 
@@ -20,6 +21,7 @@ async def scene(app, provider):
         await app.add_model(name)
         await app.put(f"/v1/agents/{name}", {"model": name})
         await app.grant(1)
+        await declare(app, name, "text/plain", 1, name)
         await app.new_session(name, agent=name, external_id=name)
         await app.post("/v1/tool-runs?wait=25", RUN | {"user": "u1"})
         await app.ask(scene.ids["session"], external_id=name)
@@ -32,7 +34,7 @@ async def items(app, path, **query):
     while True:
         page = await app.get(path, params=query)
         assert len(page["data"]) <= query.get("limit", 50)
-        found += page["data"]
+        found += [item | {"download_url": None} for item in page["data"]]  # fresh each time
         if page["next_cursor"] is None:
             return found
         assert page["data"]
@@ -55,6 +57,7 @@ async def test_every_filter_keeps_exactly_what_matches(app, scene):
     await app.grant(100, "a")
     await app.post("/v1/tool-runs?wait=25", RUN | {"user": "a"})
     filters = {
+        "/v1/files": ["user"],
         "/v1/sessions": ["user", "agent", "external_id"],
         "/v1/sessions/{session}/turns": ["status", "external_id"],
         "/v1/tool-runs": ["user", "session_id", "turn_id", "tool", "status"],

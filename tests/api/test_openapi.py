@@ -13,6 +13,7 @@ from backstay_api.openapi.document import describe
 from backstay_api.openapi.page import render
 from tests.support.client import Client
 from tests.support.commands import output_of
+from tests.support.files import declare
 from tests.support.provider import calls, reasoning, says
 
 COMMITTED = (Path(__file__).parents[2] / "openapi.yaml").read_text("utf-8")
@@ -197,7 +198,10 @@ async def converse(app, provider):
     failing = {"user": "u1", "tool": "run_python", "input": {"code": "1 / 0"}}
     run = await app.post("/v1/tool-runs?wait=25", failing)
     await app.post(f"/v1/tool-runs/{run['id']}/cancel")
+    file = f"/v1/files/{(await declare(app, 'a.txt', 'text/plain', 1))['id']}"
     for path in (
+        file,
+        "/v1/files",
         "/v1/models",
         "/v1/agents",
         "/v1/sessions?limit=1",
@@ -213,6 +217,7 @@ async def converse(app, provider):
     await app.post(f"/v1/tool-runs/{run['id']}/approve", expect=409)
     await app.post("/v1/sessions", {"colour": "red"}, expect=400)
     await app.get("/v1/sessions?limit=0", expect=400)
+    await app.delete(file)
     await app.delete(session)
     await app.get(session, expect=404)
 

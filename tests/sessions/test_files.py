@@ -1,0 +1,309 @@
+"""Files, on disk and on S3. Moto checks no signature, so for S3 we check what was signed."""
+
+import asyncio
+import os
+import uuid
+from urllib.parse import parse_qs, unquote, urlsplit
+
+import boto3
+import pytest
+from moto.server import ThreadedMotoServer
+
+from backstay_functions.assembly import apply_retention
+from backstay_functions.settings import Bucket, Settings
+from backstay_models.transcript import Attachment
+from backstay_sessions.files.attachments import confirm_uploads, find_attachments, with_data
+from backstay_tenancy.credentials import Caller
+from backstay_tenancy.errors import Misconfigured, Unavailable
+from tests.api.embedded import embedded
+from tests.support.client import Client
+from tests.support.files import declare, send_bytes, upload
+from tests.support.installation import Installation
+
+DATA = bytes(range(256)) * 8
+MIB = 2**20
+BUCKET = Bucket("uploads", "kept")
+
+
+@pytest.fixture(scope="module")
+def s3():
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AWS_ENDPOINT_URL_S3", "http://{}:{}".format(*server.get_host_and_port()))
+        client = boto3.Session().client("s3")
+        client.create_bucket(Bucket=BUCKET.name)
+        yield client
+    server.stop()
+
+
+@pytest.fixture(scope="module")
+async def s3_installation(cluster, s3):
+    async with Installation(cluster.database("files_on_s3")) as installation:
+        await installation.serve(
+            BACKSTAY_FILES="s3://uploads/kept/", AWS_ENDPOINT_URL_S3=s3.meta.endpoint_url
+        )
+        yield installation
+
+
+@pytest.fixture
+async def s3_app(s3_installation, new_app):
+    return await new_app(s3_installation)
+
+
+def objects(s3, tenant_id):
+    listed = s3.list_objects_v2(Bucket=BUCKET.name, Prefix=f"kept/{tenant_id}/")
+    return {each["Key"].rpartition("/")[2] for each in listed.get("Contents", [])}
+
+
+def on_disk(installation, app):
+    return {path.name for path in (installation.files / app.tenant_id).rglob("file_*")}
+
+
+@pytest.fixture(params=["disk", "s3"])
+def either(request, shared, app, s3, s3_app):
+    """A tenant, whose `stored()` names the files that have bytes in its store."""
+    app.stored = lambda: on_disk(shared, app)
+    s3_app.stored = lambda: objects(s3, s3_app.tenant_id)
+    return app if request.param == "disk" else s3_app
+
+
+async def download(app, id):
+    return await app.http.get((await app.get(f"/v1/files/{id}"))["download_url"])
+
+
+def refusal(response):
+    return response.status_code, response.json()["detail"]
+
+
+async def test_a_users_file_makes_the_round_trip_and_is_deleted_with_its_bytes(either):
+    user = await either.as_user("u1")
+    file = await declare(user, "cat.png", "Image/PNG; x=1", len(DATA), "me")
+    path = f"/v1/files/{file['id']}"
+    assert (file["user"], file["status"], file["download_url"]) == ("u1", "pending", None)
+    assert (await user.get(path))["status"] == "pending"
+
+    assert (await send_bytes(user, file, DATA)).status_code == 200
+
+    (listed,) = (await user.get("/v1/files"))["data"]
+    assert (listed["status"], listed["upload"]) == ("ready", None)
+    response = await download(user, file["id"])
+    assert (response.content, response.headers["content-type"]) == (DATA, "image/png")
+    assert either.stored() == {file["id"]}
+
+    await user.delete(path, expect=204)
+
+    assert either.stored() == set()
+    assert (await user.http.get(listed["download_url"])).is_client_error
+    assert (await user.get("/v1/files"))["data"] == []
+    await user.get(path, expect=404)
+    await user.delete(path, expect=404)
+
+
+async def test_a_name_stays_text(either):
+    for name in ('a"; b=\\c.txt', "報告 📎.pdf", "x\r\nSet-Cookie: a=b", "../../50%25+.txt"):
+        id = await upload(either, name, "text/plain", b"hi")
+
+        headers = (await download(either, id)).headers
+
+        kind, _, encoded = headers["content-disposition"].split("; ")
+        assert (kind, unquote(encoded)) == ("attachment", f"filename*=UTF-8''{name}")
+        assert "set-cookie" not in headers
+        assert (await either.get(f"/v1/files/{id}"))["name"] == name
+
+
+@pytest.mark.parametrize("media_type", ["text/html", "image/svg+xml"])
+async def test_a_page_downloads_and_runs_no_script(app, media_type):
+    id = await upload(app, "page", media_type, b"<script>alert(1)</script>")
+
+    headers = (await download(app, id)).headers
+
+    assert headers["content-disposition"].startswith("attachment;")
+    assert headers["x-content-type-options"] == "nosniff"
+    assert headers["content-security-policy"] == "sandbox; default-src 'none'"
+
+
+async def test_a_file_may_be_empty_or_25_mib_but_no_larger(app):
+    for data in (b"", os.urandom(25 * MIB)):
+        assert (await download(app, await upload(app, "a", "a/b", data))).content == data
+
+    body = {"user": "u1", "name": "a", "media_type": "a/b", "size": 25 * MIB + 1}
+    assert "25 MiB" in (await app.post("/v1/files", body, expect=413))["detail"]
+    for fault in ({"size": -1}, {"media_type": "png"}, {"media_type": "a/b\r\nc: d"}):
+        await app.post("/v1/files", body | {"size": 1} | fault, expect=400)
+
+
+async def test_a_wrong_size_is_refused_and_leaves_the_upload_open(shared, app):
+    file = await declare(app, "a", "a/b", len(DATA))
+
+    for data, cause in ((DATA[:-1], "shorter"), (DATA + b"!", "longer")):
+        status, detail = refusal(await send_bytes(app, file, data))
+        assert status == 400 and f"{cause} than the file's `size` of 2048" in detail
+
+    assert on_disk(shared, app) == set()
+    assert (await send_bytes(app, file, DATA)).is_success
+
+
+async def test_of_several_uploads_only_the_first_counts(app):
+    file = await declare(app, "a", "a/b", 1)
+    bodies = [b"1", b"2", b"3"]
+
+    answers = await asyncio.gather(*(send_bytes(app, file, body) for body in bodies))
+
+    statuses = [answer.status_code for answer in answers]
+    assert sorted(statuses) == [200, 409, 409]
+    status, detail = refusal(await send_bytes(app, file, b"4"))
+    assert status == 409 and "cannot change" in detail
+    assert (await download(app, file["id"])).content == bodies[statuses.index(200)]
+
+
+async def test_a_file_deleted_during_its_upload_leaves_no_bytes(shared, app):
+    file = await declare(app, "a", "a/b", 2)
+
+    async def body():
+        yield b"1"
+        while not on_disk(shared, app):  # noqa: ASYNC110
+            await asyncio.sleep(0.01)
+        await app.delete(f"/v1/files/{file['id']}")
+        yield b"2"
+
+    assert (await app.http.put(file["upload"]["url"], content=body())).status_code == 404
+    assert on_disk(shared, app) == set()
+
+
+async def test_a_url_works_only_as_it_was_signed(app):
+    id, other = [await upload(app, "a", "a/b", b"1") for _ in range(2)]
+    url = (await app.get(f"/v1/files/{id}"))["download_url"]
+    expiry = url.split(".")[-2]
+
+    for method, changed in (
+        ("PUT", url),
+        ("GET", (await declare(app, "a", "a/b", 1))["upload"]["url"]),
+        ("GET", url.replace(id, other)),
+        ("GET", url.replace(app.tenant_id, "ten_other")),
+        ("GET", url.replace(expiry, str(int(expiry) + 1))),
+        ("GET", url[:-1] + "é"),
+        ("GET", url.partition("?")[0]),
+    ):
+        status, detail = refusal(await app.http.request(method, changed))
+        assert status == 403 and "signature" in detail, changed
+
+
+async def test_urls_expire_and_reading_the_file_gives_a_fresh_one(own):
+    async with embedded(own, (await own.new_tenant()).api_key) as app:
+        pending, id = await declare(app, "a", "a/b", 1), await upload(app, "b", "a/b", b"1")
+        url = (await app.get(f"/v1/files/{id}"))["download_url"]
+
+        await own.move_clock(minutes=61)
+
+        for response in (await app.http.get(url), await send_bytes(app, pending, b"1")):
+            status, detail = refusal(response)
+            assert status == 403 and "has expired" in detail
+        assert (await app.get(f"/v1/files/{pending['id']}"))["upload"] is None
+        assert (await download(app, id)).content == b"1"
+
+
+async def test_s3_is_told_to_take_the_declared_size_once(s3_app):
+    file = await declare(s3_app, "a", "a/b", 1)
+    query = parse_qs(urlsplit(file["upload"]["url"]).query)
+
+    assert query["X-Amz-SignedHeaders"] == ["content-length;host;if-none-match"]
+    assert 3500 < int(query["X-Amz-Expires"][0]) <= 3600
+    assert [(await send_bytes(s3_app, file, b"1")).status_code for _ in range(2)] == [200, 412]
+
+
+async def test_after_a_day_only_files_that_were_uploaded_and_kept_remain(own, s3, http):
+    tenant = await own.new_tenant()
+    async with embedded(own, tenant.api_key, files=BUCKET) as app:
+        direct = Client(http, None, None)  # reaches the bucket, which `app` cannot
+        unnoticed, wrong_size, deleted, _ = [await declare(app, "a", "a/b", 1) for _ in range(4)]
+        await app.delete(f"/v1/files/{deleted['id']}")
+        for file, data in ((unnoticed, b"1"), (wrong_size, b"12"), (deleted, b"1")):
+            assert (await send_bytes(direct, file, data)).is_success
+        assert (await app.get(f"/v1/files/{wrong_size['id']}"))["status"] == "pending"
+        await own.move_clock(hours=23)
+        young = await declare(app, "a", "a/b", 1)
+
+        await own.move_clock(hours=2)
+        await apply_retention(app.asgi.state.runtime.database)
+
+    rows = await own.sql("SELECT id, status FROM files")
+    assert dict(map(tuple, rows)) == {unnoticed["id"]: "ready", young["id"]: "pending"}
+    assert objects(s3, tenant.id) == {unnoticed["id"]}
+
+
+async def test_a_turn_notices_and_reads_an_upload_to_s3_unless_the_bucket_fails(shared, s3, app):
+    async with embedded(shared, app.credential, files=BUCKET) as client:
+        runtime, file = client.asgi.state.runtime, await declare(client, "a", "a/b", 1)
+        ids = [file["id"], "file_unknown"]
+        await send_bytes(app, file, b"1")
+
+        await confirm_uploads(runtime, Caller(app.tenant_id, "key", "u1"), ids)
+
+        async with runtime.database.transaction(app.tenant_id) as tx:
+            found = await find_attachments(tx, "u1", ids)
+        assert (await with_data(runtime, app.tenant_id, found, ids))[file["id"]].data == b"1"
+
+    async with embedded(shared, app.credential, files=Bucket("missing", "")) as client:
+        with pytest.raises(Unavailable, match="NoSuchBucket"):
+            await with_data(client.asgi.state.runtime, app.tenant_id, found, ids)
+
+
+async def test_a_deletion_outlasts_an_outage_of_the_store(shared, app):
+    id = await upload(app, "a", "a/b", b"1")
+    folder, aside = shared.files / app.tenant_id, shared.files / uuid.uuid4().hex
+    folder.rename(aside)
+    folder.touch()
+
+    status, detail = refusal(await download(app, id))
+    assert status == 503 and "BACKSTAY_FILES" in detail
+    await app.delete(f"/v1/files/{id}", expect=204)
+    folder.unlink()
+    aside.rename(folder)
+
+    await shared.until("SELECT count(*) = 0 FROM outbox WHERE tenant_id = $1", app.tenant_id)
+    assert on_disk(shared, app) == set()
+
+
+async def test_a_turn_gets_its_users_ready_files_and_tells_deleted_from_lost(shared, app):
+    read, weighed, deleted = [await upload(app, "a", "a/b", b"1") for _ in range(3)]
+    others = [await upload(app, "a", "a/b", b"1", "u2"), (await declare(app, "a", "a/b", 1))["id"]]
+    async with embedded(shared, app.credential) as client:
+        runtime = client.asgi.state.runtime
+        async with runtime.database.transaction(app.tenant_id) as tx:
+            found = await find_attachments(tx, "u1", [read, weighed, deleted, *others, "file_x"])
+        await app.delete(f"/v1/files/{deleted}")
+
+        assert await with_data(runtime, app.tenant_id, found, [read, deleted]) == {
+            read: Attachment("a", "a/b", 1, b"1"),
+            weighed: Attachment("a", "a/b", 1),
+        }
+        (shared.files / app.tenant_id / read).unlink()
+        with pytest.raises(Unavailable, match="missing from the store"):
+            await with_data(runtime, app.tenant_id, found, [read])
+
+
+async def test_with_no_store_the_server_starts_and_file_routes_name_the_setting(own, new_app):
+    await own.serve(BACKSTAY_FILES="")
+    app = await new_app(own)
+    body = {"user": "u1", "name": "a", "media_type": "a/b", "size": 1}
+
+    for problem in (
+        await app.post("/v1/files", body, expect=500),
+        await app.get("/v1/files", expect=500),
+        await app.get("/v1/files/x", expect=500),
+        await app.delete("/v1/files/x", expect=500),
+    ):
+        assert "BACKSTAY_FILES" in problem["detail"]
+    assert await own.sql("SELECT FROM files") == []
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("BACKSTAY_FILES", "s3://"), ("BACKSTAY_FILES", "gs://a"), ("BACKSTAY_PUBLIC_URL", "a.test")],
+)
+def test_a_wrong_setting_is_named(monkeypatch, name, value):
+    monkeypatch.setenv(name, value)
+
+    with pytest.raises(Misconfigured, match=name):
+        Settings.read("postgresql://", "key")
