@@ -6,12 +6,14 @@ from contextlib import suppress
 import msgspec
 
 from backstay_models import failures
-from backstay_models.protocols.drafts import Draft, OnDelta
 from backstay_models.protocols.registry import PROTOCOLS
-from backstay_models.protocols.wire import Garbled, Reader, Reported
+from backstay_models.protocols.wire import Order
 from backstay_models.quirks import quirks_of
 from backstay_models.replies import ProviderError, Reply
 from backstay_models.requests import Rendered
+from backstay_models.shaping.replays import seal
+from backstay_models.streams.drafts import Draft, OnDelta
+from backstay_models.streams.reading import Garbled, Reader, Reported
 from backstay_models.targets import Credentials, Target
 from backstay_tenancy.egress.guard import (
     Egress,
@@ -42,11 +44,12 @@ async def call_model(
     on_delta: OnDelta,
 ) -> None:
     """Fill `reply`, and either return with its finish reason set or raise `ProviderError`."""
-    protocol, quirks = PROTOCOLS[target.protocol], quirks_of(target.base_url)
-    url, body = protocol.request(target, quirks, rendered.fields, max_output_tokens)
+    protocol, quirks = PROTOCOLS[target.protocol], quirks_of(target)
+    order = Order(target, quirks, rendered.conversation, rendered.fields, max_output_tokens)
+    url, body = protocol.request(order)
     headers = {
-        **protocol.headers(credentials.api_key, quirks),
-        **credentials.headers,
+        **protocol.HEADERS,
+        **credentials.as_headers(quirks.key_header),
         "content-type": "application/json",
     }
     content = msgspec.json.encode(body)
@@ -69,8 +72,9 @@ async def call_model(
         if reply.finish_reason is None:
             draft.flush()
             raise _explain(error, credentials, idle_seconds, begun=response is not None) from None
-    reader.complete()
+    pieces = reader.complete()
     draft.close()
+    reply.opaque = seal(pieces, rendered.conversation if quirks.binds_reasoning else None)
 
 
 async def _read(

@@ -45,11 +45,15 @@ _BY_CODE = {
     r"timeout|deadline": _TIMEOUT,
     r"invalid|bad.?request|not.?found|validation|content.?(filter|policy)": _REJECTED,
 }
+_RETRY_DELAY = re.compile(r'"retryDelay":\s*"([0-9]{1,9}(\.[0-9]+)?)s"')  # Google's Retry-After
 _AUTH_CODE = re.compile(r"api.?key|authenticat|unauthori[sz]ed|permission", re.I)
-_AUTH_MESSAGE = re.compile(r"(incorrect|invalid) api.?key|api.?key (is )?(not |in)valid", re.I)
+_AUTH_MESSAGE = re.compile(
+    r"(incorrect|invalid) api.?key|api.?key (is )?(not valid|invalid|expired)", re.I
+)
+_QUOTA_WORDS = re.compile(r"insufficient_quota|billing_error|credit balance is too low")
 _OVERFLOW_WORDS = re.compile(
-    r"context.(length|window|size)|(prompt|input) is too long|maximum prompt length"
-    r"|input token count|model token limit|range of input length",
+    r"context.(length|window|size|limit)|(prompt|input) is too long|maximum prompt length"
+    r"|input token count|model token limit|range of input length|too many total text bytes",
     re.I,
 )
 
@@ -62,7 +66,12 @@ def from_response(
         payload = json.loads(text)
     except (ValueError, RecursionError):
         payload = None if text.lstrip().startswith("<") else text
-    return from_payload(payload, credentials, status=status, retry_after=_retry_after(headers))
+    if isinstance(payload, dict) and (name := headers.get("x-amzn-errortype")):
+        payload["code"] = name.partition(":")[0]
+    retry_after = _retry_after(headers)
+    if retry_after is None and (delay := _RETRY_DELAY.search(text)):
+        retry_after = float(delay[1])
+    return from_payload(payload, credentials, status=status, retry_after=retry_after)
 
 
 def from_payload(
@@ -94,7 +103,7 @@ def _read(payload: Any) -> tuple[list[str], str]:
         return [], payload if isinstance(payload, str) else ""
     error = payload["error"] if isinstance(payload.get("error"), dict) else payload
     codes = (error.get(key) for key in ("code", "type", "status"))
-    messages = (error.get(key) for key in ("message", "error", "detail"))
+    messages = (error.get(key) for key in ("message", "Message", "error", "detail"))
     return (
         list(dict.fromkeys(str(code) for code in codes if code and isinstance(code, str | int))),
         next((message for message in messages if isinstance(message, str)), ""),
@@ -104,7 +113,7 @@ def _read(payload: Any) -> tuple[list[str], str]:
 def _classify(status: int | None, codes: str, message: str) -> _Kind:
     if status in (401, 403):
         return _AUTH
-    if "insufficient_quota" in codes:  # comes as a 429, but waiting does not help
+    if _QUOTA_WORDS.search(f"{codes} {message}"):  # may come as a 429, but waiting does not help
         return _QUOTA
     if status in _BY_STATUS:
         return _BY_STATUS[status]

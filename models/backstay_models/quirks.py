@@ -1,24 +1,37 @@
-"""How providers that share a protocol differ."""
+"""How providers and models differ, beyond their wire format."""
 
+import re
 from functools import lru_cache
 from urllib.parse import urlsplit
 
-from msgspec import Struct
+from msgspec import Struct, structs
+
+from backstay_models.targets import Target
 
 
 class Quirks(Struct, frozen=True):
     output_cap: str = "max_tokens"
     key_header: str | None = None  # None sends the key as a bearer token
     takes_stream_options: bool = True
-    needs_reasoning_back: bool = False
+    takes_schema: bool = True
+    takes_schema_with_tools: bool = True
+    takes_cache_points: bool = False
+    takes_cache_points_after_tools: bool = False
+    takes_result_status: bool = False
+    binds_reasoning: bool = False  # to everything that came before it
+    needs_reasoning_back: bool = False  # as plain text
+    needs_signed_calls: bool = False
+    needs_closed_schema: bool = False
     needs_short_call_ids: bool = False
+    needs_tools_for_calls: bool = False  # also for the calls in its history
     needs_assistant_after_results: bool = False
+    needs_prompted_answers: bool = False
 
 
 _AZURE = Quirks(output_cap="max_completion_tokens", key_header="api-key")
-_REASONER = Quirks(needs_reasoning_back=True)
+_REASONER = Quirks(needs_reasoning_back=True, takes_schema=False)
 
-_BY_DOMAIN = {
+_CHAT_BY_DOMAIN = {
     "openai.com": Quirks(output_cap="max_completion_tokens"),
     "openai.azure.com": _AZURE,
     "openai.azure.us": _AZURE,
@@ -27,16 +40,69 @@ _BY_DOMAIN = {
     "api.cognitive.microsoft.com": _AZURE,
     # Mistral reports usage without being asked, and refuses fields it does not know.
     "mistral.ai": Quirks(
-        takes_stream_options=False, needs_short_call_ids=True, needs_assistant_after_results=True
+        takes_stream_options=False,
+        needs_short_call_ids=True,
+        needs_assistant_after_results=True,
+        needs_prompted_answers=True,
     ),
     "deepseek.com": _REASONER,
     "moonshot.ai": _REASONER,
     "moonshot.cn": _REASONER,
+    "openrouter.ai": Quirks(binds_reasoning=True),  # as Claude does behind it
+    "generativelanguage.googleapis.com": Quirks(
+        takes_schema_with_tools=False, needs_signed_calls=True, needs_prompted_answers=True
+    ),
+}
+
+_CLAUDE = Quirks(
+    key_header="x-api-key",
+    takes_cache_points=True,
+    takes_cache_points_after_tools=True,
+    takes_result_status=True,
+    binds_reasoning=True,
+    needs_closed_schema=True,
+    needs_tools_for_calls=True,
+    needs_prompted_answers=True,
+)
+_GEMINI = Quirks(key_header="x-goog-api-key", needs_prompted_answers=True)
+# An ARN does not name its model, so this much must hold for any.
+_BEDROCK = Quirks(
+    takes_schema=False,
+    binds_reasoning=True,
+    needs_tools_for_calls=True,
+    needs_assistant_after_results=True,
+    needs_prompted_answers=True,
+)
+_BEDROCK_CLAUDE = structs.replace(_CLAUDE, key_header=None)
+
+# The first pattern that is found in the model's name applies.
+_BY_MODEL = {
+    "anthropic": {"": _CLAUDE},
+    "gemini": {
+        r"gemini-[12]\.": structs.replace(_GEMINI, takes_schema_with_tools=False),
+        "": _GEMINI,
+    },
+    "bedrock": {
+        r"claude-(v2|instant|3-(haiku|sonnet|opus|5-sonnet))": _BEDROCK,
+        r"claude-(3|\w+-4-(1-)?2025)": structs.replace(_BEDROCK_CLAUDE, takes_schema=False),
+        r"anthropic\.claude": _BEDROCK_CLAUDE,
+        r"amazon\.nova": structs.replace(
+            _BEDROCK, takes_cache_points=True, takes_result_status=True
+        ),
+        "": _BEDROCK,
+    },
 }
 
 
+def quirks_of(target: Target) -> Quirks:
+    return _look_up(target.protocol, target.base_url, target.model)
+
+
 @lru_cache(maxsize=1024)
-def quirks_of(base_url: str) -> Quirks:
+def _look_up(protocol: str, base_url: str, model: str) -> Quirks:
+    if by_model := _BY_MODEL.get(protocol):
+        return next(quirks for pattern, quirks in by_model.items() if re.search(pattern, model))
     host = f".{urlsplit(base_url).hostname}"
-    matches = (quirks for domain, quirks in _BY_DOMAIN.items() if host.endswith(f".{domain}"))
-    return next(matches, Quirks())
+    matches = (quirks for domain, quirks in _CHAT_BY_DOMAIN.items() if host.endswith(f".{domain}"))
+    quirks = next(matches, Quirks())
+    return quirks if protocol == "openai_chat" else Quirks(key_header=quirks.key_header)

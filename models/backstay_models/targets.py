@@ -28,15 +28,25 @@ class Target(Struct, frozen=True):
         identity = "\n".join([self.protocol, self.base_url.rstrip("/"), self.model])
         return sha256(identity.encode()).hexdigest()[:16]
 
-    def url(self, path: str) -> str:
+    def url(self, path: str, query: str = "") -> str:
         """`path` under the base URL, keeping its query: Azure takes its API version there."""
         base = urlsplit(self.base_url)
-        return urlunsplit(base._replace(path=base.path.rstrip("/") + path))
+        query = "&".join(filter(None, [base.query, query]))
+        return urlunsplit(base._replace(path=base.path.rstrip("/") + path, query=query))
 
 
 class Credentials(Struct, frozen=True):
     api_key: str | None
     headers: dict[str, str]
+
+    def as_headers(self, key_header: str | None) -> dict[str, str]:
+        """Without a `key_header` the key is a bearer token. The tenant's own headers win."""
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        if self.api_key and key_header:
+            headers.setdefault(key_header, self.api_key)
+        elif self.api_key:
+            headers.setdefault("authorization", f"Bearer {self.api_key}")
+        return headers
 
     def __repr__(self) -> str:
         return "Credentials(...)"

@@ -17,4 +17,5 @@ def encode_json(value: Any) -> bytes:
     try:
         return msgspec.json.encode(value)
     except UnicodeEncodeError:
-        return mend(json.dumps(value, ensure_ascii=False, separators=(",", ":"))).encode()
+        plain = msgspec.to_builtins(value)
+        return mend(json.dumps(plain, ensure_ascii=False, separators=(",", ":"))).encode()

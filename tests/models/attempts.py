@@ -1,6 +1,7 @@
 """Makes one model call, over a socket or from a list of network reads."""
 
 import asyncio
+import json
 from ipaddress import ip_network
 from itertools import pairwise
 
@@ -28,14 +29,14 @@ class Attempt:
         self.deltas.append((kind, text))
         self.began.set()
 
-    async def run(self, egress, target, prompt=HELLO, idle_seconds=30):
+    async def run(self, egress, target, prompt=HELLO, idle_seconds=30, cap=500):
         try:
             await call_model(
                 egress,
                 target,
                 CREDENTIALS,
                 render(prompt, target),
-                max_output_tokens=500,
+                max_output_tokens=cap,
                 idle_seconds=idle_seconds,
                 reply=self.reply,
                 on_delta=self.on_delta,
@@ -55,7 +56,17 @@ def target_at(base_url="https://models.test/v1", model="small", **parameters):
     return Target("openai_chat", base_url, model, parameters)
 
 
-async def replay(*reads, status=200, headers=None, target=None, prompt=HELLO):
+def target_for(protocol, model=None, **parameters):
+    model = model or ("us.anthropic.claude-opus-5-v1:0" if protocol == "bedrock" else "small")
+    return Target(protocol, "https://models.test/v1", model, parameters)
+
+
+async def body_of(prompt, target, cap=500):
+    attempt = await replay(target=target, prompt=prompt, cap=cap)
+    return json.loads(attempt.request.content)
+
+
+async def replay(*reads, status=200, headers=None, target=None, prompt=HELLO, cap=500):
     """Each of `reads` is bytes or a list of them, and arrives as one network read."""
     attempt = Attempt()
 
@@ -71,7 +82,7 @@ async def replay(*reads, status=200, headers=None, target=None, prompt=HELLO):
         return ["127.0.0.1"]
 
     egress = Egress(LOOPBACK, resolver=resolve, transport=httpx.MockTransport(answer))
-    return await attempt.run(egress, target or target_at(), prompt)
+    return await attempt.run(egress, target or target_at(), prompt, cap=cap)
 
 
 def split(data, cuts):

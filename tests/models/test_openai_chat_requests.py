@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from backstay_models.conversations import MAX_RESULT_BYTES
 from backstay_models.requests import Dropped, render
+from backstay_models.shaping.history import MAX_RESULT_BYTES
 from backstay_models.transcript import (
     Prompt,
     ReasoningPart,
@@ -16,6 +16,7 @@ from backstay_models.transcript import (
     ToolSpec,
     Utterance,
 )
+from backstay_models.usage import likely_tokens
 from tests.models.attempts import HELLO, replay, target_at
 from tests.support.provider import DONE, calls
 
@@ -79,12 +80,12 @@ async def test_the_output_cap_has_the_name_that_the_host_takes(host, cap):
     assert request.url.raw_path == b"/v1/chat/completions?api-version=1"
 
 
-def test_size_counts_the_bytes_of_instructions_history_and_tools():
-    bare = render(HELLO, PLAIN).size
-    assert bare == len('[{"role":"user","content":"Hello"}]')
-    assert render(Prompt(None, [user("Hello😀")], []), PLAIN).size == bare + 4
+def test_tokens_count_the_bytes_of_instructions_history_and_tools():
+    bare = render(HELLO, PLAIN).tokens
+    assert bare == likely_tokens(len('[{"role":"user","content":"Hello"}]'))
+    assert render(Prompt(None, [user("Hello😀")], []), PLAIN).tokens == bare + 1
     full = Prompt("i" * 1000, HELLO.history, [ToolSpec("f", "d" * 1000, {})])
-    assert render(full, PLAIN).size > bare + 2000
+    assert render(full, PLAIN).tokens > bare + 500
 
 
 def test_results_follow_their_message_in_call_order():
@@ -161,8 +162,8 @@ def test_the_origin_depends_on_the_model_but_not_on_its_parameters():
     [(MISTRAL, RUNS[:2], "[a-zA-Z0-9]{9}"), (PLAIN, ["x" * 43, "x" * 44], r"\w{1,40}")],
 )
 def test_call_ids_are_remapped_together_and_the_same_way_each_time(target, ids, shape):
-    history = [assistant(*map(called, ids)), *map(result, ids)]
-    (said, *results), _ = first = rendered(*history, target=target)
+    history = [user("Hi"), assistant(*map(called, ids)), *map(result, ids)]
+    (_, said, *results), _ = first = rendered(*history, target=target)
     sent = [call["id"] for call in said["tool_calls"]]
     assert sent == [message["tool_call_id"] for message in results]
     assert len(set(sent)) == 2
@@ -172,7 +173,7 @@ def test_call_ids_are_remapped_together_and_the_same_way_each_time(target, ids, 
 
 def test_mistral_never_gets_a_user_message_straight_after_a_result():
     messages, _ = rendered(assistant(called(RUNS[0])), result(RUNS[0]), user("Hi"), target=MISTRAL)
-    assert [message["role"] for message in messages] == ["assistant", "tool", "assistant", "user"]
+    assert [message["role"] for message in messages[-3:]] == ["tool", "assistant", "user"]
 
 
 async def test_long_tool_names_stay_distinct_and_route_back():

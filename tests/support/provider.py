@@ -1,4 +1,4 @@
-"""A scripted OpenAI-compatible provider on a loopback socket, in the test's own event loop.
+"""A scripted model provider on a loopback socket, in the test's own event loop.
 
 A reply is a list of steps, which may nest, or a function from the request body to such a list:
 
@@ -9,7 +9,8 @@ A reply is a list of steps, which may nest, or a function from the request body 
         lambda body: says(body["messages"][-1]["content"]),
     )
 
-A step is bytes to send, or an async function that takes the `Exchange`.
+A step is bytes to send, or an async function that takes the `Exchange`. The builders here speak
+OpenAI Chat. The same URL serves every protocol, and `dialects.reply` answers in any of them.
 """
 
 import asyncio
@@ -18,7 +19,17 @@ from collections import deque
 
 from aiohttp import web
 
+from tests.support import dialects
+
 DONE = b"data: [DONE]\n\n"
+
+_PATHS = {
+    "openai_chat": "/v1/chat/completions",
+    "openai_responses": "/v1/responses",
+    "anthropic": "/v1/messages",
+    "gemini": "/v1/models/{model}:streamGenerateContent",
+    "bedrock": "/v1/model/{model}/converse-stream",
+}
 
 
 class Exchange:
@@ -26,6 +37,7 @@ class Exchange:
 
     def __init__(self, request, body):
         self.body = body
+        self.protocol = request.match_info.route.name
         self.headers = request.headers
         self.path = request.path_qs
         self.client_port = request.transport.get_extra_info("peername")[1]
@@ -71,7 +83,8 @@ class FakeProvider:
 
     async def __aenter__(self):
         app = web.Application(client_max_size=64 * 1024 * 1024)
-        app.router.add_post("/v1/chat/completions", self._serve)
+        for protocol, path in _PATHS.items():
+            app.router.add_post(path, self._serve, name=protocol)
         # Cancelling the handler is how a paused reply learns that its client has gone.
         self._runner = web.AppRunner(app, handler_cancellation=True, access_log=None)
         await self._runner.setup()
@@ -85,7 +98,7 @@ class FakeProvider:
         await self._runner.cleanup()
 
     def script(self, *replies):
-        """Queue replies for the next requests. `default` serves the rest."""
+        """Queue replies for the next requests. `default` serves the rest of those for Chat."""
         self._script.extend(replies)
 
     async def requested(self, count):
@@ -94,7 +107,12 @@ class FakeProvider:
 
     async def _serve(self, request):
         exchange = Exchange(request, await request.json())
-        reply = self._script.popleft() if self._script else self.default
+        if self._script:
+            reply = self._script.popleft()
+        elif exchange.protocol == "openai_chat":
+            reply = self.default
+        else:
+            reply = dialects.reply(exchange.protocol, text="Hello there.")
         self.requests.append(exchange)
         async with self._arrival:
             self._arrival.notify_all()

@@ -5,27 +5,32 @@ from base64 import b32encode
 from hashlib import sha256
 from typing import Any
 
-from msgspec import Raw, Struct
+from msgspec import Struct
 from msgspec.json import Decoder
 
-from backstay_models.conversations import Conversation, Exchange, Message
-from backstay_models.protocols.drafts import Draft
-from backstay_models.protocols.sse import EventSplitter
-from backstay_models.protocols.think_tags import ThinkSplitter
-from backstay_models.protocols.wire import Reader, Reported, decode_event
+from backstay_models.conversations import Conversation, Exchange, File, Message, Thought
+from backstay_models.outlines import Piece
+from backstay_models.protocols import openai
+from backstay_models.protocols.gemini import FOREIGN_SIGNATURE
+from backstay_models.protocols.wire import SSE_HEADERS, Json, Order
 from backstay_models.quirks import Quirks
 from backstay_models.replies import FinishReason
-from backstay_models.targets import Target
+from backstay_models.shaping.attachments import PDF
+from backstay_models.streams.drafts import Draft
+from backstay_models.streams.reading import Reader, Reported, decode_event
+from backstay_models.streams.sse import EventSplitter
+from backstay_models.streams.think_tags import ThinkSplitter
 from backstay_models.unicode import encode_json
-from backstay_models.usage import Usage
 
+DEFAULT_URL = openai.URL
+HEADERS = SSE_HEADERS
 RESERVED_PARAMETERS = frozenset(
     {"messages", "tools", "functions", "function_call", "stream", "stream_options"}
     # These would change the model that was priced, or the output that credit was held for.
     | {"model", "models", "n", "best_of", "modalities", "audio", "prediction"}
     | {"max_tokens", "max_completion_tokens", "max_output_tokens", "max_new_tokens", "n_predict"}
 )
-_NEED_TOOLS = {"tool_choice", "parallel_tool_calls"}  # refused in a request without tools
+FILE_LIMITS = openai.LIMITS
 
 _FINISH_REASONS: dict[str, FinishReason] = {
     "length": "length",
@@ -35,20 +40,21 @@ _FINISH_REASONS: dict[str, FinishReason] = {
     "refusal": "refusal",
 }
 _FAILED_FINISHES = {"error", "abort", "network_error", "insufficient_system_resource"}
-_MAX_TOKEN_COUNT = 10**9  # anything above is nonsense, and must not reach the ledger
 
 
-def prompt_fields(conversation: Conversation, quirks: Quirks) -> dict[str, Any]:
-    messages: list[dict[str, Any]] = []
+def prompt_fields(conversation: Conversation, quirks: Quirks) -> Json:
+    messages: list[Json] = []
     if conversation.instructions:
         messages.append({"role": "system", "content": conversation.instructions})
+    needs_reasoning = quirks.needs_reasoning_back
     for message in conversation.messages:
-        if message.role == "assistant":
+        if message.exchanges or message.replay or (needs_reasoning and message.role != "user"):
             messages += _assistant_messages(message, quirks)
-            continue
-        if quirks.needs_assistant_after_results and messages and messages[-1]["role"] == "tool":
-            messages.append({"role": "assistant", "content": "(interrupted)"})
-        messages.append({"role": "user", "content": message.text})
+        elif message.files:
+            content = [*map(_file, message.files), {"type": "text", "text": message.text}]
+            messages.append({"role": "user", "content": content})
+        else:
+            messages.append({"role": message.role, "content": message.text})
     tools = [
         _function(name=tool.name, description=tool.description, parameters=tool.input_schema)
         for tool in conversation.tools
@@ -56,44 +62,47 @@ def prompt_fields(conversation: Conversation, quirks: Quirks) -> dict[str, Any]:
     return {"messages": messages, "tools": tools} if tools else {"messages": messages}
 
 
-def request(
-    target: Target, quirks: Quirks, prompt: dict[str, Raw], max_output_tokens: int
-) -> tuple[str, dict[str, Any]]:
-    unwanted = RESERVED_PARAMETERS if "tools" in prompt else RESERVED_PARAMETERS | _NEED_TOOLS
-    body = {name: value for name, value in target.parameters.items() if name not in unwanted}
-    body |= {"model": target.model, "stream": True, quirks.output_cap: max_output_tokens, **prompt}
-    if quirks.takes_stream_options:
+def request(order: Order) -> tuple[str, Json]:
+    body = order.parameters(RESERVED_PARAMETERS, openai.NEED_TOOLS)
+    body |= {"model": order.target.model, "stream": True}
+    body[order.quirks.output_cap] = order.max_output_tokens
+    if order.quirks.takes_stream_options:
         body["stream_options"] = {"include_usage": True}
-    return target.url("/chat/completions"), body
-
-
-def headers(api_key: str | None, quirks: Quirks) -> dict[str, str]:
-    accept = {"accept": "text/event-stream, application/json"}
-    if not api_key:
-        return accept
-    if quirks.key_header:
-        return accept | {quirks.key_header: api_key}
-    return accept | {"authorization": f"Bearer {api_key}"}
+    if schema := order.conversation.output_schema:
+        schema_format = openai.schema_format(schema)
+        body["response_format"] = {"type": "json_schema", "json_schema": schema_format}
+    return order.target.url("/chat/completions"), body | order.fields
 
 
 def reader(draft: Draft) -> Reader:
     return _ChunkReader(draft)
 
 
-def _assistant_messages(message: Message, quirks: Quirks) -> list[dict[str, Any]]:
-    said: dict[str, Any] = {"role": "assistant", "content": message.text or None}
+def _assistant_messages(message: Message, quirks: Quirks) -> list[Json]:
+    said: Json = {"role": "assistant", "content": message.text or None}
     if quirks.needs_reasoning_back:
         said["reasoning_content"] = message.reasoning  # required even where it is empty
+    if details := [block.kept for block in message.blocks if type(block) is Thought]:
+        said["reasoning_details"] = details
     messages = [said]
     for exchange in message.exchanges:
         call_id = _call_id(exchange, quirks)
         call = _function(name=exchange.name, arguments=encode_json(exchange.input).decode())
-        said.setdefault("tool_calls", []).append({"id": call_id, **call})
+        if quirks.needs_signed_calls and exchange is message.exchanges[0]:
+            call["extra_content"] = {"google": {"thought_signature": FOREIGN_SIGNATURE}}
+        said.setdefault("tool_calls", []).append({"id": call_id, **call, **exchange.kept})
         messages.append({"role": "tool", "tool_call_id": call_id, "content": exchange.output})
     return messages
 
 
-def _function(**fields: Any) -> dict[str, Any]:
+def _file(file: File) -> Json:
+    url = openai.data_url(file.attachment)
+    if file.attachment.media_type == PDF:
+        return {"type": "file", "file": {"filename": file.attachment.name, "file_data": url}}
+    return {"type": "image_url", "image_url": {"url": url}}
+
+
+def _function(**fields: Any) -> Json:
     return {"type": "function", "function": fields}
 
 
@@ -105,13 +114,14 @@ def _call_id(exchange: Exchange, quirks: Quirks) -> str:
 
 class _Function(Struct, frozen=True):
     name: str | None = None
-    arguments: str | dict[str, Any] | None = None
+    arguments: str | Json | None = None
 
 
 class _CallFragment(Struct, frozen=True):
     index: int | None = None
     id: str | int | None = None
     function: _Function | None = None
+    extra_content: Any = None  # where Gemini signs a call
 
 
 class _Block(Struct, frozen=True):
@@ -123,6 +133,7 @@ class _Delta(Struct, frozen=True):
     content: str | list[_Block] | None = None
     reasoning_content: str | None = None
     reasoning: Any = None
+    reasoning_details: list[Json] | None = None  # OpenRouter's opaque blocks
     refusal: str | None = None
     tool_calls: list[_CallFragment] | None = None
 
@@ -153,6 +164,8 @@ class _ChunkReader:
         self._content = ThinkSplitter(draft.write)
         self._has_content = False
         self._refused = False
+        self._details: list[Json] = []
+        self._signatures: dict[int, Json] = {}  # by the position of the call
         self._whole: _Delta | None = None  # the full message, which may repeat the deltas
 
     def feed(self, data: bytes) -> None:
@@ -163,11 +176,11 @@ class _ChunkReader:
         if self._events.is_document and self._whole:
             self._draft.finish("stop")
 
-    def complete(self) -> None:
+    def complete(self) -> list[Piece]:
         if whole := self._whole:
             self._draft.flush()
             reply = self._draft.reply
-            if not reply.reasoning:
+            if not (reply.reasoning or self._details):
                 self._read_reasoning(whole)
             if not self._has_content:
                 self._read_content(whole)
@@ -177,6 +190,12 @@ class _ChunkReader:
         self._content.close()
         if self._refused:
             self._draft.finish("refusal")
+        calls = (self._signatures.get(n, {}) for n in range(len(self._draft.reply.partial_calls)))
+        return [
+            *(Piece("reasoning", detail) for detail in self._details),
+            Piece("text"),
+            *(Piece("call", kept, signed=bool(kept)) for kept in calls),
+        ]
 
     def _read_events(self, events: list[bytes]) -> None:
         for data in events:
@@ -185,7 +204,8 @@ class _ChunkReader:
                 self._draft.ended = True
                 return
             chunk = decode_event(data, _CHUNK)
-            if chunk.usage and (usage := _usage(chunk.usage)):
+            if chunk.usage:
+                usage = openai.read_usage(chunk.usage, "prompt_tokens", "completion_tokens")
                 self._draft.report_usage(usage)
             if chunk.error or (chunk.message and not chunk.choices):
                 raise Reported(
@@ -210,6 +230,8 @@ class _ChunkReader:
         # Some providers send the same text under both names.
         if isinstance(reasoning := delta.reasoning_content or delta.reasoning, str):
             self._draft.write("reasoning", reasoning)
+        for detail in delta.reasoning_details or ():
+            _add_detail(self._details, detail)
 
     def _read_content(self, delta: _Delta) -> None:
         if delta.refusal:
@@ -231,30 +253,22 @@ class _ChunkReader:
         if isinstance(arguments, dict):
             arguments = json.dumps(arguments, ensure_ascii=False)
         self._draft.write_call(index, str(call.id or ""), function.name or "", arguments or "")
+        if call.extra_content:
+            position = len(self._draft.reply.partial_calls) - 1
+            self._signatures[position] = {"extra_content": call.extra_content}
+
+
+def _add_detail(details: list[Json], fragment: Json) -> None:
+    """A text or a summary arrives in fragments, and is valid only whole. Its signature ends it."""
+    last = details[-1] if details else {}
+    field = "summary" if fragment.get("type") == "reasoning.summary" else "text"
+    is_same = all(last.get(key) == fragment.get(key) for key in ("type", "index"))
+    if is_same and isinstance(last.get(field), str) and not last.get("signature"):
+        text = f"{last[field]}{fragment.get(field) or ''}"
+        last |= {key: value for key, value in fragment.items() if value} | {field: text}
+    else:
+        details.append(fragment)
 
 
 def _text_of(blocks: str | list[_Block] | None) -> str:
     return blocks if isinstance(blocks, str) else "".join(b.text or "" for b in blocks or ())
-
-
-def _usage(reported: Any) -> Usage | None:
-    prompt, completion = _count(reported, "prompt_tokens"), _count(reported, "completion_tokens")
-    if not (prompt or completion):
-        return None  # a placeholder, which must not read as a free call
-    cached = (
-        _count(reported, "prompt_tokens_details", "cached_tokens")
-        or _count(reported, "prompt_cache_hit_tokens")
-        or _count(reported, "cached_tokens")
-    )
-    read = min(cached, prompt)
-    written = min(_count(reported, "prompt_tokens_details", "cache_write_tokens"), prompt - read)
-    # xAI leaves reasoning out of completion_tokens, which only its total shows.
-    output = max(completion, _count(reported, "total_tokens") - prompt) if prompt else completion
-    reasoning = _count(reported, "completion_tokens_details", "reasoning_tokens")
-    return Usage(prompt - read - written, read, written, output, min(reasoning, output))
-
-
-def _count(value: Any, *path: str) -> int:
-    for key in path:
-        value = value.get(key) if isinstance(value, dict) else None
-    return int(value) if type(value) in (int, float) and 0 <= value <= _MAX_TOKEN_COUNT else 0

@@ -1,63 +1,53 @@
 """What a protocol provides. None of it does I/O."""
 
-import json
-from typing import Any, Protocol, TypeVar
+from collections.abc import Set
+from typing import Any, Protocol
 
-import msgspec
+from msgspec import Raw, Struct
 
 from backstay_models.conversations import Conversation
-from backstay_models.protocols.drafts import Draft
 from backstay_models.quirks import Quirks
+from backstay_models.shaping.attachments import FileLimits
+from backstay_models.streams.drafts import Draft
+from backstay_models.streams.reading import Reader
 from backstay_models.targets import Target
 
-T = TypeVar("T")
+Json = dict[str, Any]
+
+SSE_HEADERS = {"accept": "text/event-stream, application/json"}
 
 
-class Garbled(Exception):
-    """The stream broke its protocol. The message completes "The provider's stream ..."."""
+class Order(Struct, frozen=True):
+    """All that goes into one request."""
 
+    target: Target
+    quirks: Quirks
+    conversation: Conversation
+    fields: dict[str, Raw]  # what `prompt_fields` made of the conversation
+    max_output_tokens: int
 
-class Reported(Exception):
-    """The provider sent an error inside a response that began well."""
-
-    def __init__(self, payload: Any) -> None:
-        super().__init__()
-        self.payload = payload
-
-
-class Reader(Protocol):
-    """Writes a response body into a draft. Feeding raises only `Garbled` and `Reported`."""
-
-    def feed(self, data: bytes) -> None: ...
-
-    def feed_eof(self) -> None: ...
-
-    def complete(self) -> None:
-        """The answer stands, so write whatever was held back."""
+    def parameters(self, reserved: Set[str], need_tools: Set[str] = frozenset()) -> Json:
+        """A copy of the tenant's parameters, without those that would spoil this request."""
+        unwanted = reserved if self.conversation.tools else reserved | need_tools
+        return {k: v for k, v in self.target.parameters.items() if k not in unwanted}
 
 
 class WireProtocol(Protocol):
+    DEFAULT_URL: str
+    HEADERS: dict[str, str]
     RESERVED_PARAMETERS: frozenset[str]
+    FILE_LIMITS: FileLimits
 
-    def prompt_fields(self, conversation: Conversation, quirks: Quirks) -> dict[str, Any]: ...
+    def prompt_fields(self, conversation: Conversation, quirks: Quirks) -> Json:
+        """The fields of the body that count as input. Bytes in them are encoded as base64."""
 
-    def request(
-        self, target: Target, quirks: Quirks, prompt: dict[str, msgspec.Raw], max_output_tokens: int
-    ) -> tuple[str, dict[str, Any]]:
+    def request(self, order: Order) -> tuple[str, Json]:
         """The URL and the body."""
-
-    def headers(self, api_key: str | None, quirks: Quirks) -> dict[str, str]: ...
 
     def reader(self, draft: Draft) -> Reader: ...
 
 
-def decode_event(data: bytes, decoder: msgspec.json.Decoder[T]) -> T:
-    try:
-        try:
-            return decoder.decode(data)
-        except ValueError:
-            # msgspec refuses half a surrogate pair, whose other half may be in the next event.
-            event: T = msgspec.convert(json.loads(data.decode(errors="replace")), decoder.type)
-            return event
-    except (ValueError, RecursionError):
-        raise Garbled("held an event that could not be read") from None
+def section(body: Json, name: str) -> Json:
+    """An object in the body that the tenant may have begun, and that is now safe to change."""
+    copy = body[name] = dict(body[name]) if isinstance(body.get(name), dict) else {}
+    return copy

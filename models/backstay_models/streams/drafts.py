@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Mapping
 
-from backstay_models.protocols.tool_calls import CallAssembler
-from backstay_models.replies import FinishReason, PartKind, Reply
+from backstay_models.replies import FinishReason, PartialCall, PartKind, Reply
+from backstay_models.streams.tool_calls import CallAssembler
 from backstay_models.unicode import mend
 from backstay_models.usage import Usage
 
 OnDelta = Callable[[PartKind, str], None]
+
+_NO_USAGE = Usage()
 
 
 class Draft:
@@ -17,6 +19,7 @@ class Draft:
         self.reply = reply
         self.ended = False  # the protocol's end marker has arrived
         self._on_delta = on_delta
+        self._tool_names = tool_names
         self._calls = CallAssembler(reply.partial_calls, tool_names)
         self._runs: list[tuple[PartKind, list[str]]] = []
         self._half_pairs: dict[PartKind, str] = {}
@@ -34,7 +37,19 @@ class Draft:
     def write_call(self, index: int | None, id: str, name: str, arguments: str) -> None:
         self._progressed |= self._calls.add(index, id, name, arguments)
 
+    def replace_calls(self, calls: list[tuple[str, str]]) -> None:
+        """Take the provider's final word on each call's name and arguments."""
+        self.reply.partial_calls[:] = [
+            PartialCall(self._tool_names.get(name, name), [arguments]) for name, arguments in calls
+        ]
+
+    def advance(self) -> None:
+        """Note work that leaves no text, such as encrypted reasoning."""
+        self._progressed = True
+
     def report_usage(self, usage: Usage) -> None:
+        if usage == _NO_USAGE:
+            return  # a placeholder, which must not read as a free call
         self._progressed |= usage != self.reply.usage
         self.reply.usage = usage
 

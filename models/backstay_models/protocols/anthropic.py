@@ -1,0 +1,202 @@
+"""Anthropic's Messages."""
+
+import json
+from typing import Any
+from urllib.parse import urlsplit
+
+from msgspec import Struct
+from msgspec.json import Decoder
+
+from backstay_models.conversations import Block, Conversation, Exchange, File, Text, Thought
+from backstay_models.outlines import Piece
+from backstay_models.protocols import claude
+from backstay_models.protocols.wire import SSE_HEADERS, Json, Order, section
+from backstay_models.quirks import Quirks
+from backstay_models.replies import FinishReason
+from backstay_models.shaping.attachments import MB, PDF, FileLimits
+from backstay_models.streams import blocks
+from backstay_models.streams.drafts import Draft
+from backstay_models.streams.reading import Reader, Reported, decode_event, token_count
+from backstay_models.streams.sse import EventSplitter
+from backstay_models.transcript import ToolSpec
+from backstay_models.usage import Usage
+
+DEFAULT_URL = "https://api.anthropic.com/v1"
+HEADERS = SSE_HEADERS | {"anthropic-version": "2023-06-01"}
+RESERVED_PARAMETERS = frozenset(
+    {"messages", "system", "tools", "stream", "cache_control", "model", "fallbacks", "max_tokens"}
+)
+FILE_LIMITS = FileLimits(image_bytes=3_750_000, pdf_bytes=22 * MB, request_bytes=22 * MB)
+
+_FINISH_REASONS: dict[str, FinishReason] = {
+    "max_tokens": "length",
+    "model_context_window_exceeded": "length",
+    "refusal": "refusal",
+}
+_COUNTS = (  # in the order of `Usage`
+    ("input_tokens",),
+    ("cache_read_input_tokens",),
+    ("cache_creation_input_tokens",),
+    ("output_tokens",),
+    ("output_tokens_details", "thinking_tokens"),
+)
+
+
+def prompt_fields(conversation: Conversation, quirks: Quirks) -> Json:
+    messages: list[Json] = []
+    for message in conversation.messages:
+        if message.exchanges or message.replay:
+            content = list(map(_block, message.blocks))
+        else:
+            content = [{"type": "text", "text": message.text}]
+            if message.files:
+                content[:0] = map(_file, message.files)
+        messages.append({"role": message.role, "content": content})
+        if message.exchanges:
+            messages.append({"role": "user", "content": list(map(_result, message.exchanges))})
+    instructions = conversation.instructions
+    system: list[Json] = [{"type": "text", "text": instructions}] if instructions else []
+    tools = list(map(_tool, conversation.tools))
+    for cached in (system or tools, *(m["content"] for m in claude.cached_messages(messages))):
+        if cached:
+            cached[-1]["cache_control"] = {"type": "ephemeral"}
+    fields = {"system": system, "tools": tools, "messages": messages}
+    return {name: value for name, value in fields.items() if value}
+
+
+def request(order: Order) -> tuple[str, Json]:
+    target = order.target
+    body = order.parameters(RESERVED_PARAMETERS, {"tool_choice"})
+    claude.fit_thinking(body, order)
+    body |= {"model": target.model, "stream": True, "max_tokens": order.max_output_tokens}
+    if schema := order.conversation.output_schema:
+        section(body, "output_config")["format"] = {"type": "json_schema", "schema": schema}
+    # Anthropic's SDKs take a base URL without the version, so providers publish it both ways.
+    has_version = urlsplit(target.base_url).path.rstrip("/").endswith("/v1")
+    return target.url("/messages" if has_version else "/v1/messages"), body | order.fields
+
+
+def reader(draft: Draft) -> Reader:
+    return _EventReader(draft)
+
+
+def _block(block: Block) -> Json:
+    match block:
+        case Thought():
+            return block.kept
+        case Text():
+            return {"type": "text", "text": block.text}
+        case Exchange():
+            call_id = claude.call_id(block)
+            return {"type": "tool_use", "id": call_id, "name": block.name, "input": block.input}
+
+
+def _result(exchange: Exchange) -> Json:
+    return {
+        "type": "tool_result",
+        "tool_use_id": claude.call_id(exchange),
+        "content": exchange.output,
+        "is_error": exchange.is_error,
+    }
+
+
+def _file(file: File) -> Json:
+    media_type = file.attachment.media_type
+    source = {"type": "base64", "media_type": media_type, "data": file.attachment.data}
+    return {"type": "document" if media_type == PDF else "image", "source": source}
+
+
+def _tool(tool: ToolSpec) -> Json:
+    schema = claude.input_schema(tool.input_schema)
+    return {"name": tool.name, "description": tool.description, "input_schema": schema}
+
+
+class _Content(Struct, frozen=True):
+    """The start of a block or a delta of one. They name their fields alike."""
+
+    type: str = ""
+    text: str | None = None
+    thinking: str | None = None
+    signature: str | None = None
+    data: str | None = None
+    id: str | None = None
+    name: str | None = None
+    input: Any = None
+    partial_json: str | None = None
+    stop_reason: str | None = None
+
+
+class _Event(Struct, frozen=True):
+    """Also a whole message, whether inside `message_start` or sent in place of a stream."""
+
+    type: str = ""
+    index: int = 0
+    message: "_Event | str | None" = None
+    content: list[_Content] | None = None
+    content_block: _Content | None = None
+    delta: _Content | None = None
+    stop_reason: str | None = None
+    usage: Any = None
+    error: Any = None
+
+
+_EVENT = Decoder(_Event)
+
+
+class _EventReader:
+    def __init__(self, draft: Draft) -> None:
+        self._draft = draft
+        self._events = EventSplitter()
+        self._blocks = blocks.Blocks(draft)
+        self._counts = [0] * len(_COUNTS)
+        self._whole_inputs: dict[int, Any] = {}
+
+    def feed(self, data: bytes) -> None:
+        self._read_events(self._events.feed(data))
+
+    def feed_eof(self) -> None:
+        self._read_events(self._events.feed_eof())
+
+    def complete(self) -> list[Piece]:
+        for index, input in self._whole_inputs.items():
+            if not self._blocks.has_arguments(index):
+                self._blocks.write_arguments(index, json.dumps(input, ensure_ascii=False))
+        return self._blocks.outline(_thinking_block)
+
+    def _read_events(self, events: list[bytes]) -> None:
+        for data in events:
+            event = decode_event(data, _EVENT)
+            if event.error or isinstance(event.message, str):
+                raise Reported({"error": event.error or str(event.message)})
+            if event.type == "message_stop":
+                self._draft.finish("stop")
+                self._draft.ended = True
+                return
+            self._read_event(event.message or event)
+
+    def _read_event(self, event: _Event) -> None:
+        for index, content in enumerate(event.content or ()):
+            self._read_content(index, content)
+        if changed := event.content_block or event.delta:
+            self._read_content(event.index, changed)
+        if event.usage:
+            # Counts are cumulative, and a later report leaves out those that have not changed.
+            reported = (token_count(event.usage, *path) for path in _COUNTS)
+            self._counts = [new or old for new, old in zip(reported, self._counts, strict=True)]
+            self._draft.report_usage(Usage(*self._counts))
+        if reason := event.delta.stop_reason if event.delta else event.stop_reason:
+            self._draft.finish(_FINISH_REASONS.get(reason, "stop"))
+
+    def _read_content(self, index: int, content: _Content) -> None:
+        if content.type == "tool_use":
+            self._blocks.begin_call(index, content.id or "", content.name or "")
+            self._whole_inputs[index] = content.input or {}
+        self._blocks.write_text(index, content.text)
+        self._blocks.write_reasoning(index, content.thinking, content.signature, content.data)
+        self._blocks.write_arguments(index, content.partial_json)
+
+
+def _thinking_block(block: blocks.Block) -> Json:
+    if block.redacted:
+        return {"type": "redacted_thinking", "data": "".join(block.redacted)}
+    return {"type": "thinking", "thinking": block.text, "signature": block.signature}

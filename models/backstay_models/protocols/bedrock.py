@@ -1,0 +1,212 @@
+"""Amazon Bedrock's ConverseStream, signed in with a Bedrock API key."""
+
+from base64 import b64decode, b64encode
+from collections.abc import Iterator
+from itertools import count
+from typing import Any
+from urllib.parse import quote
+
+from msgspec import Struct
+from msgspec.json import Decoder
+
+from backstay_models.conversations import Block, Conversation, Exchange, File, Text, Thought
+from backstay_models.outlines import Piece
+from backstay_models.protocols import claude
+from backstay_models.protocols.wire import Json, Order, section
+from backstay_models.quirks import Quirks
+from backstay_models.replies import FinishReason
+from backstay_models.shaping.attachments import MB, PDF, FileLimits
+from backstay_models.streams import blocks
+from backstay_models.streams.drafts import Draft
+from backstay_models.streams.frames import Frame, FrameSplitter
+from backstay_models.streams.reading import Reader, Reported, decode_event, token_count
+from backstay_models.transcript import ToolSpec
+from backstay_models.unicode import encode_json
+from backstay_models.usage import Usage
+
+DEFAULT_URL = "https://bedrock-runtime.us-east-1.amazonaws.com"
+HEADERS = {"accept": "application/vnd.amazon.eventstream"}
+RESERVED_PARAMETERS = frozenset({"messages", "system", "toolConfig", "promptVariables", "modelId"})
+FILE_LIMITS = FileLimits(
+    image_bytes=3_750_000, pdf_bytes=4_500_000, request_bytes=14 * MB, images=20, pdfs=5
+)
+
+_CACHE_POINT = {"cachePoint": {"type": "default"}}
+_MODEL_FIELDS = "additionalModelRequestFields"
+_FINISH_REASONS: dict[str, FinishReason] = {
+    "max_tokens": "length",
+    "model_context_window_exceeded": "length",
+    "guardrail_intervened": "refusal",
+    "content_filtered": "refusal",
+}
+_FAILED_FINISHES = {"malformed_model_output", "malformed_tool_use"}
+_COUNTS = ("inputTokens", "cacheReadInputTokens", "cacheWriteInputTokens", "outputTokens")
+
+
+def prompt_fields(conversation: Conversation, quirks: Quirks) -> Json:
+    messages = _messages(conversation, quirks)
+    system: list[Json] = [{"text": conversation.instructions}] if conversation.instructions else []
+    tools = list(map(_tool, conversation.tools))
+    if quirks.takes_cache_points:
+        for cached in (system or tools, *(m["content"] for m in claude.cached_messages(messages))):
+            if cached and ("text" in cached[-1] or quirks.takes_cache_points_after_tools):
+                cached.append(_CACHE_POINT)
+    fields = {"system": system, "toolConfig": tools and {"tools": tools}, "messages": messages}
+    return {name: value for name, value in fields.items() if value}
+
+
+def request(order: Order) -> tuple[str, Json]:
+    body = order.parameters(RESERVED_PARAMETERS)
+    section(body, "inferenceConfig")["maxTokens"] = order.max_output_tokens
+    if _MODEL_FIELDS in body:
+        model_fields = section(body, _MODEL_FIELDS)
+        model_fields.pop("max_tokens", None)
+        claude.fit_thinking(model_fields, order)
+    if schema := order.conversation.output_schema:
+        structure = {"jsonSchema": {"name": "answer", "schema": encode_json(schema).decode()}}
+        text_format = {"type": "json_schema", "structure": structure}
+        section(body, "outputConfig")["textFormat"] = text_format
+    path = f"/model/{quote(order.target.model, safe='')}/converse-stream"
+    return order.target.url(path), body | order.fields
+
+
+def reader(draft: Draft) -> Reader:
+    return _FrameReader(draft)
+
+
+def _messages(conversation: Conversation, quirks: Quirks) -> list[Json]:
+    """Roles must alternate, so a message joins an earlier one of the same role."""
+    messages: list[Json] = []
+    numbers, role = count(1), ""
+    for message in conversation.messages:
+        if message.exchanges or message.replay:
+            content = list(map(_block, message.blocks))
+        else:
+            content = [{"text": message.text}]
+            if message.files:
+                content[:0] = [_file(file, numbers) for file in message.files]
+        if message.role == role:
+            messages[-1]["content"] += content
+        else:
+            role = message.role
+            messages.append({"role": role, "content": content})
+        if message.exchanges:
+            role = "user"
+            results = [_result(exchange, quirks) for exchange in message.exchanges]
+            messages.append({"role": role, "content": results})
+    return messages
+
+
+def _block(block: Block) -> Json:
+    match block:
+        case Thought():
+            return {"reasoningContent": block.kept}
+        case Text():
+            return {"text": block.text}
+        case Exchange():
+            call = {"toolUseId": claude.call_id(block), "name": block.name, "input": block.input}
+            return {"toolUse": call}
+
+
+def _result(exchange: Exchange, quirks: Quirks) -> Json:
+    result = {"toolUseId": claude.call_id(exchange), "content": [{"text": exchange.output}]}
+    if exchange.is_error and quirks.takes_result_status:
+        result["status"] = "error"
+    return {"toolResult": result}
+
+
+def _file(file: File, numbers: Iterator[int]) -> Json:
+    media_type, source = file.attachment.media_type, {"bytes": file.attachment.data}
+    if media_type != PDF:
+        return {"image": {"format": media_type.removeprefix("image/"), "source": source}}
+    # Names must differ within a request, and may hold few of the characters of a file's name.
+    return {"document": {"format": "pdf", "name": f"Document {next(numbers)}", "source": source}}
+
+
+def _tool(tool: ToolSpec) -> Json:
+    spec = {"name": tool.name, "inputSchema": {"json": claude.input_schema(tool.input_schema)}}
+    return {"toolSpec": spec | {"description": tool.description} if tool.description else spec}
+
+
+class _ToolUse(Struct, frozen=True, rename="camel"):
+    tool_use_id: str = ""
+    name: str = ""
+    input: str | None = None
+    type: str | None = None
+
+
+class _Reasoning(Struct, frozen=True, rename="camel"):
+    text: str | None = None
+    signature: str | None = None
+    redacted_content: bytes = b""
+
+
+class _Content(Struct, frozen=True, rename="camel"):
+    text: str | None = None
+    tool_use: _ToolUse | None = None
+    reasoning_content: _Reasoning | None = None
+
+
+class _Event(Struct, frozen=True, rename="camel"):
+    content_block_index: int = 0
+    start: _Content | None = None
+    delta: _Content | None = None
+    stop_reason: str | None = None
+    usage: Any = None
+    message: Any = None
+
+
+_EVENT = Decoder(_Event)
+
+
+class _FrameReader:
+    def __init__(self, draft: Draft) -> None:
+        self._draft = draft
+        self._frames = FrameSplitter()
+        self._blocks = blocks.Blocks(draft)
+
+    def feed(self, data: bytes) -> None:
+        for frame in self._frames.feed(data):
+            self._read_event(_event_of(frame))
+            # There is no end marker, and the usage comes before or after the stop reason.
+            if self._draft.reply.finish_reason and self._draft.reply.usage:
+                self._draft.ended = True
+                return
+
+    def feed_eof(self) -> None:
+        pass
+
+    def complete(self) -> list[Piece]:
+        return self._blocks.outline(_reasoning_content)
+
+    def _read_event(self, event: _Event) -> None:
+        index = event.content_block_index
+        if event.start and (call := event.start.tool_use) and call.type != "server_tool_use":
+            self._blocks.begin_call(index, call.tool_use_id, call.name)
+        if delta := event.delta:
+            self._blocks.write_text(index, delta.text)
+            self._blocks.write_arguments(index, delta.tool_use.input if delta.tool_use else None)
+            if thought := delta.reasoning_content:
+                redacted = b64encode(thought.redacted_content).decode()
+                self._blocks.write_reasoning(index, thought.text, thought.signature, redacted)
+        if event.usage:
+            self._draft.report_usage(Usage(*(token_count(event.usage, name) for name in _COUNTS)))
+        if event.stop_reason in _FAILED_FINISHES:
+            raise Reported({"code": event.stop_reason})
+        if event.stop_reason:
+            self._draft.finish(_FINISH_REASONS.get(event.stop_reason, "stop"))
+
+
+def _event_of(frame: Frame) -> _Event:
+    if code := frame.headers.get(":error-code"):
+        raise Reported({"code": code, "message": frame.headers.get(":error-message")})
+    event = decode_event(frame.payload or b"{}", _EVENT)
+    if code := frame.headers.get(":exception-type"):
+        raise Reported({"code": code, "message": event.message})
+    return event
+
+
+def _reasoning_content(block: blocks.Block) -> Json:
+    if block.redacted:
+        return {"redactedContent": b64encode(b"".join(map(b64decode, block.redacted))).decode()}
+    return {"reasoningText": {"text": block.text, "signature": block.signature}}

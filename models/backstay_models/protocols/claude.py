@@ -1,0 +1,47 @@
+"""What Claude asks of a request, whether it comes through Anthropic or through Bedrock."""
+
+from backstay_models.conversations import Exchange, Message, Thought
+from backstay_models.protocols.wire import Json, Order
+
+_LEAST_BUDGET = 1024
+_REFUSED_AT_THE_TOP = {"anyOf", "oneOf", "allOf"}
+
+
+def fit_thinking(parameters: Json, order: Order) -> None:
+    """Shrink or remove a fixed thinking budget that would make the request invalid."""
+    thinking, cap = parameters.get("thinking"), order.max_output_tokens
+    if not isinstance(thinking, dict) or not isinstance(thinking.get("budget_tokens"), int):
+        return
+    if cap <= _LEAST_BUDGET or not _turn_began_with_thought(order.conversation.messages):
+        del parameters["thinking"]
+    elif thinking["budget_tokens"] >= cap:
+        parameters["thinking"] = thinking | {"budget_tokens": max(_LEAST_BUDGET, cap // 2)}
+
+
+def call_id(exchange: Exchange) -> str:
+    return str(exchange.kept.get("id") or exchange.id)
+
+
+def input_schema(schema: Json) -> Json:
+    """Looser than the tool's own schema, against which the arguments are still checked."""
+    return {key: value for key, value in schema.items() if key not in _REFUSED_AT_THE_TOP}
+
+
+def cached_messages(messages: list[Json]) -> list[Json]:
+    """The last message, where this request writes the cache, and where the one before it did."""
+    for index in range(len(messages) - 1, 0, -1):
+        if messages[index]["role"] == "assistant":
+            return [messages[index - 1], messages[-1]]
+    return messages[-1:]
+
+
+def _turn_began_with_thought(messages: list[Message]) -> bool:
+    """Thinking cannot be turned on halfway through a loop of tool calls."""
+    first = None
+    for message in reversed(messages):
+        if message.exchanges:
+            first = message
+        # A user message joins the results before it, so only an answer ends a loop for certain.
+        elif first or message.role == "assistant":
+            break
+    return first is None or type(first.blocks[0]) is Thought

@@ -1,0 +1,39 @@
+"""What OpenAI's two protocols have in common."""
+
+from base64 import b64encode
+from typing import Any
+
+from backstay_models.protocols.wire import Json
+from backstay_models.shaping.attachments import MB, FileLimits
+from backstay_models.shaping.schemas import is_strict
+from backstay_models.streams.reading import token_count
+from backstay_models.transcript import Attachment
+from backstay_models.usage import Usage
+
+URL = "https://api.openai.com/v1"
+LIMITS = FileLimits(image_bytes=20 * MB, pdf_bytes=32 * MB, request_bytes=35 * MB, images=500)
+NEED_TOOLS = {"tool_choice", "parallel_tool_calls"}  # refused in a request without tools
+
+
+def data_url(attachment: Attachment) -> str:
+    return f"data:{attachment.media_type};base64,{b64encode(attachment.data).decode()}"
+
+
+def schema_format(schema: Json) -> Json:
+    return {"name": "answer", "schema": schema, "strict": is_strict(schema)}
+
+
+def read_usage(reported: Any, input_name: str, output_name: str) -> Usage:
+    prompt, output = token_count(reported, input_name), token_count(reported, output_name)
+    details = f"{input_name}_details"
+    cached = (
+        token_count(reported, details, "cached_tokens")
+        or token_count(reported, "prompt_cache_hit_tokens")
+        or token_count(reported, "cached_tokens")
+    )
+    read = min(cached, prompt)
+    written = min(token_count(reported, details, "cache_write_tokens"), prompt - read)
+    if prompt:  # xAI leaves reasoning out of its output, which only its total shows
+        output = max(output, token_count(reported, "total_tokens") - prompt)
+    reasoning = token_count(reported, f"{output_name}_details", "reasoning_tokens")
+    return Usage(prompt - read - written, read, written, output, min(reasoning, output))

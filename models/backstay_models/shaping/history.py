@@ -1,0 +1,120 @@
+"""Turns utterances into messages, and counts what it leaves out."""
+
+from collections import Counter
+from typing import Any
+
+from backstay_models.conversations import Exchange, File, Message
+from backstay_models.outlines import outline_of
+from backstay_models.shaping.attachments import Allowance
+from backstay_models.shaping.names import portable_id, portable_name
+from backstay_models.shaping.replays import restore
+from backstay_models.transcript import (
+    FilePart,
+    ReasoningPart,
+    TextPart,
+    ToolCallPart,
+    ToolResultPart,
+    Utterance,
+)
+from backstay_models.unicode import encode_json, mend
+
+MAX_RESULT_BYTES = 32 * 1024
+
+
+class HistoryReader:
+    """Reads newest first: a result is then known before its call, and new files get the room."""
+
+    def __init__(
+        self, origin: str, allowance: Allowance, dropped: Counter[str], *, plain_reasoning: bool
+    ) -> None:
+        self._origin = origin
+        self._allowance = allowance
+        self._dropped = dropped
+        self._plain_reasoning = plain_reasoning
+        self._results: dict[str, ToolResultPart] = {}
+
+    def read(self, history: list[Utterance]) -> list[Message]:
+        messages = []
+        for utterance in reversed(history):
+            parts = utterance.parts
+            # Most of a long history is one plain text after another, and every call reads it all.
+            if (
+                len(parts) == 1
+                and type(part := parts[0]) is TextPart
+                and utterance.opaque is None
+                and utterance.role != "tool"
+                and part.text.strip()
+            ):
+                messages.append(Message(utterance.role, part.text))
+            elif utterance.role == "assistant":
+                if message := self._assistant_message(utterance):
+                    messages.append(message)
+            elif message := self._user_message(utterance):
+                messages.append(message)
+        self._dropped["tool_result"] += len(self._results)
+        messages.reverse()
+        return messages
+
+    def _user_message(self, utterance: Utterance) -> Message | None:
+        texts, files = [], []
+        for part in utterance.parts:
+            if type(part) is TextPart:
+                texts.append(part.text)
+            elif type(part) is ToolResultPart:
+                self._results[part.tool_run_id] = part
+            elif type(part) is FilePart:
+                file = self._allowance.admit(part.file_id)
+                if isinstance(file, File):
+                    files.append(file)
+                else:
+                    texts.append(file)
+        if not (texts or files):
+            return None
+        text = "\n\n".join(texts)
+        return Message("user", text if text.strip() else "(no text)", files=files)
+
+    def _assistant_message(self, utterance: Utterance) -> Message | None:
+        texts, thoughts, exchanges = [], [], []
+        for part in utterance.parts:
+            if type(part) is TextPart:
+                texts.append(part.text)
+            elif type(part) is ReasoningPart:
+                thoughts.append(part.text)
+            elif type(part) is FilePart:
+                texts.append(self._allowance.leave_out(part.file_id))
+            elif type(part) is ToolCallPart:
+                if result := self._results.pop(part.tool_run_id, None):
+                    exchanges.append(_exchange(part, result))
+                else:
+                    self._dropped["tool_call"] += 1
+        text = "\n\n".join(texts)
+        has_text = bool(text.strip())
+        outline = outline_of(utterance.opaque)
+        # Reasoning can be encrypted whole, and then has no part.
+        count = len(thoughts) or int(outline is not None and outline.has_reasoning)
+        if not (has_text or exchanges):
+            self._dropped["reasoning"] += count
+            return None
+        is_own = utterance.origin == self._origin
+        replay = restore(outline, text, exchanges, count) if is_own and outline else None
+        reasoning = "".join(thoughts) if is_own and self._plain_reasoning else ""
+        if not (reasoning or (replay and replay.thoughts)):
+            self._dropped["reasoning"] += count
+        if replay:
+            exchanges = [block for block in replay.blocks if type(block) is Exchange]
+        return Message("assistant", text if has_text else "", exchanges, (), reasoning, replay)
+
+
+def _exchange(call: ToolCallPart, result: ToolResultPart) -> Exchange:
+    call_id, name = portable_id(call.tool_run_id), portable_name(call.name)
+    return Exchange(call_id, name, call.input, _output_text(result.output), result.is_error)
+
+
+def _output_text(output: Any) -> str:
+    encoded = mend(output).encode() if isinstance(output, str) else encode_json(output)
+    if len(encoded) <= MAX_RESULT_BYTES:
+        text = encoded.decode()
+        return text if text.strip() else "(no output)"
+    kept = encoded[:MAX_RESULT_BYTES].decode(errors="ignore")
+    left_out = len(encoded) - len(kept.encode())
+    return f"{kept}\n[The tool ran. The last {left_out} bytes of its output are left out.]"

@@ -1,0 +1,96 @@
+"""Gives reasoning back to its origin, as long as the origin would still accept it."""
+
+from collections import Counter
+from hashlib import sha256
+from typing import Any
+
+import msgspec
+from msgspec import structs
+
+from backstay_models.conversations import (
+    Block,
+    Conversation,
+    Exchange,
+    Message,
+    Replay,
+    Text,
+    Thought,
+)
+from backstay_models.outlines import Outline, Piece
+from backstay_models.unicode import encode_json
+
+# Raise this when a protocol that binds reasoning gives the same conversation another shape.
+_SHAPE_VERSION = 1
+
+
+def seal(pieces: list[Piece], bound_to: Conversation | None) -> Any:
+    """The opaque value of a reply, or None if its origin needs nothing back."""
+    if not any(piece.kept for piece in pieces):
+        return None
+    prefix = None
+    if bound_to:
+        fingerprint = _Fingerprint(bound_to)
+        for message in bound_to.messages:
+            fingerprint.add(message)
+        prefix = fingerprint.read()
+    return msgspec.json.decode(encode_json(Outline(pieces, prefix)))
+
+
+def restore(outline: Outline, text: str, exchanges: list[Exchange], thoughts: int) -> Replay | None:
+    """None if the message is no longer the one outlined, as when it has lost a call."""
+    kinds = [piece.kind for piece in outline.pieces]
+    texts_left = kinds.count("text")
+    if kinds.count("call") != len(exchanges) or (text and not texts_left):
+        return None
+    blocks: list[Block] = []
+    waiting: list[Block] = []  # reasoning is refused unless a text or a call follows it
+    calls, has_reasoning = iter(exchanges), False
+    for piece in outline.pieces:
+        if piece.kind == "reasoning":
+            waiting.append(Thought(piece.kept))
+            continue
+        block: Block
+        if piece.kind == "call":
+            block = structs.replace(next(calls), kept=piece.kept)
+        else:
+            texts_left -= 1
+            end = piece.length if texts_left else len(text)
+            block, text = Text(text[:end], piece.kept), text[end:]
+            if not (block.text.strip() or piece.signed):
+                continue
+        has_reasoning |= piece.signed or bool(waiting)
+        blocks += [*waiting, block]
+        waiting = []
+    return Replay(blocks, outline.prefix, thoughts if has_reasoning else 0)
+
+
+def drop_stale(conversation: Conversation, dropped: Counter[str]) -> Conversation:
+    """Take out each replay that does not follow exactly what it first followed."""
+    if not any(message.replay for message in conversation.messages):
+        return conversation
+    fingerprint, messages = _Fingerprint(conversation), []
+    for message in conversation.messages:
+        if message.replay and message.replay.prefix != fingerprint.read():
+            dropped["reasoning"] += message.replay.thoughts
+            exchanges = [structs.replace(exchange, kept={}) for exchange in message.exchanges]
+            message = Message(message.role, message.text, exchanges)
+        fingerprint.add(message)
+        messages.append(message)
+    return structs.replace(conversation, messages=messages)
+
+
+class _Fingerprint:
+    """Knows a file by its id, so that a request reads the same with and without its bytes."""
+
+    def __init__(self, conversation: Conversation) -> None:
+        start = (_SHAPE_VERSION, conversation.instructions, conversation.tools)
+        self._hash = sha256(encode_json(start))
+
+    def add(self, message: Message) -> None:
+        calls = [(e.id, e.name, e.input, e.output, e.is_error) for e in message.exchanges]
+        files = [file.id for file in message.files]
+        replayed = message.replay is not None
+        self._hash.update(encode_json((message.role, message.text, calls, files, replayed)))
+
+    def read(self) -> str:
+        return self._hash.hexdigest()[:32]

@@ -1,0 +1,54 @@
+"""What every reader of a response does, and the ways in which it fails."""
+
+import json
+from typing import Any, Protocol, TypeVar
+
+import msgspec
+
+from backstay_models.outlines import Piece
+
+T = TypeVar("T")
+
+_MAX_TOKEN_COUNT = 10**9  # anything above is nonsense, and must not reach the ledger
+
+
+class Garbled(Exception):
+    """The stream broke its protocol. The message completes "The provider's stream ..."."""
+
+
+class Reported(Exception):
+    """The provider sent an error inside a response that began well."""
+
+    def __init__(self, payload: Any) -> None:
+        super().__init__()
+        self.payload = payload
+
+
+class Reader(Protocol):
+    """Writes a response body into a draft. Feeding raises only `Garbled` and `Reported`."""
+
+    def feed(self, data: bytes) -> None: ...
+
+    def feed_eof(self) -> None: ...
+
+    def complete(self) -> list[Piece]:
+        """The answer stands, so write whatever was held back, and outline it."""
+
+
+def decode_event(data: bytes, decoder: msgspec.json.Decoder[T]) -> T:
+    try:
+        try:
+            return decoder.decode(data)
+        except ValueError:
+            # msgspec refuses half a surrogate pair, whose other half may be in the next event.
+            event: T = msgspec.convert(json.loads(data.decode(errors="replace")), decoder.type)
+            return event
+    except (ValueError, RecursionError):
+        raise Garbled("held an event that could not be read") from None
+
+
+def token_count(usage: Any, *path: str) -> int:
+    """Lenient, because odd usage can be estimated and should not fail an answer."""
+    for key in path:
+        usage = usage.get(key) if isinstance(usage, dict) else None
+    return int(usage) if type(usage) in (int, float) and 0 <= usage <= _MAX_TOKEN_COUNT else 0
