@@ -31,7 +31,7 @@ class Quirks(Struct, frozen=True):
 _AZURE = Quirks(output_cap="max_completion_tokens", key_header="api-key")
 _REASONER = Quirks(needs_reasoning_back=True, takes_schema=False)
 
-_CHAT_BY_DOMAIN = {
+_BY_DOMAIN = {
     "openai.com": Quirks(output_cap="max_completion_tokens"),
     "openai.azure.com": _AZURE,
     "openai.azure.us": _AZURE,
@@ -103,6 +103,9 @@ def _look_up(protocol: str, base_url: str, model: str) -> Quirks:
     if by_model := _BY_MODEL.get(protocol):
         return next(quirks for pattern, quirks in by_model.items() if re.search(pattern, model))
     host = f".{urlsplit(base_url).hostname}"
-    matches = (quirks for domain, quirks in _CHAT_BY_DOMAIN.items() if host.endswith(f".{domain}"))
+    matches = (quirks for domain, quirks in _BY_DOMAIN.items() if host.endswith(f".{domain}"))
     quirks = next(matches, Quirks())
-    return quirks if protocol == "openai_chat" else Quirks(key_header=quirks.key_header)
+    if protocol == "openai_chat":
+        return quirks
+    # llama.cpp's Responses cannot join two assistant messages in a row.
+    return Quirks(key_header=quirks.key_header, needs_prompted_answers=True)

@@ -45,10 +45,6 @@ class Rendered(Struct, frozen=True):
     dropped: list[Dropped]
     tool_names: dict[str, str]  # ours, by the name that the model sees
 
-    @property
-    def size(self) -> int:
-        return sum(map(len, self.fields.values()))
-
 
 def render(prompt: Prompt, target: Target) -> Rendered:
     protocol, quirks = PROTOCOLS[target.protocol], quirks_of(target)

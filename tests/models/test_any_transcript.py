@@ -113,7 +113,7 @@ def check_order(protocol, body):
     assert not awaited
     for (_, kind, _), (is_model, *_) in pairwise([*steps, (False,)]):
         assert kind != "thought" or is_model
-    if not protocol.startswith("openai"):
+    if protocol != "openai_chat":
         assert not steps[0][0] and not steps[-1][0]
     if protocol in ("anthropic", "bedrock") and any(kind == "call" for _, kind, _ in steps):
         assert body.keys() & {"tools", "toolConfig"}

@@ -1,4 +1,6 @@
 import json
+import re
+from hashlib import sha256
 
 import pytest
 from msgspec.structs import replace
@@ -202,3 +204,14 @@ async def test_chat_returns_reasoning_details_whole_and_signatures_on_their_call
     said, _ = (await body_of(prompt_of(*history), target_at()))["messages"]
     assert said["reasoning_details"] == [kind | {"text": "Hm", "signature": "SIGNED"}]
     assert said["tool_calls"][0]["extra_content"] == extra
+
+
+@pytest.mark.parametrize(
+    ("protocol", "pinned"), [("anthropic", "0fdb7f62c7fe"), ("bedrock", "cc375698a624")]
+)
+async def test_a_new_request_shape_needs_a_new_shape_version(protocol, pinned):
+    """Stored thinking is bound to the shape. Raise `replays._SHAPE_VERSION`, then pin again."""
+    prompt = await after_thinking(target := target_for(protocol))
+    prompt.history.append(user("And?", "pdf"))
+    request = re.sub(r'"[0-9a-f]{40}"', '"call"', await sent(prompt, target))
+    assert sha256(request.encode()).hexdigest()[:12] == pinned

@@ -34,7 +34,8 @@ class FrameSplitter:
                 raise Garbled("was not an AWS event stream")
             if len(self._unread) < size:
                 return
-            frame, crc = bytes(self._unread[: size - _CRC_BYTES]), self._unread[size - 4 : size]
+            end = size - _CRC_BYTES
+            frame, crc = bytes(self._unread[:end]), self._unread[end:size]
             del self._unread[:size]
             if crc32(frame) != int.from_bytes(crc):
                 raise Garbled("held a frame that failed its checksum")
