@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import click
 import uvloop
+from msgspec import structs
 
 from backstay_functions.settings import Settings, postgres_url
 from backstay_tenancy import migrations, tenants
@@ -87,6 +88,22 @@ def audit() -> None:
         click.echo("\n".join(discrepancies))
         raise SystemExit(1)
     click.echo("The books balance.")
+
+
+@main.command()
+@click.argument("model")
+@click.option("--provider", help="Who sells it, by its id in genai-prices. [default: its maker]")
+def prices(model: str, provider: str | None) -> None:
+    """Suggest the price and window of MODEL, as JSON for PUT /v1/models/{alias}."""
+    from backstay_models.suggestions import suggest
+
+    found = suggest(model, provider)
+    price = {name: rate for name, rate in structs.asdict(found.price).items() if rate}
+    window = {"context_window": found.context_window} if found.context_window else {}
+    click.echo(to_json({"model": model, "price": price, **window}))
+    missing = "`provider`" if window else "`provider`, `context_window`"
+    advice = f"Add {missing} and `max_output_tokens` for PUT /v1/models/{{alias}}."
+    click.echo("\n".join([found.source, *found.caveats, advice]), err=True)
 
 
 @main.group("tenants")
