@@ -1,7 +1,8 @@
 """An end user's first two turns, from credit to ledger, in plain HTTP. Run it with `make demo`.
 
 It uses the server that BACKSTAY_URL and BACKSTAY_API_KEY name, or else a running `backstay dev`,
-or else a temporary one.
+or else a temporary one. Name the models to use, as in `python examples/demo.py anthropic gemini`;
+the default is `real`, if it is offered, and the scripted ones.
 """
 
 import json
@@ -23,9 +24,9 @@ from rich.table import Column, Table
 console = Console(highlight=False, markup=False, emoji=False)
 
 
-def story(api: httpx.Client) -> None:
+def story(api: httpx.Client, asked: list[str]) -> None:
     user = f"demo-{uuid.uuid4().hex[:8]}"  # your own id for them: users need no creating
-    first, second = choose_models(api)
+    first, second = choose_models(api, asked)
 
     console.rule(f"1. Give {user} credit")
     api.post(f"/v1/users/{user}/grants", json={"amount_micros": 1_000_000})
@@ -51,12 +52,15 @@ def story(api: httpx.Client) -> None:
     show_balance(api, user)
 
 
-def choose_models(api: httpx.Client) -> tuple[str, str]:
+def choose_models(api: httpx.Client, asked: list[str]) -> tuple[str, str]:
     offered = [model["alias"] for model in api.get("/v1/models").json()["data"]]
     if not offered:
         sys.exit("This tenant has no model. Add one with PUT /v1/models/{alias}.")
-    ranked = [alias for alias in ("real", "demo") if alias in offered] + offered
-    return ranked[0], next((alias for alias in ranked if alias != ranked[0]), ranked[0])
+    ranked = asked + [alias for alias in ("real", "demo", "demo-large") if alias in offered]
+    if not ranked or not set(asked) <= set(offered):
+        sys.exit(f"Name one or two of this tenant's models: {', '.join(offered)}.")
+    first = ranked[0]
+    return first, next((alias for alias in ranked + offered if alias != first), first)
 
 
 def send(api: httpx.Client, session: str, text: str, key: str) -> None:
@@ -163,6 +167,6 @@ if __name__ == "__main__":
         signal.signal(number, lambda *_: sys.exit("Stopped."))  # which runs the clean-up above
     try:
         with find_server() as api:
-            story(api)
+            story(api, sys.argv[1:])
     except httpx.HTTPError as error:
         sys.exit(f"The request to Backstay failed: {error}")

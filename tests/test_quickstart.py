@@ -2,11 +2,11 @@
 
 import asyncio
 import json
-import os
 import re
 from asyncio.subprocess import PIPE
 from pathlib import Path
 
+from tests.support.commands import plain_env
 from tests.support.installation import BACKSTAY
 
 QUICKSTART = (Path(__file__).parents[1] / "docs/quickstart.md").read_text()
@@ -14,7 +14,7 @@ QUICKSTART = (Path(__file__).parents[1] / "docs/quickstart.md").read_text()
 
 async def test_the_quickstart_works_as_written(tmp_path):
     script = "\n".join(re.findall(r"```bash\n(.*?)```", QUICKSTART, re.DOTALL))
-    env = {name: value for name, value in os.environ.items() if not name.startswith("OPENAI_")}
+    env = plain_env()
     dev = await asyncio.create_subprocess_exec(
         *BACKSTAY, "dev", "--json", "--port=0", f"--data={tmp_path}", env=env, stdout=PIPE
     )

@@ -5,6 +5,8 @@ import shutil
 import signal
 import socket
 import stat
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -13,6 +15,7 @@ from tests.support.installation import BACKSTAY
 from tests.support.provider import says
 
 USER = "demo-user"
+DEMO = (sys.executable, Path(__file__).parents[2] / "examples/demo.py")
 
 
 @pytest.fixture
@@ -97,6 +100,69 @@ async def test_the_environment_adds_a_real_model_at_a_demo_price(folder, http, p
     assert (request.body["model"], request.headers["authorization"]) == ("tiny-1", "Bearer sk-test")
 
 
+async def offered(app, collection, key):
+    return {each[key]: each for each in (await app.get(f"/v1/{collection}"))["data"]}
+
+
+async def test_a_vendors_key_alone_offers_a_model_at_its_suggested_price(folder, http):
+    keys = {f"{vendor}_API_KEY": "unused" for vendor in ("OPENAI", "ANTHROPIC", "GEMINI")}
+    async with dev(folder, OPENAI_MODEL="gpt-4.1-mini", **keys) as server:
+        app = await server.ready(http)
+        models = await offered(app, "models", "alias")
+        providers = await offered(app, "providers", "name")
+
+    assert {name: each["protocol"] for name, each in providers.items() if each["has_api_key"]} == {
+        "real": "openai_responses",
+        "openai": "openai_responses",
+        "anthropic": "anthropic",
+        "gemini": "gemini",
+    }
+    for alias in ("openai", "anthropic", "gemini"):
+        assert "demo price" not in models[alias]["display_name"]
+    real = models["real"]
+    assert (real["price"]["input"], real["context_window"]) == ("0.4", 1_000_000)
+
+
+async def test_a_vendors_model_and_url_can_be_chosen_and_starting_calls_nobody(folder, http):
+    with socket.create_server(("127.0.0.1", 0)) as vendor:
+        vendor.setblocking(False)
+        url = f"http://127.0.0.1:{vendor.getsockname()[1]}"
+        settings = {
+            "ANTHROPIC_MODEL": "claude-haiku-4-5-invented",
+            "ANTHROPIC_BASE_URL": f"{url}/",
+            "GEMINI_API_KEY": "unused",
+            "GEMINI_BASE_URL": f"{url}/v1beta",
+            "OPENAI_API_KEY": "for-another-server",
+            "OPENAI_BASE_URL": f"{url}/v1",
+        }
+        async with dev(folder, **settings) as server:
+            app = await server.ready(http)
+            models = await offered(app, "models", "alias")
+            providers = await offered(app, "providers", "name")
+        with pytest.raises(BlockingIOError):
+            vendor.accept()
+
+    assert set(models) == {"demo", "demo-large", "anthropic", "gemini"}
+    assert models["anthropic"]["display_name"] == "claude-haiku-4-5-invented (demo price)"
+    assert providers["anthropic"]["base_url"] == f"{url}/v1"
+    assert providers["gemini"]["base_url"] == f"{url}/v1beta"
+
+
+async def test_a_vendors_model_is_listed_but_used_only_when_asked_for(tmp_path, provider):
+    vendor = {"ANTHROPIC_API_KEY": "unused", "ANTHROPIC_BASE_URL": provider.url}
+    async with dev(tmp_path / ".backstay", flags=(), **vendor) as server:
+        welcome = (await server.process.stdout.readuntil(b"/ledger\n")).decode()
+        unasked = await output_of(*DEMO, cwd=tmp_path)
+        asked = await run(*DEMO, "anthropic", cwd=tmp_path)
+        unknown = await run(*DEMO, "gemini", cwd=tmp_path)
+
+    assert re.search(r"anthropic is claude-\S+, at its suggested price", welcome)
+    assert '"anthropic"' not in welcome
+    assert "anthropic" not in unasked
+    assert "to the model anthropic" in asked.stdout
+    assert "anthropic" in refusal(unknown)
+
+
 async def test_a_restart_keeps_what_was_changed_and_restores_what_was_deleted(
     folder, http, provider
 ):
@@ -159,6 +225,8 @@ async def test_a_busy_port_is_named(folder):
     [
         ({"OPENAI_MODEL": "tiny-1"}, "OPENAI_API_KEY"),
         ({"OPENAI_MODEL": "tiny-1", "OPENAI_BASE_URL": "localhost/v1"}, "OPENAI_BASE_URL"),
+        ({"GEMINI_API_KEY": "unused", "GEMINI_BASE_URL": "localhost"}, "GEMINI_BASE_URL"),
+        ({"ANTHROPIC_API_KEY": "two\nlines"}, "ANTHROPIC_API_KEY"),
         ({"BACKSTAY_LEASE_SECONDS": "soon"}, "BACKSTAY_LEASE_SECONDS"),
     ],
 )

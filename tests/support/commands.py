@@ -15,7 +15,7 @@ from tests.support.installation import BACKSTAY
 
 def plain_env(**settings):
     """Without the settings of whoever runs the tests, whose provider key must not be spent."""
-    theirs = ("BACKSTAY_", "OPENAI_")
+    theirs = ("BACKSTAY_", "OPENAI_", "ANTHROPIC_", "GEMINI_")
     return {
         name: each for name, each in os.environ.items() if not name.startswith(theirs)
     } | settings

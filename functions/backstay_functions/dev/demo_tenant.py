@@ -1,11 +1,10 @@
 """What the demo tenant starts with. What is deleted comes back; what is changed is left alone."""
 
-import os
-
-from msgspec import Struct, ValidationError, convert
+from msgspec import structs
 
 from backstay_billing.grants import NewGrant, create_grant
 from backstay_functions.dev import scripted_model
+from backstay_functions.dev.real_models import RealModel, at_openai, at_other_vendors
 from backstay_models.aliases import Model, ModelSettings, get_model, put_model
 from backstay_models.prices import Price
 from backstay_models.providers import ProviderSettings, put_provider
@@ -19,9 +18,10 @@ from backstay_tenancy.tenants import TenantChanges, update_tenant
 
 USER = "demo-user"
 AGENT = "assistant"
-SCRIPTED, SCRIPTED_LARGE, REAL = "demo", "demo-large", "real"
+SCRIPTED, SCRIPTED_LARGE = "demo", "demo-large"
 
 _DEMO_PRICE = Price("1.00", "4.00")
+_ROOM_TO_REASON = 8192
 _SCRIPTED_PROVIDER = "scripted"
 _SCRIPTED_MODELS = {
     SCRIPTED: ("Demo", _DEMO_PRICE),
@@ -29,28 +29,11 @@ _SCRIPTED_MODELS = {
 }
 
 
-class RealModel(Struct, frozen=True):
-    name: str
-    provider: ProviderSettings
+def real_model_from_environment() -> list[RealModel]:
+    return [*at_openai(), *at_other_vendors()]
 
 
-def real_model_from_environment() -> RealModel | None:
-    name, api_key, base_url = (
-        os.environ.get(f"OPENAI_{suffix}", "").strip() or None
-        for suffix in ("MODEL", "API_KEY", "BASE_URL")
-    )
-    if name is None:
-        return None
-    if not (api_key or base_url):
-        raise Misconfigured("OPENAI_MODEL is set, so set OPENAI_API_KEY or OPENAI_BASE_URL too.")
-    given = {"protocol": "openai_chat", "base_url": base_url, "api_key": api_key}
-    try:
-        return RealModel(name, convert(given, ProviderSettings))
-    except ValidationError as error:
-        raise Misconfigured(f"OPENAI_API_KEY or OPENAI_BASE_URL is not valid: {error}.") from None
-
-
-async def stock(tx: Tx, runtime: Runtime, url: str, real: RealModel | None) -> None:
+async def stock(tx: Tx, runtime: Runtime, url: str, real_models: list[RealModel]) -> None:
     # Providers follow this run's port and environment.
     scripted = ProviderSettings("openai_chat", url + scripted_model.BASE_PATH)
     await put_provider(tx, runtime.vault, runtime.egress, _SCRIPTED_PROVIDER, scripted)
@@ -58,7 +41,7 @@ async def stock(tx: Tx, runtime: Runtime, url: str, real: RealModel | None) -> N
         if await _find_model(tx, alias) is None:
             label = f"{label} (scripted, not a real model)"
             await put_model(tx, alias, _settings(_SCRIPTED_PROVIDER, alias, label, price))
-    if real:
+    for real in real_models:
         await _offer_real(tx, runtime, real)
 
     if await find_agent(tx, AGENT) is None:
@@ -71,13 +54,22 @@ async def stock(tx: Tx, runtime: Runtime, url: str, real: RealModel | None) -> N
 
 async def _offer_real(tx: Tx, runtime: Runtime, real: RealModel) -> None:
     try:
-        await put_provider(tx, runtime.vault, runtime.egress, REAL, real.provider)
+        await put_provider(tx, runtime.vault, runtime.egress, real.alias, real.provider)
     except BackstayError as error:
-        raise Misconfigured(f"OPENAI_BASE_URL cannot be used. {error.detail}") from None
-    offered = await _find_model(tx, REAL)
-    if offered is None or (offered.provider, offered.model) != (REAL, real.name):
-        label = f"{real.name} (demo price)"
-        await put_model(tx, REAL, _settings(REAL, real.name, label, _DEMO_PRICE))
+        variable = real.vendor.variable("BASE_URL")
+        raise Misconfigured(f"{variable} cannot be used. {error.detail}") from None
+    offered = await _find_model(tx, real.alias)
+    if offered is None or (offered.provider, offered.model) != (real.alias, real.name):
+        await put_model(tx, real.alias, _real_settings(real))
+
+
+def _real_settings(real: RealModel) -> ModelSettings:
+    if real.listing is None:
+        return _settings(real.alias, real.name, f"{real.name} (demo price)", _DEMO_PRICE)
+    settings = _settings(real.alias, real.name, real.name, real.listing.price)
+    window = real.listing.context_window or settings.context_window
+    output = min(_ROOM_TO_REASON, window // 4)
+    return structs.replace(settings, context_window=window, max_output_tokens=output)
 
 
 async def _grant_once(tx: Tx) -> bool:

@@ -2,23 +2,20 @@
 
 from pathlib import Path
 
-from backstay_functions.dev.demo_tenant import (
-    AGENT,
-    REAL,
-    SCRIPTED,
-    SCRIPTED_LARGE,
-    USER,
-    RealModel,
-)
+from backstay_functions.dev.demo_tenant import AGENT, SCRIPTED, SCRIPTED_LARGE, USER
+from backstay_functions.dev.real_models import REAL, RealModel
+
+_NEXT_LINE = "\n" + " " * 17
+_HOW_TO_ADD_ONE = [
+    "for a real one, set OPENAI_API_KEY, ANTHROPIC_API_KEY or GEMINI_API_KEY,",
+    "or OPENAI_MODEL with OPENAI_BASE_URL",
+]
 
 
-def welcome(url: str, api_key: str, folder: Path, real: RealModel | None) -> str:
-    offer = (
-        f"{REAL} is {real.name}, at a demo price that is not its own"
-        if real
-        else "for a real one, set OPENAI_MODEL, with OPENAI_API_KEY or OPENAI_BASE_URL"
-    )
-    chosen = f',"model":"{REAL}"' if real else ""
+def welcome(url: str, api_key: str, folder: Path, real_models: list[RealModel]) -> str:
+    offer = _NEXT_LINE.join([_describe(each) for each in real_models] or _HOW_TO_ADD_ONE)
+    # A key may be in the environment for other reasons, so pasting spends it only if asked to.
+    chosen = f',"model":"{REAL}"' if any(each.alias == REAL for each in real_models) else ""
     curl = 'curl -sS -w "\\n" -H "Authorization: Bearer $BACKSTAY_API_KEY"'
     return f"""
 Backstay is running at {url}. Ctrl-C stops it.
@@ -48,3 +45,8 @@ switch the model, and show what the user was charged.
   {curl} \\
     $BACKSTAY_URL/v1/users/{USER}/ledger
 """
+
+
+def _describe(real: RealModel) -> str:
+    price = "its suggested price in USD" if real.listing else "a demo price that is not its own"
+    return f"{real.alias} is {real.name}, at {price}"
