@@ -101,6 +101,7 @@ CASES = [
     Case("PUT /v1/models/{model}", 200, 403, _MODEL),
     Case("GET /v1/agents", 200, 200),
     Case("GET /v1/agents/{agent}", 404, 403),
+    Case("GET /v1/agents/{agent}/versions", 404, 403),
     Case("DELETE /v1/agents/{agent}", 404, 403),
     Case("PUT /v1/agents/{agent}", 200, 403, {"model": "small"}),
     Case("GET /v1/tools", 200, 403),
@@ -138,5 +139,9 @@ CASES = [
     Case("GET /v1/sessions/{session}/stream", 404, 404),
     Case("GET /v1/turns/{turn}", 404, 404),
     Case("POST /v1/turns/{turn}/cancel", 404, 404),
+    Case("POST /v1/sessions/{session}/fork", 404, 404, {}),
+    Case("POST /v1/sessions/{session}/rewind", 404, 404, {}),
+    Case("POST /v1/sessions/{session}/retry", 404, 404, {}),
+    Case("POST /v1/sessions/{session}/compact", 404, 404, {}),
     Case("DELETE /v1/sessions/{session}", 404, 404),
 ]

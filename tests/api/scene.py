@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from tests.support.files import upload
-from tests.support.provider import calls, says
+from tests.support.provider import calls, http_error, says
 
 PERSONAL = "user-confidential"  # in what belongs to the user `u1`
 INTERNAL = "tenant-confidential"  # in what only the tenant may see
@@ -24,7 +24,12 @@ async def populate(app, provider):
     key = await app.post("/v1/keys", {"name": INTERNAL})
     await app.add_provider(provider, "house", base_url=f"{provider.url}?account={INTERNAL}")
     await app.add_model(
-        "large", provider="house", model=INTERNAL, markup_percent=50, parameters={"user": INTERNAL}
+        "large",
+        provider="house",
+        model=INTERNAL,
+        markup_percent=50,
+        parameters={"user": INTERNAL},
+        max_concurrency=8,
     )
     agent = {"model": "large", "instructions": INTERNAL, "tools": ["run_python"]}
     await app.put("/v1/agents/helper", agent)
@@ -41,6 +46,7 @@ async def populate(app, provider):
         "/v1/tool-runs?wait=25", {"user": "u1", "tool": "run_python", "input": code}
     )
     assert (turn["output_text"], direct_run["status"]) == (PERSONAL, "succeeded")
+    await _compact_and_fall_back(app, provider)
     ids = {
         "key": key["id"],
         "provider": "house",
@@ -59,6 +65,19 @@ async def populate(app, provider):
         "direct_run": direct_run["id"],
     }
     return Scene(app.tenant_id, ids)
+
+
+async def _compact_and_fall_back(app, provider):
+    """Leaves a checkpoint, and a provider whose last call failed."""
+    await app.add_provider(provider, "flaky")
+    await app.add_model("flaky", provider="flaky", fallbacks=["small"])
+    session = await app.new_session(model="flaky")
+    for _ in range(2):
+        await app.ask(session, PERSONAL)
+    provider.script(says(PERSONAL), http_error(500, "Down."))
+    compaction = await app.post(f"/v1/sessions/{session}/compact?wait=25")
+    turn = await app.ask(session, PERSONAL)
+    assert (compaction["status"], turn["model"]) == ("completed", "small")
 
 
 async def rows_of(installation, tenant_id):

@@ -20,6 +20,7 @@ async def scene(app, provider):
         await app.add_provider(provider, name)
         await app.add_model(name)
         await app.put(f"/v1/agents/{name}", {"model": name})
+        await app.put("/v1/agents/helper", {"model": name})
         await app.grant(1)
         await declare(app, name, "text/plain", 1, name)
         await app.new_session(name, agent=name, external_id=name)

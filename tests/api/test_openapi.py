@@ -183,6 +183,7 @@ async def configure(app, provider):
         await app.get(path.rpartition("/")[0])
     for path in ("/v1/tenant", "/health", "/health/ready", "/openapi.json", "/docs"):
         assert (await app.request("GET", path)).is_success
+    await app.get("/v1/agents/helper/versions")
     await app.delete(f"/v1/keys/{key['id']}")
 
 
@@ -193,6 +194,8 @@ async def converse(app, provider):
     await app.request("POST", f"{session}/stream", {"input": [{"type": "text", "text": "Hi"}]})
     turn = await app.ask(id)
     await app.cancel(turn)
+    for revision in ("fork", "retry?wait=25", "compact?wait=25", "rewind"):
+        await app.post(f"{session}/{revision}")
     await app.patch(session, {"title": "Sums"})
     await app.put(f"{session}/model", {"model": "small"})
     failing = {"user": "u1", "tool": "run_python", "input": {"code": "1 / 0"}}
