@@ -39,7 +39,8 @@ lock: | $(UV)
 		--no-annotate --custom-compile-command "make lock" --output-file requirements.txt $(LOCK_FLAGS)
 
 $(INSTALLED): pyproject.toml requirements.txt | $(UV)
-	$(UV) pip install --quiet --python $(BIN)/python --requirement requirements.txt --editable .
+	$(UV) pip install --quiet --compile-bytecode --python $(BIN)/python \
+		--requirement requirements.txt --editable .
 	@touch $@
 
 $(UV):

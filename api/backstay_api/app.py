@@ -12,6 +12,7 @@ from backstay_api.routes import (
     health,
     models,
     reference,
+    revisions,
     sessions,
     tenant,
     tools,
@@ -20,7 +21,20 @@ from backstay_api.routes import (
 )
 from backstay_sessions.engine.runtime import Runtime
 
-_GROUPS = (sessions, turns, files, tools, users, credit, models, agents, tenant, health, reference)
+_GROUPS = (
+    sessions,
+    turns,
+    revisions,
+    files,
+    tools,
+    users,
+    credit,
+    models,
+    agents,
+    tenant,
+    health,
+    reference,
+)
 ROUTES = [route for group in _GROUPS for route in group.ROUTES]
 
 

@@ -79,9 +79,15 @@ async def void(tx: Tx, hold: Hold, wasted: Bill | None = None) -> None:
             wallet.record("absorbed", 0, cost_micros=wasted.cost_micros, **_details(hold, wasted))
 
 
-def _details(hold: Hold, bill: Bill) -> dict[str, Any]:
+async def absorb(tx: Tx, user: str, bill: Bill) -> None:
+    """Record the cost of work that the tenant does for `user` without charging for it."""
+    async with open_wallet(tx, user) as wallet:
+        wallet.record("absorbed", 0, cost_micros=bill.cost_micros, **_details(None, bill))
+
+
+def _details(hold: Hold | None, bill: Bill) -> dict[str, Any]:
     fields = (field for field in bill.__struct_fields__ if not field.endswith("_micros"))
-    return {"hold_id": hold.id} | {field: getattr(bill, field) for field in fields}
+    return {"hold_id": hold and hold.id} | {field: getattr(bill, field) for field in fields}
 
 
 def _refusal(wallet: Wallet, quote: Quote) -> InsufficientCredit | None:

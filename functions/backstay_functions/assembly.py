@@ -7,6 +7,7 @@ from backstay_functions.settings import Bucket, Settings
 from backstay_sandbox.engines import open_sandbox
 from backstay_sessions.engine.jobs import wake_for_credit
 from backstay_sessions.engine.runtime import Runtime
+from backstay_sessions.engine.slots import SlotFreed, wake_for_slot
 from backstay_sessions.events import prune_deltas
 from backstay_sessions.files import removal
 from backstay_sessions.files.disk import DiskStore
@@ -33,6 +34,7 @@ def assemble(settings: Settings, pool_size: int) -> tuple[Runtime, Outbox]:
     )
     outbox = Outbox(database)
     outbox.handle(CreditFreed, wake_for_credit)
+    outbox.handle(SlotFreed, wake_for_slot)
     outbox.handle(removal.FileDeleted, partial(removal.remove_bytes, runtime))
     outbox.handle(removal.FileOverdue, partial(removal.keep_or_remove, runtime))
     return runtime, outbox

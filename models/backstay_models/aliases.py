@@ -6,9 +6,11 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct, convert
 
+from backstay_models.health import FAILURES_TO_SKIP, SKIPPED_FOR
 from backstay_models.prices import Price, Tariff
 from backstay_models.providers import Endpoint
-from backstay_models.requests import RESERVED_PARAMETERS, Target
+from backstay_models.requests import Target, reserved_parameters
+from backstay_models.targets import Capabilities
 from backstay_tenancy.database import Tx, violating
 from backstay_tenancy.errors import Conflict, InvalidRequest, NotFound
 from backstay_tenancy.ids import Label, Name
@@ -34,6 +36,9 @@ class ModelSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     markup_percent: Annotated[float, Meta(ge=-100, le=100_000)] = 0
     display_name: Label | None = None
     parameters: dict[str, Any] = {}
+    capabilities: Capabilities = Capabilities()
+    fallbacks: Annotated[list[Name], Meta(max_length=4)] = []
+    max_concurrency: Annotated[int, Meta(ge=1, le=1_000_000)] | None = None
 
 
 class Model(ModelSettings, frozen=True, kw_only=True, forbid_unknown_fields=False):
@@ -44,12 +49,23 @@ class Model(ModelSettings, frozen=True, kw_only=True, forbid_unknown_fields=Fals
     def tariff(self) -> Tariff:
         return Tariff.of(self.price, Decimal(str(self.markup_percent)))
 
+    @property
+    def output_reserve(self) -> int:
+        """The part of the window that is always kept for the answer."""
+        return max(min(self.max_output_tokens, self.context_window // 4), 1)
+
+    @property
+    def input_budget(self) -> int:
+        """Above this many estimated tokens, a history is compacted. The margin is for our error."""
+        return (self.context_window - self.output_reserve) * 4 // 5
+
     def at_retail(self) -> "RetailModel":
         return RetailModel(
             self.alias,
             self.display_name,
             self.context_window,
             self.max_output_tokens,
+            self.capabilities,
             self.tariff.retail(),
             self.created_at,
         )
@@ -62,6 +78,7 @@ class RetailModel(Struct, frozen=True):
     display_name: str | None
     context_window: int
     max_output_tokens: int
+    capabilities: Capabilities
     price: Price
     created_at: datetime
 
@@ -71,6 +88,8 @@ class Route(Struct, frozen=True):
 
     model: Model
     endpoint: Endpoint
+    failures: int  # of the provider's last calls, in a row
+    is_failing: bool
 
     @property
     def target(self) -> Target:
@@ -79,28 +98,37 @@ class Route(Struct, frozen=True):
             base_url=self.endpoint.base_url,
             model=self.model.model,
             parameters=self.model.parameters,
+            capabilities=self.model.capabilities,
         )
 
 
 async def put_model(tx: Tx, alias: str, settings: ModelSettings) -> Model:
-    if reserved := RESERVED_PARAMETERS.intersection(settings.parameters):
+    protocol = await tx.value("SELECT protocol FROM providers WHERE name = $1", settings.provider)
+    if protocol and (reserved := reserved_parameters(protocol).intersection(settings.parameters)):
         raise InvalidRequest(f"Backstay sets {min(reserved)!r}. Remove it from `parameters`.")
+    if len({alias, *settings.fallbacks}) <= len(settings.fallbacks):
+        raise InvalidRequest("`fallbacks` must name other models, each once.")
+    for fallback in settings.fallbacks:
+        await find_route(tx, fallback)
     unknown = InvalidRequest(f"There is no provider {settings.provider!r}. Create it first.")
     with violating("models_provider", unknown):
         model = await tx.one(
             Model,
             """
             INSERT INTO models (tenant_id, alias, provider, model, display_name, context_window,
-                                max_output_tokens, price, markup_percent, parameters)
-            VALUES (current_tenant(), $1, $2, $3, $4, $5, $6, $7, $8, $9)
+                                max_output_tokens, price, markup_percent, parameters,
+                                capabilities, fallbacks, max_concurrency)
+            VALUES (current_tenant(), $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
             ON CONFLICT (tenant_id, alias) DO UPDATE SET
                 provider = $2, model = $3, display_name = $4, context_window = $5,
-                max_output_tokens = $6, price = $7, markup_percent = $8, parameters = $9
+                max_output_tokens = $6, price = $7, markup_percent = $8, parameters = $9,
+                capabilities = $10, fallbacks = $11, max_concurrency = $12
             RETURNING *
             """,
             alias, settings.provider, settings.model, settings.display_name,
             settings.context_window, settings.max_output_tokens, settings.price,
             settings.markup_percent, settings.parameters,
+            settings.capabilities, settings.fallbacks, settings.max_concurrency,
         )  # fmt: skip
     assert model is not None
     return model
@@ -118,7 +146,7 @@ async def list_models(tx: Tx, paging: Paging) -> Page[Model]:
 
 async def delete_model(tx: Tx, alias: str) -> None:
     in_use = Conflict(f"An agent uses the model {alias!r}. Change or delete that agent first.")
-    with violating("agents_model", in_use):
+    with violating("agents_model", in_use), violating("agents_title_model", in_use):
         if not await tx.value("DELETE FROM models WHERE alias = $1 RETURNING true", alias):
             raise NotFound("model", alias)
 
@@ -126,13 +154,18 @@ async def delete_model(tx: Tx, alias: str) -> None:
 async def find_route(tx: Tx, alias: str) -> Route:
     row = await tx.row(
         """
-        SELECT m.*, p.protocol, p.base_url, p.timeout_seconds, p.sealed_api_key, p.sealed_headers
+        SELECT m.*, p.protocol, p.base_url, p.timeout_seconds, p.sealed_api_key, p.sealed_headers,
+               coalesce(h.failures, 0) AS failures,
+               coalesce(h.failures >= $2 AND h.failed_at > clock() - $3::interval, false) AS failing
         FROM models m JOIN providers p ON (p.tenant_id, p.name) = (m.tenant_id, m.provider)
+        LEFT JOIN provider_health h ON h.provider = m.provider
         WHERE m.alias = $1
         """,
-        alias,
-    )
+        alias, FAILURES_TO_SKIP, SKIPPED_FOR,
+    )  # fmt: skip
     if row is None:
         raise UnknownModel(alias)
     columns = dict(row)
-    return Route(convert(columns, Model), convert(columns, Endpoint))
+    return Route(
+        convert(columns, Model), convert(columns, Endpoint), row["failures"], row["failing"]
+    )

@@ -6,7 +6,9 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
+from backstay_models import health
 from backstay_models.calls import Credentials
+from backstay_models.protocols.registry import DEFAULT_URLS
 from backstay_tenancy.database import Tx, violating
 from backstay_tenancy.egress.guard import Egress
 from backstay_tenancy.errors import Conflict, InvalidRequest, NotFound
@@ -16,7 +18,6 @@ from backstay_tenancy.vault import Vault
 _HeaderName = Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]+$(?!\n)", max_length=128)]
 _HeaderValue = Annotated[str, Meta(pattern=r"^[ -~]+$(?!\n)", max_length=8192)]
 _OUR_HEADERS = {"host", "content-length", "content-type", "transfer-encoding", "connection"}
-_DEFAULT_URLS = {"openai_chat": "https://api.openai.com/v1"}
 _COLUMNS = """
     name, protocol, base_url, timeout_seconds, created_at,
     sealed_api_key IS NOT NULL AS has_api_key, sealed_headers IS NOT NULL AS has_headers
@@ -26,7 +27,7 @@ _COLUMNS = """
 class ProviderSettings(Struct, frozen=True, forbid_unknown_fields=True):
     """A secret that is left out is kept, unless `base_url` changes. Null removes it."""
 
-    protocol: Literal["openai_chat"]
+    protocol: Literal["openai_chat", "openai_responses", "anthropic", "gemini", "bedrock"]
     base_url: Annotated[str, Meta(min_length=1, max_length=2048)] | None = None
     api_key: _HeaderValue | UnsetType | None = UNSET
     headers: dict[_HeaderName, _HeaderValue] | UnsetType | None = UNSET
@@ -69,7 +70,7 @@ class Endpoint(Struct, frozen=True):
 async def put_provider(
     tx: Tx, vault: Vault, egress: Egress, name: str, settings: ProviderSettings
 ) -> Provider:
-    base_url = (settings.base_url or _DEFAULT_URLS[settings.protocol]).rstrip("/")
+    base_url = (settings.base_url or DEFAULT_URLS[settings.protocol]).rstrip("/")
     egress.check_url(base_url)
     if ours := _OUR_HEADERS.intersection(map(str.lower, settings.headers or {})):
         raise InvalidRequest(f"Backstay sets the header {min(ours)!r}. Remove it from `headers`.")
@@ -96,6 +97,7 @@ async def put_provider(
         settings.api_key is UNSET, settings.headers is UNSET,
     )  # fmt: skip
     assert provider is not None
+    await health.note_success(tx, name)  # new settings get a fresh chance
     return provider
 
 

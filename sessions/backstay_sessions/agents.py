@@ -1,18 +1,25 @@
 """Agents: a named model, instructions and tools, of which each new session takes a snapshot."""
 
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Any
 
 from msgspec import UNSET, Meta, Struct, UnsetType, structs
 
 from backstay_models.aliases import UnknownModel
+from backstay_sessions.schemas import check_schema
 from backstay_sessions.tools.catalog import ToolNames, check_tool_names
 from backstay_tenancy.database import Tx, violating
 from backstay_tenancy.errors import Conflict, NotFound
 from backstay_tenancy.ids import Name
 from backstay_tenancy.pages import Page, Paging, newest_first
+from backstay_tenancy.patches import patched
 
 DEFAULT_MAX_STEPS = 25
+_CURRENT = """
+    SELECT name, version, v.model, v.title_model, instructions, tools, max_steps, output_schema,
+           a.created_at
+    FROM agents a JOIN agent_versions v USING (tenant_id, name, version)
+"""
 
 
 class AgentSettings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -22,6 +29,8 @@ class AgentSettings(Struct, frozen=True, forbid_unknown_fields=True):
     max_steps: Annotated[
         int, Meta(ge=1, le=1000, description="The most model calls that one turn may complete.")
     ] = DEFAULT_MAX_STEPS
+    output_schema: dict[str, Any] | None = None
+    title_model: Name | None = None
 
 
 class Agent(Struct, frozen=True, kw_only=True):
@@ -31,6 +40,8 @@ class Agent(Struct, frozen=True, kw_only=True):
     instructions: str | UnsetType | None = UNSET
     tools: list[str]
     max_steps: int
+    output_schema: dict[str, Any] | None
+    title_model: str | None
     created_at: datetime
 
     def at_retail(self) -> "Agent":
@@ -38,25 +49,43 @@ class Agent(Struct, frozen=True, kw_only=True):
 
 
 async def put_agent(tx: Tx, name: str, settings: AgentSettings) -> Agent:
+    """Each change makes a new version. Putting what is already there makes none."""
     check_tool_names(settings.tools)
-    with violating("agents_model", UnknownModel(settings.model)):
+    if settings.output_schema is not None:
+        check_schema("output_schema", settings.output_schema)
+    with (
+        violating("agents_model", UnknownModel(settings.model)),
+        violating("agents_title_model", UnknownModel(settings.title_model or "")),
+    ):
         await tx.execute(
             """
-            INSERT INTO agents AS old (tenant_id, name, model, instructions, tools, max_steps)
-            VALUES (current_tenant(), $1, $2, $3, $4, $5)
-            ON CONFLICT (tenant_id, name) DO UPDATE
-                SET version = old.version + 1, model = $2, instructions = $3, tools = $4,
-                    max_steps = $5
-                WHERE (old.model, old.instructions, old.tools, old.max_steps)
-                    IS DISTINCT FROM ($2, $3, $4, $5)
+            INSERT INTO agents (tenant_id, name, version, model, title_model)
+            VALUES (current_tenant(), $1, 0, $2, $3)
+            ON CONFLICT (tenant_id, name) DO UPDATE SET model = $2, title_model = $3
             """,
-            name, settings.model, settings.instructions, settings.tools, settings.max_steps,
+            name, settings.model, settings.title_model,
+        )  # fmt: skip
+    current = await find_agent(tx, name)
+    if current is None or patched(current, settings) != current:
+        await tx.execute(
+            """
+            WITH raised AS (UPDATE agents SET version = version + 1 WHERE name = $1 RETURNING *)
+            INSERT INTO agent_versions
+            SELECT tenant_id, name, version, model, title_model, $2, $3, $4, $5 FROM raised
+            """,
+            name, settings.instructions, settings.tools, settings.max_steps, settings.output_schema,
         )  # fmt: skip
     return await get_agent(tx, name)
 
 
 async def find_agent(tx: Tx, name: str) -> Agent | None:
-    return await tx.one(Agent, "SELECT * FROM agents WHERE name = $1", name)
+    return await tx.one(Agent, f"{_CURRENT} WHERE name = $1", name)
+
+
+async def list_versions(tx: Tx, name: str, paging: Paging) -> Page[Agent]:
+    await get_agent(tx, name)
+    select = "SELECT version::text AS label, * FROM agent_versions"
+    return await newest_first(tx, Agent, select, paging, key="label", where={"name": name})
 
 
 async def get_agent(tx: Tx, name: str) -> Agent:
@@ -66,7 +95,7 @@ async def get_agent(tx: Tx, name: str) -> Agent:
 
 
 async def list_agents(tx: Tx, paging: Paging) -> Page[Agent]:
-    return await newest_first(tx, Agent, "SELECT * FROM agents", paging, key="name")
+    return await newest_first(tx, Agent, _CURRENT, paging, key="name")
 
 
 async def delete_agent(tx: Tx, name: str) -> None:

@@ -63,13 +63,17 @@ _CHECKS = (
     ) charged USING (tenant_id, user_id, id)
     WHERE w.shown <> coalesce(charged.micros, 0)
     """,
-    # One model charge for each assistant message, and at most one charge for each run.
+    # One model charge for each answer or summary, and at most one charge for each run.
     """
     SELECT tenant_id, format('%s has %s answers, but %s charges for them',
                              id, coalesce(answers, 0), coalesce(charges, 0))
     FROM turns
-    LEFT JOIN (SELECT tenant_id, turn_id AS id, count(*) AS answers FROM messages
-               WHERE role = 'assistant' GROUP BY 1, 2) m USING (tenant_id, id)
+    LEFT JOIN (
+        SELECT tenant_id, session_id, turn_id AS id, count(*) AS answers FROM (
+            SELECT tenant_id, session_id, turn_id FROM messages WHERE role = 'assistant'
+            UNION ALL SELECT tenant_id, session_id, turn_id FROM checkpoints
+        ) written GROUP BY 1, 2, 3
+    ) m USING (tenant_id, session_id, id)
     LEFT JOIN (SELECT tenant_id, turn_id AS id, count(*) AS charges FROM entries
                WHERE kind = 'charge' AND model IS NOT NULL GROUP BY 1, 2) e USING (tenant_id, id)
     WHERE coalesce(answers, 0) <> coalesce(charges, 0)

@@ -6,9 +6,9 @@ from backstay_models.aliases import find_route
 from backstay_models.requests import Dropped
 from backstay_models.usage import Usage
 from backstay_sessions.engine.journal import open_journal
-from backstay_sessions.engine.prompts import draft_call
+from backstay_sessions.engine.prompts import draft_answer
 from backstay_sessions.engine.runtime import Runtime
-from backstay_sessions.sessions import Session, get_session
+from backstay_sessions.sessions import Session, get_session, save_labels
 from backstay_tenancy.database import Tx
 from backstay_tenancy.ids import Label, Metadata, Name
 from backstay_tenancy.patches import patched
@@ -37,10 +37,7 @@ class SwitchReport(Struct, frozen=True):
 async def update_session(tx: Tx, id: str, changes: SessionChanges) -> Session:
     async with open_journal(tx, id) as journal:
         session = patched(await get_session(tx, id), changes)
-        await tx.execute(
-            "UPDATE sessions SET title = $2, metadata = $3 WHERE id = $1",
-            id, session.title, session.metadata,
-        )  # fmt: skip
+        session = await save_labels(tx, id, session.title, session.metadata)
         journal.emit("session.updated", None, session=session.at_retail())
     return session
 
@@ -49,16 +46,17 @@ async def switch_model(tx: Tx, runtime: Runtime, id: str, choice: ModelChoice) -
     """A turn that has started keeps its model, so the switch applies from the next one."""
     async with open_journal(tx, id) as journal:
         previous = journal.session.model
-        draft = await draft_call(runtime, journal, await find_route(tx, choice.model))
+        route = await find_route(tx, choice.model)
+        draft = await draft_answer(runtime, journal, route, await journal.history())
         if not choice.dry_run and choice.model != previous:
             await tx.execute("UPDATE sessions SET model = $2 WHERE id = $1", id, choice.model)
             journal.emit("model.switched", None, model=choice.model, previous_model=previous)
-    model, tokens = draft.route.model, draft.likely_input_tokens
+    model, tokens = route.model, draft.rendered.tokens
     return SwitchReport(
         model=choice.model,
         previous_model=previous,
         applied=not choice.dry_run,
-        fits=tokens < model.context_window,
+        fits=tokens <= model.input_budget,
         estimated_input_tokens=tokens,
         estimated_input_micros=model.tariff.charge(Usage(input_tokens=tokens)),
         dropped=draft.rendered.dropped,

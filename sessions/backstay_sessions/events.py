@@ -31,7 +31,10 @@ EventType = Literal[
     "message.completed",
     "tool_run.updated",
     "model.switched",
+    "model.fallback",
     "session.updated",
+    "session.compacted",
+    "session.rewound",
     "resync",
 ]
 
@@ -61,6 +64,7 @@ class Event(Struct, frozen=True, kw_only=True, omit_defaults=True):
     session: Session | None = None
     model: str | None = None
     previous_model: str | None = None
+    reason: str | None = None
     created_at: datetime
 
 

@@ -6,13 +6,12 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from backstay_models.transcript import Part, Role, Utterance
+from backstay_models.transcript import Part, Role
 from backstay_sessions.turns import TurnState
 from backstay_tenancy.database import Tx
 from backstay_tenancy.errors import NotFound
 from backstay_tenancy.pages import Paging, read_cursor, write_cursor
 
-_history = msgspec.json.Decoder(list[Utterance])
 _Position = Annotated[int, Meta(ge=0, le=2**53)]
 
 
@@ -53,7 +52,8 @@ async def list_messages(tx: Tx, session_id: str, paging: Paging) -> MessagePage:
     # Stopping at the version read above keeps the messages and the cursor in step.
     rows = await tx.rows(
         """
-        SELECT * FROM messages WHERE session_id = $1 AND position > $2 AND position <= $3
+        SELECT * FROM messages
+        WHERE session_id = $1 AND position > $2 AND position <= $3 AND NOT hidden
         ORDER BY position LIMIT $4
         """,
         session_id, after, version, paging.limit + 1,
@@ -67,20 +67,7 @@ async def list_messages(tx: Tx, session_id: str, paging: Paging) -> MessagePage:
 
 
 async def get_message(tx: Tx, session_id: str, id: str) -> Message:
-    sql = "SELECT * FROM messages WHERE session_id = $1 AND id = $2"
+    sql = "SELECT * FROM messages WHERE session_id = $1 AND id = $2 AND NOT hidden"
     if message := await tx.one(Message, sql, session_id, id):
         return message
     raise NotFound("message", id)
-
-
-async def read_history(tx: Tx, session_id: str) -> list[Utterance]:
-    """As one JSON text, which decodes many times faster than a row for each message."""
-    text = await tx.value(
-        """
-        SELECT coalesce(json_agg(utterance), '[]')::text FROM (
-            SELECT role, parts, origin FROM messages WHERE session_id = $1 ORDER BY position
-        ) utterance
-        """,
-        session_id,
-    )
-    return _history.decode(text)

@@ -6,6 +6,7 @@ from msgspec import UNSET, Struct, UnsetType, structs
 
 from backstay_models.aliases import find_route
 from backstay_sessions.agents import DEFAULT_MAX_STEPS, find_agent
+from backstay_sessions.search import index_words, patterns
 from backstay_sessions.tools.catalog import ToolNames, check_tool_names
 from backstay_tenancy.database import Tx
 from backstay_tenancy.errors import Forbidden, InvalidRequest, NotFound
@@ -34,6 +35,8 @@ class Session(Struct, frozen=True, kw_only=True):
     id: str
     user: str
     agent: str | None
+    agent_version: int | None
+    forked_from: str | None
     model: str
     instructions: str | UnsetType | None = UNSET
     tools: list[str]
@@ -72,14 +75,19 @@ async def create_session(tx: Tx, id: str, user: str, new: NewSession) -> Session
     await mention(tx, user)
     await tx.execute(
         """
-        INSERT INTO sessions (tenant_id, user_id, id, external_id, title, metadata,
-                              agent, model, instructions, tools, max_steps)
-        VALUES (current_tenant(), $1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+        INSERT INTO sessions (tenant_id, user_id, id, external_id, title, title_words, metadata,
+                              model, instructions, tools,
+                              agent, agent_version, max_steps, output_schema, title_model)
+        VALUES (current_tenant(), $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)
         ON CONFLICT (tenant_id, user_id, external_id) DO NOTHING
         """,
-        user, id, new.external_id, new.title, new.metadata,
-        agent_name, model, instructions, tools or [],
-        agent.max_steps if agent else DEFAULT_MAX_STEPS,
+        user, id, new.external_id, new.title, index_words(new.title), new.metadata,
+        model, instructions, tools or [],
+        *(
+            (agent.name, agent.version, agent.max_steps, agent.output_schema, agent.title_model)
+            if agent
+            else (None, None, DEFAULT_MAX_STEPS, None, None)
+        ),
     )  # fmt: skip
     return await _with_external_id(tx, user, new.external_id) or await get_session(tx, id)
 
@@ -91,10 +99,31 @@ async def get_session(tx: Tx, id: str) -> Session:
 
 
 async def list_sessions(
-    tx: Tx, paging: Paging, user: str | None, agent: str | None, external_id: str | None
+    tx: Tx,
+    paging: Paging,
+    user: str | None,
+    agent: str | None,
+    external_id: str | None,
+    query: str | None,
 ) -> Page[Session]:
     where = {"user_id": user, "agent": agent, "external_id": external_id}
-    return await newest_first(tx, Session, _SELECT, paging, where=where)
+    if query is None:
+        return await newest_first(tx, Session, _SELECT, paging, where=where)
+    matching = f"""
+        {_SELECT} s WHERE title_words LIKE ALL($1) OR (
+            SELECT true FROM messages
+            WHERE session_id = s.id AND NOT hidden AND words LIKE ALL($1) LIMIT 1
+        )
+    """
+    return await newest_first(tx, Session, matching, paging, where=where, given=[patterns(query)])
+
+
+async def save_labels(tx: Tx, id: str, title: str | None, metadata: Metadata) -> Session:
+    await tx.execute(
+        "UPDATE sessions SET title = $2, title_words = $3, metadata = $4 WHERE id = $1",
+        id, title, index_words(title), metadata,
+    )  # fmt: skip
+    return await get_session(tx, id)
 
 
 async def _with_external_id(tx: Tx, user: str, external_id: str | None) -> Session | None:

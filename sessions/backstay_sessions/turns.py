@@ -7,7 +7,7 @@ from msgspec import Meta, Struct, structs
 
 from backstay_billing.wallets import Hold
 from backstay_models.prices import Tariff
-from backstay_models.transcript import TextPart
+from backstay_models.transcript import FilePart, TextPart
 from backstay_models.usage import Usage
 from backstay_sessions.sessions import get_session
 from backstay_sessions.statuses import Failure, WaitingFor
@@ -22,14 +22,18 @@ FinishReason = Literal["stop", "length", "refusal", "max_steps", "credit_limit"]
 
 
 class NewTurn(Struct, frozen=True, forbid_unknown_fields=True):
-    input: str | Annotated[list[TextPart], Meta(max_length=100)]
+    input: str | Annotated[list[TextPart | FilePart], Meta(max_length=100)]
     if_busy: Literal["enqueue", "reject", "interrupt"] = "enqueue"
     external_id: Label | None = None
     metadata: Metadata = {}
 
     @property
-    def parts(self) -> list[TextPart]:
+    def parts(self) -> list[TextPart | FilePart]:
         return [TextPart(self.input)] if isinstance(self.input, str) else self.input
+
+    @property
+    def file_ids(self) -> list[str]:
+        return [part.file_id for part in self.parts if isinstance(part, FilePart)]
 
 
 class Turn(Struct, kw_only=True):
@@ -62,7 +66,9 @@ class Attempt(Struct, frozen=True):
 
     message_id: str
     first_event_id: int
+    model: str
     origin: str
+    summarises_through: int | None  # None if it is to answer
     hold: Hold
     tariff: Tariff
     likely_input_tokens: int
@@ -70,16 +76,31 @@ class Attempt(Struct, frozen=True):
     capped_by_credit: bool
 
 
+class Setback(Struct, frozen=True):
+    failure: Failure
+    retry_at: datetime | None  # None if that model will not do better in this turn
+
+
 class TurnState(Struct, kw_only=True, omit_defaults=True):
     """A turn as it is stored. The next step is computed from this and the transcript alone."""
 
     turn: Turn
     first_event_id: int
-    input: list[TextPart] = []  # until the turn starts; then it is in the transcript
+    input: list[TextPart | FilePart] = []  # until the turn starts; then it is in the transcript
     steps: int = 0
     attempt: Attempt | None = None
     open_runs: list[str] = []  # of the last reply, in the order that they were asked for
     doubtful_tools: list[str] = []  # a run's outcome is unknown, so the next needs approval
+    repair: str | None = None  # what the model is told of an answer that failed its schema
+
+    model: str | None = None  # the session's when the turn started; a fallback may stand in
+    last_called: str | None = None
+    setbacks: dict[str, Setback] = {}  # by model
+
+    compact_before: int | None = None  # a position, for a turn whose whole task is to compact
+    token_budget: int | None = None  # lowered from the model's, after it reported an overflow
+    obstacle: Failure | None = None  # the error to end with, if no summary can make room
+    may_compact: bool = True
 
 
 class _Stored(Struct):

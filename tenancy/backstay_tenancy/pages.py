@@ -1,7 +1,7 @@
 """Lists, newest first, paged by key so that the last page costs what the first does."""
 
 import base64
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from typing import Annotated, Any, Generic, TypeVar
 
@@ -50,14 +50,16 @@ async def newest_first(
     *,
     key: str = "id",
     where: Mapping[str, object] = {},
+    given: Sequence[object] = (),
 ) -> Page[T]:
     """Page the rows of `select`, whose columns include `created_at`, `key` and those in `where`.
 
+    `given` are the arguments of `select` itself.
     A filter whose value is None is left out of the SQL, so each combination gets its own plan.
     """
     filters = {column: value for column, value in where.items() if value is not None}
-    conditions = [f"{column} = ${number}" for number, column in enumerate(filters, 1)]
-    arguments = list(filters.values())
+    conditions = [f"{column} = ${number}" for number, column in enumerate(filters, len(given) + 1)]
+    arguments = [*given, *filters.values()]
     if paging.cursor is not None:
         arguments += read_cursor(paging.cursor, _Place)
         conditions.append(f"(created_at, {key}) < (${len(arguments) - 1}, ${len(arguments)})")

@@ -30,10 +30,18 @@ async def get_agent(request: Call, name: str) -> Agent:
     return await request.within(agents.get_agent, name)
 
 
+@get("/v1/agents/{name:str}/versions")
+async def list_agent_versions(
+    request: Call, name: str, limit: Limit = PAGE_SIZE, cursor: Cursor = None
+) -> Page[Agent]:
+    """List an agent's versions. To go back to one, put its settings again."""
+    return await request.within(agents.list_versions, name, Paging(limit, cursor))
+
+
 @delete("/v1/agents/{name:str}")
 async def delete_agent(request: Call, name: str) -> None:
     """Delete an agent. Its sessions go on."""
     await request.within(agents.delete_agent, name)
 
 
-ROUTES = [put_agent, list_agents, get_agent, delete_agent]
+ROUTES = [put_agent, list_agents, get_agent, list_agent_versions, delete_agent]

@@ -30,13 +30,14 @@ async def list_sessions(
     user: str | None = None,
     agent: str | None = None,
     external_id: str | None = None,
+    q: str | None = None,
     limit: Limit = PAGE_SIZE,
     cursor: Cursor = None,
 ) -> Response[Page[Session]]:
-    """List sessions."""
+    """List sessions. `q` finds those whose title, or one message, has all of its words."""
     user, paging = request.user_filter(user), Paging(limit, cursor)
     return request.answer(
-        await request.within(sessions.list_sessions, paging, user, agent, external_id)
+        await request.within(sessions.list_sessions, paging, user, agent, external_id, q)
     )
 
 

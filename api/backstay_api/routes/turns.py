@@ -14,6 +14,7 @@ from backstay_sessions import following, turns
 from backstay_sessions.engine import accepting, stopping
 from backstay_sessions.engine.accepting import Accepted
 from backstay_sessions.events import Event
+from backstay_sessions.files.attachments import confirm_uploads
 from backstay_sessions.turns import NewTurn, Turn, TurnStatus
 from backstay_tenancy.database import Tx
 from backstay_tenancy.ids import new_id
@@ -33,6 +34,7 @@ class EventPage(Struct, frozen=True):
 @post("/v1/sessions/{id:str}/turns", status_code=202, opt=USERS_TOO)
 async def create_turn(request: Call, id: str, data: NewTurn, wait: Wait = 0) -> Response[Turn]:
     """Send a message. The turn runs to its end whether or not anyone is listening."""
+    await confirm_uploads(request.runtime, request.auth, data.file_ids)
     turn = await request.once(
         new_id("turn"),
         lambda tx, turn_id: accepting.accept_turn(tx, request.runtime, turn_id, id, data),
@@ -48,6 +50,7 @@ async def stream_turn(request: Call, id: str, data: NewTurn) -> Stream:
     async def attach(tx: Tx, turn_id: str) -> Accepted:
         return Accepted(await turns.get_turn_state(tx, turn_id))
 
+    await confirm_uploads(request.runtime, request.auth, data.file_ids)
     accepted = await request.once(
         new_id("turn"),
         lambda tx, turn_id: accepting.accept_to_stream(

@@ -4,18 +4,21 @@ from msgspec import Struct
 
 from backstay_billing.holds import require_credit
 from backstay_models.aliases import find_route
+from backstay_models.requests import refusal_of
+from backstay_models.transcript import TextPart
 from backstay_sessions.engine import driver
 from backstay_sessions.engine.feeds import Feed
 from backstay_sessions.engine.journal import Journal, open_journal
 from backstay_sessions.engine.leases import Lease
 from backstay_sessions.engine.model_calls import plan_model_call
 from backstay_sessions.engine.planner import adopt
-from backstay_sessions.engine.prompts import draft_call
+from backstay_sessions.engine.prompts import draft_answer
 from backstay_sessions.engine.runtime import Runtime
 from backstay_sessions.engine.steps import Wait
 from backstay_sessions.engine.stopping import request_cancel
 from backstay_sessions.engine.tool_calls import quote_run
 from backstay_sessions.engine.turn_states import queue_turn, start_turn
+from backstay_sessions.files.attachments import find_attachments
 from backstay_sessions.tools.catalog import check_input, check_tool_names, get_settings
 from backstay_sessions.tools.runs import NewToolRun, RunState, ToolRun
 from backstay_sessions.turns import NewTurn, Turn, TurnState
@@ -35,7 +38,7 @@ class Accepted(Struct, frozen=True):
 async def accept_turn(tx: Tx, runtime: Runtime, id: str, session_id: str, new: NewTurn) -> Turn:
     async with open_journal(tx, session_id) as journal:
         state = await _enqueue(journal, id, new)
-        await _check_credit(runtime, journal, state)
+        await check_credit(runtime, journal, state)
     return state.turn
 
 
@@ -47,7 +50,7 @@ async def accept_to_stream(
         state = await _enqueue(journal, id, new)
         job = journal.jobs.get(id)
         if job is None or not claim:
-            await _check_credit(runtime, journal, state)
+            await check_credit(runtime, journal, state)
             return Accepted(state)
         job.epoch, job.leased = 1, True
         lease = Lease(tx.tenant_id, job, feed=Feed())
@@ -55,6 +58,7 @@ async def accept_to_stream(
         plan = await plan_model_call(runtime, journal, lease, state)
         if isinstance(plan, Wait) and plan.refusal:
             raise plan.refusal
+        assert plan is not None, "nothing has failed yet"
         step = await adopt(runtime, journal, lease, plan)
         if step is None:
             return Accepted(state)
@@ -70,7 +74,7 @@ async def accept_run(tx: Tx, id: str, user: str, new: NewToolRun) -> ToolRun:
     check_input(new.tool, new.input)
     await mention(tx, user)
     await require_credit(tx, user, quote_run(settings))  # its lock also keeps the count still
-    sql = "SELECT count(*) FROM jobs WHERE user_id = $1 AND session_id IS NULL"
+    sql = "SELECT count(*) FROM jobs WHERE user_id = $1 AND kind = 'run'"
     if await tx.value(sql, user) >= MAX_DIRECT_RUNS:
         raise RateLimited(
             f"The user has {MAX_DIRECT_RUNS} unfinished tool runs, which is the limit. "
@@ -80,13 +84,15 @@ async def accept_run(tx: Tx, id: str, user: str, new: NewToolRun) -> ToolRun:
     journal = Journal(tx, user)
     run = ToolRun(id=id, user=user, tool=new.tool, input=new.input, created_at=tx.now)
     journal.runs[id] = RunState(run)
-    journal.add_job(id)
+    journal.add_job(id, "run")
     await journal.save()
     return run
 
 
 async def _enqueue(journal: Journal, id: str, new: NewTurn) -> TurnState:
-    if not any(part.text.strip() for part in new.parts):
+    if new.file_ids:
+        await _check_files(journal, new.file_ids)
+    elif not any(isinstance(part, TextPart) and part.text.strip() for part in new.parts):
         raise InvalidRequest("`input` is empty. Give the user's message.")
     queue = journal.session.queue
     if queue and new.if_busy == "reject":
@@ -101,7 +107,18 @@ async def _enqueue(journal: Journal, id: str, new: NewTurn) -> TurnState:
     return queue_turn(journal, id, new)
 
 
-async def _check_credit(runtime: Runtime, journal: Journal, state: TurnState) -> None:
+async def check_credit(runtime: Runtime, journal: Journal, state: TurnState) -> None:
     route = await find_route(journal.tx, journal.session.model)
-    draft = await draft_call(runtime, journal, route, state.input)
+    draft = await draft_answer(runtime, journal, route, await journal.history(), state.input)
     await require_credit(journal.tx, journal.user, draft.quote)
+
+
+async def _check_files(journal: Journal, file_ids: list[str]) -> None:
+    """A file in the history is left out for a model that cannot take it. A new one is refused."""
+    route = await find_route(journal.tx, journal.session.model)
+    attachments = await find_attachments(journal.tx, journal.user, file_ids)
+    for id in file_ids:
+        if id not in attachments:
+            raise InvalidRequest(f"The user has no uploaded file {id!r}. Upload its bytes first.")
+        if refusal := refusal_of(attachments[id], route.target):
+            raise InvalidRequest(f"The model {route.model.alias!r} cannot take {id}. {refusal}")

@@ -5,6 +5,7 @@ and one that is repeated finds nothing to claim.
 """
 
 from datetime import datetime, timedelta
+from typing import Literal
 
 from msgspec import Struct
 
@@ -12,6 +13,9 @@ from backstay_billing.wallets import CreditFreed
 from backstay_sessions.statuses import Reason
 from backstay_tenancy.database import Database, Tx
 
+JobKind = Literal["turn", "run", "title"]
+
+TITLE_PREFIX = "title_of_"
 MAX_FAILURES = 5
 WAITS_EXPIRE_AFTER = timedelta(hours=24)
 
@@ -24,6 +28,7 @@ class JobDue(Struct, frozen=True):
 
 class Job(Struct, kw_only=True):
     id: str
+    kind: JobKind
     user_id: str
     session_id: str | None
     due_at: datetime
@@ -34,6 +39,7 @@ class Job(Struct, kw_only=True):
     waiting_for: Reason | None = None
     waiting_on: str | None = None
     wait_ends_at: datetime | None = None
+    in_line_for: str | None = None
 
     def has_live_lease(self, now: datetime) -> bool:
         return self.leased and self.due_at > now

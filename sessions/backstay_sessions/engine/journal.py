@@ -11,20 +11,23 @@ from typing import Any
 
 from msgspec import Struct, convert, structs
 
-from backstay_models.transcript import Utterance
-from backstay_sessions.engine.jobs import Job, JobDue
+from backstay_models.transcript import TextPart
+from backstay_sessions.engine.jobs import Job, JobDue, JobKind
 from backstay_sessions.engine.leases import Lease, LeaseLost
 from backstay_sessions.engine.watchers import Changed
 from backstay_sessions.events import Event, EventType, Frame
-from backstay_sessions.messages import Message, read_history
+from backstay_sessions.history import Checkpoint, History, Line, read_history
+from backstay_sessions.messages import Message
+from backstay_sessions.search import index_words
 from backstay_sessions.tools.runs import RunState, get_run_state
 from backstay_sessions.turns import TurnState, get_turn_state
 from backstay_tenancy.database import Tx, to_json
 from backstay_tenancy.errors import NotFound
 
 _SESSION_COLUMNS = """
-    s.id AS session_id, s.user_id, s.model, s.instructions, s.tools, s.max_steps,
-    s.queue, s.version, s.last_event_id
+    s.id AS session_id, s.user_id, s.model, s.instructions, s.tools, s.max_steps, s.output_schema,
+    s.queue, s.version, s.last_event_id,
+    s.title IS NULL AND s.title_model IS NOT NULL AND NOT s.title_sought AS wants_title
 """
 
 
@@ -35,6 +38,8 @@ class LockedSession(Struct, rename={"id": "session_id"}):
     instructions: str | None
     tools: list[str]
     max_steps: int
+    output_schema: dict[str, Any] | None
+    wants_title: bool
     queue: list[str]
     version: int
     last_event_id: int
@@ -49,7 +54,7 @@ class Journal:
         self.runs: dict[str, RunState] = {}
         self.jobs: dict[str, Job] = {}
         self.frames: list[Frame] = []
-        self._messages: list[tuple[int, Message, str | None]] = []
+        self._messages: list[tuple[Message, Line]] = []
         self._ended_jobs: list[str] = []
         self._scheduled: set[str] = set()
 
@@ -79,9 +84,10 @@ class Journal:
                 self.jobs[id] = job
         return self.jobs.get(id)
 
-    async def history(self) -> list[Utterance]:
-        added = [Utterance(each.role, each.parts, origin) for _, each, origin in self._messages]
-        return await read_history(self.tx, self.session.id) + added
+    async def history(self) -> History:
+        history = await read_history(self.tx, self.session.id)
+        history.lines.extend(line for _, line in self._messages)
+        return history
 
     def emit(self, type: EventType, turn_id: str | None, **fields: Any) -> None:
         self.log(Frame.of(Event(type=type, turn_id=turn_id, created_at=self.tx.now, **fields)))
@@ -90,14 +96,25 @@ class Journal:
         self.session.last_event_id += 1
         self.frames.append(structs.replace(frame, id=self.session.last_event_id))
 
-    def append(self, message: Message, origin: str | None = None) -> None:
+    def append(self, message: Message, origin: str | None = None, opaque: object = None) -> None:
         self.session.version += 1
-        self._messages.append((self.session.version, message, origin))
+        line = Line(message.role, message.parts, origin, opaque, position=self.session.version)
+        self._messages.append((message, line))
         self.emit("message.completed", message.turn_id, message=message)
 
-    def add_job(self, id: str) -> Job:
-        session_id = self._session.id if self._session else None
-        job = Job(id=id, user_id=self.user, session_id=session_id, due_at=self.tx.now)
+    async def add_checkpoint(self, turn_id: str, checkpoint: Checkpoint) -> None:
+        """Written at once, since the same transaction goes on to read the history."""
+        self.session.version += 1
+        await self.tx.execute(
+            "INSERT INTO checkpoints VALUES (current_tenant(), $1, $2, $3, $4, $5, $6)",
+            self.user, self.session.id, self.session.version,
+            checkpoint.through, turn_id, checkpoint.summary,
+        )  # fmt: skip
+        self.emit("session.compacted", turn_id)
+
+    def add_job(self, id: str, kind: JobKind) -> Job:
+        session_id = self.session.id if kind == "turn" else None
+        job = Job(id=id, kind=kind, user_id=self.user, session_id=session_id, due_at=self.tx.now)
         self.jobs[id] = job
         self.schedule(job, self.tx.now)
         return job
@@ -121,10 +138,7 @@ class Journal:
             _row(state.run, "id", "turn_id", "tool", "status", "created_at", state=to_json(state))
             for state in self.runs.values()
         ]
-        messages = [
-            structs.asdict(message) | {"parts": to_json(message.parts), "at": at, "origin": origin}
-            for at, message, origin in self._messages
-        ]
+        messages = [_message_row(message, line) for message, line in self._messages]
         # Only a session's first turn has a stored job, and it is the first to end.
         ended_job = next(iter(self._ended_jobs), None)
         session = self._session
@@ -184,6 +198,17 @@ async def fence(tx: Tx, lease: Lease) -> Journal:
     return journal
 
 
+def _message_row(message: Message, line: Line) -> dict[str, object]:
+    text = " ".join(part.text for part in message.parts if isinstance(part, TextPart))
+    return structs.asdict(message) | {
+        "at": line.position,
+        "parts": to_json(message.parts),
+        "words": index_words(text),
+        "origin": line.origin,
+        "opaque": None if line.opaque is None else to_json(line.opaque),
+    }
+
+
 def _row(source: Struct, *columns: str, state: str) -> dict[str, object]:
     return {column: getattr(source, column) for column in columns} | {"state": state}
 
@@ -207,25 +232,26 @@ _SAVE = """
         ON CONFLICT (tenant_id, id) DO UPDATE SET status = excluded.status, state = excluded.state
     ), append_messages AS (
         INSERT INTO messages (tenant_id, user_id, session_id, position, id, turn_id, role, parts,
-                              status, model, origin, external_id, created_at)
+                              words, status, model, origin, opaque, external_id, created_at)
         SELECT current_tenant(), $1, $2, at, id, turn_id, role, parts::json,
-               status, model, origin, external_id, created_at
+               words, status, model, origin, opaque::json, external_id, created_at
         FROM json_to_recordset($8)
-            AS (at bigint, id text, turn_id text, role text, parts text,
-                status text, model text, origin text, external_id text, created_at timestamptz)
+            AS (at bigint, id text, turn_id text, role text, parts text, words text, status text,
+                model text, origin text, opaque text, external_id text, created_at timestamptz)
     ), append_events AS (
         INSERT INTO events (tenant_id, user_id, session_id, id, turn_id, type, body)
         SELECT current_tenant(), $1, $2, id, turn_id, type, body::json
         FROM json_to_recordset($9) AS (id bigint, turn_id text, type text, body text)
     ), save_jobs AS (
         INSERT INTO jobs
-        SELECT current_tenant(), $1, $2, id, epoch, leased, due_at, cancel_requested, failures,
-               waiting_for, waiting_on, wait_ends_at
+        SELECT current_tenant(), $1, session_id, id, kind, epoch, leased, due_at,
+               cancel_requested, failures, waiting_for, waiting_on, wait_ends_at, in_line_for
         FROM json_populate_recordset(NULL::jobs, $10)
         ON CONFLICT (tenant_id, id) DO UPDATE SET
             leased = excluded.leased, due_at = excluded.due_at, failures = excluded.failures,
             cancel_requested = excluded.cancel_requested, waiting_for = excluded.waiting_for,
-            waiting_on = excluded.waiting_on, wait_ends_at = excluded.wait_ends_at
+            waiting_on = excluded.waiting_on, wait_ends_at = excluded.wait_ends_at,
+            in_line_for = excluded.in_line_for
     )
     DELETE FROM jobs WHERE id = $11
 """

@@ -1,63 +1,101 @@
-"""The step that calls a model."""
+"""The step that calls a model, for an answer or for a summary that makes room for one."""
 
-import asyncio
-import random
-from datetime import timedelta
 from functools import partial
 
 from backstay_billing.holds import Shortfall, place_hold
-from backstay_models.aliases import find_route
-from backstay_models.calls import call_model
+from backstay_models.aliases import Route
 from backstay_models.replies import ProviderError, Reply
-from backstay_sessions.engine import attempts
+from backstay_models.transcript import TextPart
+from backstay_sessions.engine import attempts, outcomes
+from backstay_sessions.engine.compaction import draft_compaction, start_of_newest
 from backstay_sessions.engine.deltas import Deltas
-from backstay_sessions.engine.jobs import MAX_FAILURES
 from backstay_sessions.engine.journal import Journal
 from backstay_sessions.engine.leases import Lease
-from backstay_sessions.engine.prompts import Draft, draft_call
-from backstay_sessions.engine.run_states import admit_runs, read_call
+from backstay_sessions.engine.prompts import Draft, draft_answer
+from backstay_sessions.engine.routing import announce_route, choose_route
 from backstay_sessions.engine.runtime import Runtime
+from backstay_sessions.engine.slots import leave_line, take_slot
 from backstay_sessions.engine.steps import Plan, Wait, Yield
 from backstay_sessions.engine.turn_states import resume_turn
-from backstay_sessions.statuses import Failure
 from backstay_sessions.turns import Attempt, TurnState
 from backstay_tenancy.ids import new_id
-from backstay_tenancy.vault import SecretUnreadable
 
 _LONGEST_CALL_SECONDS = 600
-_LONGEST_RETRY_SECONDS = 900  # the most that SQS can delay a wake-up
-_FIRST_RETRY_SECONDS = 0.25
-_UNCERTAIN = ("provider_timeout", "provider_stream_broken")  # the rest are outright refusals
 
 
 async def plan_model_call(
     runtime: Runtime, journal: Journal, lease: Lease, state: TurnState
-) -> Plan:
+) -> Plan | None:
+    """None if there is no call to make, in which case the turn has its finish reason or error."""
     seconds = lease.allowance(_LONGEST_CALL_SECONDS)
     if seconds is None:
         return Yield()
-    turn = state.turn
-    assert turn.model is not None
-    draft = await draft_call(runtime, journal, await find_route(journal.tx, turn.model))
+    route = await choose_route(journal, state)
+    if not isinstance(route, Route):
+        return route
+    chosen = await _choose_request(runtime, journal, state, route)
+    if chosen is None:
+        return None
+    (draft, through), turn, job = chosen, state.turn, journal.jobs[lease.job_id]
+
+    if full := await take_slot(journal, job, route.model):
+        return full
     hold = await place_hold(journal.tx, turn.user, draft.quote)
     if isinstance(hold, Shortfall):
+        await leave_line(journal, job)
         return Wait.for_credit(hold)
 
     resume_turn(journal, state)
+    announce_route(journal, state, route.model.alias)
     cap = draft.output_cap(hold.amount_micros)
-    state.attempt = Attempt(
+    attempt = state.attempt = Attempt(
         message_id=new_id("msg"),
         first_event_id=journal.next_event_id,
-        origin=draft.route.target.origin,
+        model=route.model.alias,
+        origin=route.target.origin,
+        summarises_through=through,
         hold=hold,
         tariff=draft.tariff,
-        likely_input_tokens=draft.likely_input_tokens,
+        likely_input_tokens=draft.rendered.tokens,
         max_output_tokens=cap,
-        capped_by_credit=cap < draft.route.model.max_output_tokens,
+        capped_by_credit=cap < draft.max_output_tokens,
     )
-    message_id = state.attempt.message_id
-    journal.emit("message.started", turn.id, message_id=message_id, model=turn.model)
-    return ModelCall(draft, state.attempt, seconds, Deltas(lease, message_id, journal.tx.now))
+    if not through:
+        journal.emit("message.started", turn.id, message_id=attempt.message_id, model=attempt.model)
+    return ModelCall(draft, attempt, seconds, Deltas(lease, attempt.message_id, journal.tx.now))
+
+
+async def _choose_request(
+    runtime: Runtime, journal: Journal, state: TurnState, route: Route
+) -> tuple[Draft, int | None] | None:
+    """The request to send and, if it asks for a summary, the position that the summary reaches."""
+    history, turn = await journal.history(), state.turn
+    budget = min(route.model.input_budget, state.token_budget or route.model.input_budget)
+
+    if state.compact_before:  # a turn that does nothing else
+        if state.obstacle and not state.may_compact:
+            turn.error = state.obstacle
+        elif compaction := draft_compaction(route, history, state.compact_before, budget):
+            return compaction.draft, compaction.through
+        else:
+            turn.finish_reason = "stop"
+        return None
+
+    repairing = state.repair and history.lines[-1].role == "assistant"
+    note = [TextPart(state.repair)] if state.repair and repairing else []
+    answer = await draft_answer(runtime, journal, route, history, note)
+    if answer.rendered.tokens <= budget:
+        return answer, None
+    before = start_of_newest(history, budget)
+    if state.may_compact and (compaction := draft_compaction(route, history, before, budget)):
+        return compaction.draft, compaction.through
+    # The budget leaves a margin, so without a summary the request may still fit.
+    if state.obstacle and (
+        state.token_budget or answer.rendered.tokens > route.model.context_window
+    ):
+        turn.error = state.obstacle
+        return None
+    return answer, None
 
 
 class ModelCall:
@@ -70,67 +108,35 @@ class ModelCall:
         self._error: ProviderError | None = None
 
     async def perform(self, runtime: Runtime, lease: Lease) -> None:
-        try:
-            await lease.unless_interrupted(
-                self._call(runtime, lease), tick=partial(self._deltas.store, runtime.database)
-            )
-        except ProviderError as error:
-            self._error = error
-        except SecretUnreadable as error:
-            self._error = ProviderError(error.code, error.detail)
-        except TimeoutError:
-            detail = f"The provider did not finish within {self._seconds:.0f} seconds."
-            self._error = ProviderError("provider_timeout", detail, retryable=True)
+        send = partial(
+            self._draft.send,
+            runtime,
+            lease.tenant_id,
+            self._reply,
+            cap=self._attempt.max_output_tokens,
+            seconds=self._seconds,
+        )
+        self._error = await lease.unless_interrupted(
+            send() if self._attempt.summarises_through else send(on_delta=self._deltas.add),
+            tick=partial(self._deltas.store, runtime.database),
+        )
 
     async def is_intended(self, journal: Journal, lease: Lease) -> bool:
         return journal.turns[lease.job_id].attempt == self._attempt
 
     async def record(self, journal: Journal, lease: Lease) -> None:
         state, reply = journal.turns[lease.job_id], self._reply
-        produced = attempts.Produced(reply.text, reply.reasoning, reply.calls, reply.usage)
         if self._error:
-            may_have_worked = produced or self._error.code in _UNCERTAIN
-            await attempts.discard(journal, state, produced if may_have_worked else None)
-            self._retry_or_fail(journal, state, self._error)
+            await outcomes.record_failure(journal, state, self._attempt, reply, self._error)
             return
         for frame in self._deltas.unstored:
             journal.log(frame)
         if reply.finish_reason is None:
-            await attempts.cut_short(journal, state, produced)
+            await attempts.cut_short(journal, state, attempts.Produced.of(reply))
             return
-
-        # A reply that was cut off or refused may hold half a call, so none of its calls run.
-        whole_calls = reply.calls if reply.finish_reason == "stop" else []
-        asked = [read_call(journal, call) for call in whole_calls]
-        await attempts.keep(journal, state, produced, "completed", [part for part, _ in asked])
-        admit_runs(journal, state, asked)
-        state.steps += 1
         journal.jobs[lease.job_id].failures = 0
-        if not asked:
-            out_of_credit = reply.finish_reason == "length" and self._attempt.capped_by_credit
-            state.turn.finish_reason = "credit_limit" if out_of_credit else reply.finish_reason
-
-    async def _call(self, runtime: Runtime, lease: Lease) -> None:
-        route = self._draft.route
-        async with asyncio.timeout(self._seconds):
-            await call_model(
-                runtime.egress,
-                route.target,
-                route.endpoint.credentials(runtime.vault, lease.tenant_id),
-                self._draft.rendered,
-                max_output_tokens=self._attempt.max_output_tokens,
-                idle_seconds=route.endpoint.timeout_seconds,
-                reply=self._reply,
-                on_delta=self._deltas.add,
-            )
-
-    @staticmethod
-    def _retry_or_fail(journal: Journal, state: TurnState, error: ProviderError) -> None:
-        job = journal.jobs[state.turn.id]
-        backoff = _FIRST_RETRY_SECONDS * 2**job.failures * random.uniform(0.5, 1)
-        delay = max(backoff, error.retry_after or 0)
-        job.failures += 1
-        if error.retryable and job.failures < MAX_FAILURES and delay <= _LONGEST_RETRY_SECONDS:
-            journal.schedule(job, journal.tx.now + timedelta(seconds=delay))
-        else:
-            state.turn.error = Failure.of(error)
+        state.setbacks.pop(self._attempt.model, None)
+        record = (
+            outcomes.record_summary if self._attempt.summarises_through else outcomes.record_answer
+        )
+        await record(journal, state, self._attempt, reply)

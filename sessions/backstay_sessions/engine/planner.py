@@ -2,17 +2,20 @@
 
 from backstay_models.aliases import UnknownModel
 from backstay_sessions.engine import attempts
-from backstay_sessions.engine.jobs import MAX_FAILURES, WAITS_EXPIRE_AFTER, Job
+from backstay_sessions.engine.jobs import MAX_FAILURES, TITLE_PREFIX, WAITS_EXPIRE_AFTER, Job
 from backstay_sessions.engine.journal import Journal
 from backstay_sessions.engine.leases import Lease
 from backstay_sessions.engine.model_calls import plan_model_call
 from backstay_sessions.engine.run_states import end_run, move_run, recover_run
 from backstay_sessions.engine.runtime import Runtime
+from backstay_sessions.engine.slots import leave_line
 from backstay_sessions.engine.steps import Plan, Step, Wait, Yield
 from backstay_sessions.engine.stopping import stop_job
+from backstay_sessions.engine.titles import plan_title
 from backstay_sessions.engine.tool_calls import plan_tool_call
 from backstay_sessions.engine.turn_states import end_turn, pause_turn, start_turn
 from backstay_sessions.statuses import Failure, WaitingFor
+from backstay_sessions.turns import TurnState
 
 _GAVE_UP = Failure(
     "too_many_failures",
@@ -41,8 +44,9 @@ async def adopt(runtime: Runtime, journal: Journal, lease: Lease, plan: Plan) ->
         await _wait(journal, job, plan)
         return None
     if isinstance(plan, Yield):
-        job.failures += lease.steps == 0  # or a process that is always short of time would loop
-        journal.schedule(job, journal.tx.now)
+        if plan.until is None and lease.steps == 0:
+            job.failures += 1  # or a process that is always short of time would loop
+        journal.schedule(job, plan.until or journal.tx.now)
         return None
     job.due_at, job.wait_ends_at = journal.tx.from_now(runtime.leases.duration), None
     return plan
@@ -50,7 +54,9 @@ async def adopt(runtime: Runtime, journal: Journal, lease: Lease, plan: Plan) ->
 
 async def _plan(runtime: Runtime, journal: Journal, lease: Lease, job: Job) -> Plan | None:
     """The job's next call or wait. None if something else changed, and it is worth asking again."""
-    if job.session_id is None:
+    if job.kind == "title":
+        return await plan_title(journal, lease, job)
+    if job.kind == "run":
         return await _plan_run(journal, lease, job, job.id)
 
     state = await journal.turn(job.id)
@@ -60,9 +66,9 @@ async def _plan(runtime: Runtime, journal: Journal, lease: Lease, job: Job) -> P
             journal, state, await attempts.recover_output(journal, state.attempt)
         )
     elif turn.error:
-        end_turn(journal, state, "failed")
+        await stop_job(journal, job, turn.error)
     elif turn.finish_reason:
-        end_turn(journal, state, "completed")
+        await _complete(journal, job, state)
     elif turn.status == "queued":
         start_turn(journal, state)
     elif state.open_runs:
@@ -77,6 +83,17 @@ async def _plan(runtime: Runtime, journal: Journal, lease: Lease, job: Job) -> P
         except UnknownModel as error:
             turn.error = Failure.of(error)
     return None
+
+
+async def _complete(journal: Journal, job: Job, state: TurnState) -> None:
+    await leave_line(journal, job)
+    end_turn(journal, state, "completed")
+    if journal.session.wants_title:
+        session_id = journal.session.id
+        await journal.tx.execute(
+            "UPDATE sessions SET title_sought = true WHERE id = $1", session_id
+        )
+        journal.add_job(TITLE_PREFIX + session_id, "title")
 
 
 async def _plan_run(journal: Journal, lease: Lease, job: Job, run_id: str) -> Plan | None:
@@ -108,5 +125,5 @@ async def _wait(journal: Journal, job: Job, wait: Wait) -> None:
         job.wait_ends_at = None
         end_run(journal, run, "denied", _NOT_APPROVED)
     else:
-        detail = f"It waited 24 hours for {wait.reason}. Add credit, and send it again."
+        detail = f"It waited 24 hours for {wait.reason}, which did not come. Send it again."
         await stop_job(journal, job, Failure("wait_expired", detail))

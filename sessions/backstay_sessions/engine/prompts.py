@@ -1,18 +1,26 @@
-"""The request that a session would send to a model now, and what it could cost."""
+"""A request to a model: whether it fits, what it could cost, and sending it."""
 
+import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from backstay_billing.holds import Quote
+from backstay_models import health
 from backstay_models.aliases import Route
+from backstay_models.calls import call_model
 from backstay_models.prices import Tariff
+from backstay_models.replies import ProviderError, Reply
 from backstay_models.requests import Rendered, render
-from backstay_models.transcript import Prompt, TextPart, Utterance
-from backstay_models.usage import likely_tokens
+from backstay_models.streams.drafts import OnDelta
+from backstay_models.transcript import FilePart, Part, Prompt, Utterance
 from backstay_sessions.engine.journal import Journal
 from backstay_sessions.engine.runtime import Runtime
+from backstay_sessions.files.attachments import find_attachments, with_data
+from backstay_sessions.history import History
 from backstay_sessions.tools.catalog import specify
+from backstay_tenancy.errors import BackstayError, Unavailable
 
 _LEAST_OUTPUT_TOKENS = 256
 _TEMPLATE_TOKENS = 64  # what a provider's chat template may add
@@ -20,42 +28,98 @@ _TEMPLATE_TOKENS = 64  # what a provider's chat template may add
 
 class Draft(Struct, frozen=True):
     route: Route
+    prompt: Prompt
     rendered: Rendered
     tariff: Tariff
+    max_output_tokens: int
 
-    @property
-    def likely_input_tokens(self) -> int:
-        return likely_tokens(self.rendered.size)
+    @classmethod
+    def of(cls, route: Route, prompt: Prompt, max_output_tokens: int | None = None) -> "Draft":
+        model, rendered = route.model, render(prompt, route.target)
+        # Some providers refuse a request whose input and cap together exceed the window.
+        room = max(model.context_window - rendered.tokens * 5 // 4, model.output_reserve)
+        cap = min(max_output_tokens or model.max_output_tokens, model.max_output_tokens, room)
+        return cls(route, prompt, rendered, model.tariff, cap)
 
     @property
     def quote(self) -> Quote:
-        cap = self.route.model.max_output_tokens
+        least_output = min(self.max_output_tokens, _LEAST_OUTPUT_TOKENS)
         return Quote(
-            most_micros=self.tariff.ceiling(self._most_input_tokens, cap),
-            least_micros=self.tariff.ceiling(
-                self._most_input_tokens, min(cap, _LEAST_OUTPUT_TOKENS)
-            ),
+            most_micros=self.tariff.ceiling(self._most_input_tokens, self.max_output_tokens),
+            least_micros=self.tariff.ceiling(self._most_input_tokens, least_output),
         )
 
     def output_cap(self, held_micros: int) -> int:
         if held_micros >= self.quote.most_micros:
-            return self.route.model.max_output_tokens
+            return self.max_output_tokens
         return self.tariff.output_covered(held_micros, self._most_input_tokens)
 
     @property
     def _most_input_tokens(self) -> int:
         # Two bytes a token covers code, CJK and most else. Beyond it, the tenant bears the rest.
-        return 2 * self.likely_input_tokens + _TEMPLATE_TOKENS
+        return min(2 * self.rendered.tokens + _TEMPLATE_TOKENS, self.route.model.context_window)
+
+    async def send(
+        self,
+        runtime: Runtime,
+        tenant_id: str,
+        reply: Reply,
+        *,
+        cap: int,
+        seconds: float,
+        on_delta: OnDelta = lambda part, text: None,
+    ) -> ProviderError | None:
+        """Make one attempt, filling `reply`. Returns why it failed, if it did."""
+        route, failure = self.route, None
+        try:
+            async with asyncio.timeout(seconds):
+                await call_model(
+                    runtime.egress,
+                    route.target,
+                    route.endpoint.credentials(runtime.vault, tenant_id),
+                    await self._with_files(runtime, tenant_id),
+                    max_output_tokens=cap,
+                    idle_seconds=route.endpoint.timeout_seconds,
+                    reply=reply,
+                    on_delta=on_delta,
+                )
+        except ProviderError as error:
+            failure = error
+        except BackstayError as error:  # on our side, so it says nothing of the provider's health
+            return ProviderError(error.code, error.detail, retryable=isinstance(error, Unavailable))
+        except TimeoutError:
+            detail = f"The provider did not finish within {seconds:.0f} seconds."
+            failure = ProviderError("provider_timeout", detail, retryable=True)
+
+        if failure.retryable if failure else route.failures:
+            note = health.note_failure if failure else health.note_success
+            with suppress(Unavailable):
+                async with runtime.database.transaction(tenant_id) as tx:
+                    await note(tx, route.endpoint.provider)
+        return failure
+
+    async def _with_files(self, runtime: Runtime, tenant_id: str) -> Rendered:
+        if not self.rendered.file_ids:
+            return self.rendered
+        files = await with_data(runtime, tenant_id, self.prompt.files, self.rendered.file_ids)
+        return render(structs.replace(self.prompt, files=files), self.route.target)
 
 
-async def draft_call(
-    runtime: Runtime, journal: Journal, route: Route, input: Sequence[TextPart] = ()
+async def draft_answer(
+    runtime: Runtime, journal: Journal, route: Route, history: History, input: Sequence[Part] = ()
 ) -> Draft:
-    """`input` is that of a turn which has not started, and so is not in the transcript."""
-    session = journal.session
-    history = await journal.history()
+    """`input` is said by the user last, but is not in the transcript."""
+    session, utterances = journal.session, history.utterances
     if input:
-        history.append(Utterance("user", list(input)))
-    tools = [specify(runtime.sandbox, name) for name in session.tools]
-    rendered = render(Prompt(session.instructions, history, tools), route.target)
-    return Draft(route, rendered, route.model.tariff)
+        utterances.append(Utterance("user", list(input)))
+    file_ids = [
+        part.file_id for each in utterances for part in each.parts if type(part) is FilePart
+    ]
+    prompt = Prompt(
+        instructions=session.instructions,
+        history=utterances,
+        tools=[specify(runtime.sandbox, name) for name in session.tools],
+        files=await find_attachments(journal.tx, journal.user, file_ids) if file_ids else {},
+        output_schema=session.output_schema,
+    )
+    return Draft.of(route, prompt)

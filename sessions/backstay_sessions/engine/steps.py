@@ -1,5 +1,6 @@
 """The engine's vocabulary. Planning a job gives a step to take, or a reason not to."""
 
+from datetime import datetime
 from typing import Protocol
 
 from msgspec import Struct
@@ -26,7 +27,7 @@ class Step(Protocol):
 
 
 class Wait(Struct, frozen=True):
-    """Park the job until something changes for `subject`: a payer, or a tool run."""
+    """Park the job until something changes for `subject`: a payer, a tool run or a model."""
 
     reason: Reason
     subject: str
@@ -40,7 +41,9 @@ class Wait(Struct, frozen=True):
 
 
 class Yield(Struct, frozen=True):
-    """The next step could outlast this process, so another should take it."""
+    """Let the job go: `until` a retry is due, or because a step could outlast this process."""
+
+    until: datetime | None = None
 
 
 Plan = Step | Wait | Yield

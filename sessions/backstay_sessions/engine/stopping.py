@@ -5,6 +5,7 @@ from backstay_sessions.engine.jobs import Job
 from backstay_sessions.engine.journal import Journal, open_journal
 from backstay_sessions.engine.leases import CancelRequested
 from backstay_sessions.engine.run_states import CANCELLED, stop_run
+from backstay_sessions.engine.slots import leave_line
 from backstay_sessions.engine.turn_states import end_turn
 from backstay_sessions.statuses import Failure
 from backstay_sessions.turns import Turn, get_turn
@@ -36,7 +37,11 @@ async def cancel_job(journal: Journal, job: Job) -> None:
 
 async def stop_job(journal: Journal, job: Job, failure: Failure | None = None) -> None:
     """End a job from what is stored: as cancelled, or with `failure`. This fences its worker."""
-    if job.session_id is None:
+    await leave_line(journal, job)
+    if job.kind == "title":
+        journal.end_job(job.id)
+        return
+    if job.kind == "run":
         run = await journal.run(job.id)
         await stop_run(journal, run, "failed" if failure else "cancelled", failure or CANCELLED)
         return

@@ -22,15 +22,18 @@ def queue_turn(journal: Journal, id: str, new: NewTurn) -> TurnState:
     journal.emit("turn.queued", id, turn=turn)
     session.queue.append(id)
     if session.queue[0] == id:
-        journal.add_job(id)
+        journal.add_job(id, "turn")
     return journal.turns[id]
 
 
 def start_turn(journal: Journal, state: TurnState) -> None:
     """Only now does the input enter the transcript, so earlier turns never see it."""
     turn = state.turn
-    turn.status, turn.model = "running", journal.session.model
+    turn.status = "running"
+    turn.model = state.model = journal.session.model
     journal.emit("turn.started", turn.id, turn=turn)
+    if not state.input:  # a retry, or a compaction
+        return
     message = Message(
         id=new_id("msg"),
         turn_id=turn.id,
@@ -72,4 +75,4 @@ def end_turn(journal: Journal, state: TurnState, ending: Ending) -> None:
     if was_active:
         journal.end_job(turn.id)
         if queue:
-            journal.add_job(queue[0])
+            journal.add_job(queue[0], "turn")

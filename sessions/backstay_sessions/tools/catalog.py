@@ -1,19 +1,16 @@
 """The tools that a tenant can offer, with its own settings for each. So far: `run_python`."""
 
 from datetime import datetime
-from functools import cache
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, convert, structs
 
 from backstay_models.transcript import ToolSpec
 from backstay_sandbox.contract import Sandbox
+from backstay_sessions.schemas import fault_in
 from backstay_tenancy.database import Tx, to_json
 from backstay_tenancy.errors import InvalidRequest, NotFound, TooLarge
 from backstay_tenancy.ids import Name
-
-if TYPE_CHECKING:
-    from jsonschema_rs import Validator
 
 ToolNames = Annotated[list[Name], Meta(max_length=128)]
 _Micros = Annotated[int, Meta(ge=0, le=10**12)]
@@ -58,8 +55,8 @@ def check_tool_names(names: list[str]) -> None:
 def check_input(name: str, input: object) -> None:
     if len(to_json(input)) > _MAX_INPUT_LENGTH:
         raise TooLarge(f"The input of {name} is over {_MAX_INPUT_LENGTH} characters. Shorten it.")
-    if error := next(_validator(name).iter_errors(input), None):
-        raise InvalidRequest(f"The input of {name} does not fit its schema: {error.message[:500]}")
+    if fault := fault_in(input, _SCHEMAS[name]):
+        raise InvalidRequest(f"The input of {name} does not fit its schema: {fault}")
 
 
 def specify(sandbox: Sandbox, name: str) -> ToolSpec:
@@ -101,10 +98,3 @@ async def reset_tool(tx: Tx, name: str) -> None:
     if name not in _SCHEMAS:
         raise NotFound("tool", name)
     await tx.execute("DELETE FROM tools WHERE name = $1", name)
-
-
-@cache
-def _validator(name: str) -> "Validator":
-    import jsonschema_rs
-
-    return jsonschema_rs.validator_for(_SCHEMAS[name])

@@ -25,8 +25,22 @@ CREATE TABLE models (
     price             json NOT NULL,
     markup_percent    double precision NOT NULL,
     parameters        json NOT NULL,
+    capabilities      json NOT NULL,
+    fallbacks         text[] NOT NULL,
+    max_concurrency   integer,
     created_at        timestamptz NOT NULL DEFAULT clock(),
     PRIMARY KEY (tenant_id, alias),
     CONSTRAINT models_provider FOREIGN KEY (tenant_id, provider) REFERENCES providers
 );
 CALL protect('models');
+
+-- A provider has a row only while its last calls have failed.
+CREATE TABLE provider_health (
+    tenant_id text NOT NULL,
+    provider  text NOT NULL,
+    failures  integer NOT NULL,
+    failed_at timestamptz NOT NULL,
+    PRIMARY KEY (tenant_id, provider),
+    FOREIGN KEY (tenant_id, provider) REFERENCES providers ON DELETE CASCADE
+);
+CALL protect('provider_health');

@@ -76,7 +76,7 @@ CREATE TABLE entries (
         WHEN 'grant'    THEN amount_micros > 0 AND grant_id IS NOT NULL
         WHEN 'expiry'   THEN amount_micros < 0 AND grant_id IS NOT NULL
         WHEN 'charge'   THEN amount_micros <= 0 AND hold_id IS NOT NULL
-        WHEN 'absorbed' THEN amount_micros = 0 AND hold_id IS NOT NULL
+        WHEN 'absorbed' THEN amount_micros = 0
     END)
 );
 CREATE INDEX ON entries (tenant_id, payer, created_at, id);

@@ -2,23 +2,39 @@
 -- holds the session's lock. A job is the claim on someone's attention that a turn or a direct
 -- tool run has until it ends.
 --
--- The lock order is session, job, account. Always FOR NO KEY UPDATE: foreign keys take share
+-- The lock order is session, job, account, model slots. Always FOR NO KEY UPDATE: foreign keys take share
 -- locks, with which FOR UPDATE deadlocks. References include the user, because foreign keys
 -- bypass row security.
 
+-- An agent's row says which of its versions is current, and keeps its models from being deleted.
 CREATE TABLE agents (
-    tenant_id    text NOT NULL,
-    name         text NOT NULL,
-    version      integer NOT NULL DEFAULT 1,
-    model        text NOT NULL,
-    instructions text,
-    tools        text[] NOT NULL,
-    max_steps    integer NOT NULL,
-    created_at   timestamptz NOT NULL DEFAULT clock(),
+    tenant_id   text NOT NULL,
+    name        text NOT NULL,
+    version     integer NOT NULL,
+    model       text NOT NULL,
+    title_model text,
+    created_at  timestamptz NOT NULL DEFAULT clock(),
     PRIMARY KEY (tenant_id, name),
-    CONSTRAINT agents_model FOREIGN KEY (tenant_id, model) REFERENCES models
+    CONSTRAINT agents_model FOREIGN KEY (tenant_id, model) REFERENCES models,
+    CONSTRAINT agents_title_model FOREIGN KEY (tenant_id, title_model) REFERENCES models
 );
 CALL protect('agents');
+
+CREATE TABLE agent_versions (
+    tenant_id     text NOT NULL,
+    name          text NOT NULL,
+    version       integer NOT NULL,
+    model         text NOT NULL,
+    title_model   text,
+    instructions  text,
+    tools         text[] NOT NULL,
+    max_steps     integer NOT NULL,
+    output_schema json,
+    created_at    timestamptz NOT NULL DEFAULT clock(),
+    PRIMARY KEY (tenant_id, name, version),
+    FOREIGN KEY (tenant_id, name) REFERENCES agents ON DELETE CASCADE
+);
+CALL protect('agent_versions');
 
 ALTER TABLE tenants ADD CONSTRAINT tenants_default_agent
     FOREIGN KEY (tenant_id, default_agent) REFERENCES agents;
@@ -38,16 +54,22 @@ CREATE TABLE sessions (
     user_id        text NOT NULL,
     id             text NOT NULL,
     external_id    text,
+    forked_from    text,
     title          text,
+    title_words    text NOT NULL,  -- folded, for search
     metadata       json NOT NULL,
     model          text NOT NULL,
     -- A snapshot of the agent, which may change or go without affecting the session.
     agent          text,
+    agent_version  integer,
     instructions   text,
     tools          text[] NOT NULL,
     max_steps      integer NOT NULL,
+    output_schema  json,
+    title_model    text,
+    title_sought   boolean NOT NULL DEFAULT false,
     queue          text[] NOT NULL DEFAULT '{}',  -- unfinished turns; only the first has a job
-    version        bigint NOT NULL DEFAULT 0,     -- rises with each message
+    version        bigint NOT NULL DEFAULT 0,     -- rises with each message, checkpoint and rewind
     last_event_id  bigint NOT NULL DEFAULT 0,
     pruned_through bigint NOT NULL DEFAULT 0,     -- deltas up to this event id are gone
     created_at     timestamptz NOT NULL DEFAULT clock(),
@@ -81,14 +103,17 @@ CREATE TABLE messages (
     tenant_id   text NOT NULL,
     user_id     text NOT NULL,
     session_id  text NOT NULL,
-    position    bigint NOT NULL,
+    position    bigint NOT NULL,  -- the session's version once it was added
     id          text NOT NULL,
     turn_id     text NOT NULL,
     role        text NOT NULL CHECK (role IN ('user', 'assistant', 'tool')),
     parts       json NOT NULL,
     status      text NOT NULL CHECK (status IN ('completed', 'cancelled')),
     model       text,
-    origin      text,
+    origin      text,  -- who produced it, and who alone gets `opaque` back
+    opaque      json,
+    words       text NOT NULL,  -- folded, for search
+    hidden      boolean NOT NULL DEFAULT false,  -- by a rewind
     external_id text,
     created_at  timestamptz NOT NULL,
     PRIMARY KEY (tenant_id, session_id, position),
@@ -96,6 +121,22 @@ CREATE TABLE messages (
         ON DELETE CASCADE
 );
 CALL protect('messages', 'user_id');
+
+-- A model is shown the newest summary in place of the messages up to `through`.
+CREATE TABLE checkpoints (
+    tenant_id  text NOT NULL,
+    user_id    text NOT NULL,
+    session_id text NOT NULL,
+    position   bigint NOT NULL,
+    through    bigint NOT NULL,
+    turn_id    text NOT NULL,
+    summary    json NOT NULL,
+    hidden     boolean NOT NULL DEFAULT false,
+    PRIMARY KEY (tenant_id, session_id, position),
+    FOREIGN KEY (tenant_id, session_id, user_id) REFERENCES sessions (tenant_id, id, user_id)
+        ON DELETE CASCADE
+);
+CALL protect('checkpoints', 'user_id');
 
 CREATE TABLE events (
     tenant_id  text NOT NULL,
@@ -139,16 +180,18 @@ CALL protect('tool_runs', 'user_id');
 CREATE TABLE jobs (
     tenant_id        text NOT NULL,
     user_id          text NOT NULL,
-    session_id       text,           -- NULL for a direct tool run
-    id               text NOT NULL,  -- of the turn or the run
+    session_id       text,           -- only a turn has one
+    id               text NOT NULL,  -- of the turn or the run; for a title, made from the session's
+    kind             text NOT NULL CHECK (kind IN ('turn', 'run', 'title')),
     epoch            integer NOT NULL DEFAULT 0,
     leased           boolean NOT NULL DEFAULT false,
     due_at           timestamptz NOT NULL DEFAULT clock(),
     cancel_requested boolean NOT NULL DEFAULT false,
     failures         integer NOT NULL DEFAULT 0,  -- in a row, with lost leases
     waiting_for      text,           -- why it is parked; cleared by whatever wakes it
-    waiting_on       text,           -- whose credit, or which run
+    waiting_on       text,           -- whose credit, which run or which model
     wait_ends_at     timestamptz,
+    in_line_for      text,           -- the model for which it has a row in model_slots
     PRIMARY KEY (tenant_id, id),
     UNIQUE (id),
     FOREIGN KEY (tenant_id, user_id) REFERENCES users,
@@ -159,6 +202,19 @@ CREATE INDEX ON jobs (due_at);
 CREATE INDEX ON jobs (session_id);
 CREATE INDEX ON jobs (tenant_id, waiting_on) WHERE waiting_on IS NOT NULL;
 CALL protect('jobs', 'user_id');
+
+-- The line for a model with `max_concurrency`, whose first rows may call it. Every user's job
+-- must see who is ahead, so a row says nothing of its user.
+CREATE TABLE model_slots (
+    tenant_id text NOT NULL,
+    job_id    text NOT NULL,
+    alias     text NOT NULL,
+    place     bigint NOT NULL,
+    PRIMARY KEY (tenant_id, job_id),
+    UNIQUE (tenant_id, alias, place),
+    FOREIGN KEY (tenant_id, job_id) REFERENCES jobs DEFERRABLE INITIALLY DEFERRED
+);
+CALL protect('model_slots');
 
 -- Each tenant's longest overdue jobs, so that one tenant's backlog cannot hide another's.
 CREATE FUNCTION due_jobs(per_tenant integer) RETURNS TABLE (tenant_id text, id text)

@@ -1,0 +1,64 @@
+"""Editing a session's history. Nothing here refunds, and hidden messages stay in storage."""
+
+from litestar import Response, post
+
+from backstay_api.calls import USERS_TOO, Call
+from backstay_api.parameters import Wait
+from backstay_sessions import revisions
+from backstay_sessions.following import await_turn
+from backstay_sessions.revisions import Revision
+from backstay_sessions.sessions import Session, get_session
+from backstay_sessions.turns import Turn, get_turn
+from backstay_tenancy.ids import new_id
+
+_LATEST = Revision()
+
+
+@post("/v1/sessions/{id:str}/fork", opt=USERS_TOO)
+async def fork_session(request: Call, id: str, data: Revision = _LATEST) -> Response[Session]:
+    """Copy a session, up to and including `message_id`. By default, all of it."""
+    fork = await request.once(
+        new_id("ses"), lambda tx, new: revisions.fork_session(tx, new, id, data), get_session
+    )
+    return request.answer(fork)
+
+
+@post("/v1/sessions/{id:str}/rewind", status_code=200, opt=USERS_TOO)
+async def rewind_session(request: Call, id: str, data: Revision = _LATEST) -> Response[Session]:
+    """Remove `message_id` and all that follows it. By default, from the user's last message.
+
+    Straight after a rewind, a further one needs `message_id` or `version`.
+    """
+    session = await request.once(
+        id, lambda tx, id: revisions.rewind_session(tx, id, data), get_session
+    )
+    return request.answer(session)
+
+
+@post("/v1/sessions/{id:str}/retry", status_code=202, opt=USERS_TOO)
+async def retry_turn(
+    request: Call, id: str, data: Revision = _LATEST, wait: Wait = 0
+) -> Response[Turn]:
+    """Answer again the user's message at or before `message_id`, removing what followed it."""
+    turn = await request.once(
+        new_id("turn"),
+        lambda tx, new: revisions.retry_turn(tx, request.runtime, new, id, data),
+        get_turn,
+    )
+    return request.answer(await await_turn(request.runtime, request.auth, turn, wait))
+
+
+@post("/v1/sessions/{id:str}/compact", status_code=202, opt=USERS_TOO)
+async def compact_session(
+    request: Call, id: str, data: Revision = _LATEST, wait: Wait = 0
+) -> Response[Turn]:
+    """Summarise, for the model, all before the user's message at or before `message_id`."""
+    turn = await request.once(
+        new_id("turn"),
+        lambda tx, new: revisions.compact_session(tx, request.runtime, new, id, data),
+        get_turn,
+    )
+    return request.answer(await await_turn(request.runtime, request.auth, turn, wait))
+
+
+ROUTES = [fork_session, rewind_session, retry_turn, compact_session]

@@ -1,0 +1,25 @@
+"""A provider that keeps failing is passed over for a short while, by every process."""
+
+from datetime import timedelta
+
+from backstay_tenancy.database import Tx
+
+FAILURES_TO_SKIP = 3
+SKIPPED_FOR = timedelta(seconds=30)
+
+
+async def note_failure(tx: Tx, provider: str) -> None:
+    """The count stays up after the pause, so that one more failure starts the next."""
+    await tx.execute(
+        """
+        INSERT INTO provider_health AS health
+        SELECT tenant_id, name, 1, clock() FROM providers WHERE name = $1
+        ON CONFLICT (tenant_id, provider)
+            DO UPDATE SET failures = health.failures + 1, failed_at = clock()
+        """,
+        provider,
+    )
+
+
+async def note_success(tx: Tx, provider: str) -> None:
+    await tx.execute("DELETE FROM provider_health WHERE provider = $1", provider)

@@ -1,0 +1,68 @@
+"""Which model a turn calls next: its own or a fallback, all on one budget of attempts."""
+
+import random
+from contextlib import suppress
+from datetime import timedelta
+
+from backstay_models.aliases import Route, UnknownModel, find_route
+from backstay_models.replies import ProviderError
+from backstay_sessions.engine.jobs import MAX_FAILURES
+from backstay_sessions.engine.journal import Journal
+from backstay_sessions.engine.steps import Yield
+from backstay_sessions.statuses import Failure
+from backstay_sessions.turns import Setback, TurnState
+
+_FIRST_RETRY_SECONDS = 0.25
+_LONGEST_RETRY_SECONDS = 900  # the most that SQS can delay a wake-up
+
+
+async def choose_route(journal: Journal, state: TurnState) -> Route | Yield | None:
+    """None if no model is left to try, and the turn has failed with the last one's error."""
+    assert state.model is not None
+    routes = [await find_route(journal.tx, state.model)]
+    if routes[0].is_failing or state.model in state.setbacks:
+        for alias in routes[0].model.fallbacks:
+            with suppress(UnknownModel):  # deleted since
+                routes.append(await find_route(journal.tx, alias))
+
+    if untried := [route for route in routes if route.model.alias not in state.setbacks]:
+        return min(untried, key=lambda route: route.is_failing)
+    retries = [
+        (retry_at, place)
+        for place, route in enumerate(routes)
+        if (retry_at := state.setbacks[route.model.alias].retry_at)
+    ]
+    if not retries:
+        state.turn.error = list(state.setbacks.values())[-1].failure
+        return None
+    retry_at, place = min(retries)
+    return Yield(retry_at) if retry_at > journal.tx.now else routes[place]
+
+
+def announce_route(journal: Journal, state: TurnState, alias: str) -> None:
+    previous, state.last_called = state.last_called or state.model, alias
+    if alias != previous:
+        setback = state.setbacks.get(previous or "")
+        journal.emit(
+            "model.fallback",
+            state.turn.id,
+            model=alias,
+            previous_model=previous,
+            reason=setback.failure.code if setback else "provider_failing",
+        )
+
+
+def note_setback(journal: Journal, state: TurnState, alias: str, error: ProviderError) -> None:
+    job, failure = journal.jobs[state.turn.id], Failure.of(error)
+    backoff = _FIRST_RETRY_SECONDS * 2**job.failures * random.uniform(0.5, 1)
+    delay = max(backoff, error.retry_after or 0)
+    job.failures += 1
+    # A request that one provider calls bad is the caller's to mend, not another's to try.
+    if error.code == "provider_rejected" or job.failures >= MAX_FAILURES:
+        state.turn.error = failure
+        return
+    again = error.retryable and delay <= _LONGEST_RETRY_SECONDS
+    state.setbacks.pop(alias, None)  # so that the newest is last
+    state.setbacks[alias] = Setback(
+        failure, journal.tx.now + timedelta(seconds=delay) if again else None
+    )

@@ -1,0 +1,166 @@
+"""Fork, rewind, retry and compact. The transcript is append-only: rows are hidden, never lost."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from backstay_sessions.engine.accepting import check_credit
+from backstay_sessions.engine.journal import Journal, open_journal
+from backstay_sessions.engine.runtime import Runtime
+from backstay_sessions.engine.turn_states import queue_turn
+from backstay_sessions.sessions import Session, get_session
+from backstay_sessions.turns import NewTurn, Turn
+from backstay_tenancy.database import Tx
+from backstay_tenancy.errors import Conflict, NotFound, SessionBusy
+
+
+class Revision(Struct, frozen=True, forbid_unknown_fields=True):
+    message_id: str | None = None
+    version: (
+        Annotated[int, Meta(ge=0, description="The session's, as last seen. A stale one gets 409.")]
+        | None
+    ) = None
+
+
+async def fork_session(tx: Tx, id: str, source_id: str, revision: Revision) -> Session:
+    """Copy a session up to and including a message. One statement makes the whole copy."""
+    async with open_journal(tx, source_id) as journal:
+        _check_version(journal, revision)
+        through = await _position(journal, revision) or journal.session.version
+        await tx.execute(
+            """
+            WITH copy_session AS (
+                INSERT INTO sessions (tenant_id, user_id, id, forked_from, version, title,
+                    title_words, metadata, model, agent, agent_version, instructions, tools,
+                    max_steps, output_schema, title_model)
+                SELECT tenant_id, user_id, $2, id, $3, title,
+                    title_words, metadata, model, agent, agent_version, instructions, tools,
+                    max_steps, output_schema, title_model
+                FROM sessions WHERE id = $1
+            ), copy_messages AS (
+                INSERT INTO messages (tenant_id, user_id, session_id, position, id, turn_id, role,
+                    parts, words, status, model, origin, opaque, external_id, created_at)
+                SELECT tenant_id, user_id, $2, position, id, turn_id, role,
+                    parts, words, status, model, origin, opaque, external_id, created_at
+                FROM messages WHERE session_id = $1 AND position <= $3 AND NOT hidden
+            )
+            INSERT INTO checkpoints
+                (tenant_id, user_id, session_id, position, through, turn_id, summary)
+            SELECT tenant_id, user_id, $2, through, through, turn_id, summary
+            FROM checkpoints WHERE session_id = $1 AND through <= $3 AND NOT hidden
+            """,
+            source_id, id, through,
+        )  # fmt: skip
+    return await get_session(tx, id)
+
+
+async def rewind_session(tx: Tx, id: str, revision: Revision) -> Session:
+    """Hide a message and all that follow it: by default, the last thing that the user said."""
+    async with open_journal(tx, id) as journal:
+        _check_idle(journal, revision)
+        if revision.message_id:
+            start = await _position(journal, revision, hidden_too=True)
+        elif revision.version is None and await _was_just_rewound(journal):
+            start = None  # a second click, since nothing says that the caller has seen the first
+        else:
+            start = await _last_question(journal, journal.session.version)
+        if start:
+            await _hide(journal, messages_from=start, summaries_from=start)
+    return await get_session(tx, id)
+
+
+async def retry_turn(
+    tx: Tx, runtime: Runtime, id: str, session_id: str, revision: Revision
+) -> Turn:
+    """Answer again the user's message at or before the one named."""
+    async with open_journal(tx, session_id) as journal:
+        _check_idle(journal, revision)
+        named = await _position(journal, revision) or journal.session.version
+        question = await _last_question(journal, named)
+        if question is None:
+            raise Conflict("The session has no message to answer again. Send one.")
+        # The model must see the question itself, not a summary of it.
+        await _hide(journal, messages_from=question + 1, summaries_from=question)
+        state = queue_turn(journal, id, NewTurn([]))
+        await check_credit(runtime, journal, state)
+    return state.turn
+
+
+async def compact_session(
+    tx: Tx, runtime: Runtime, id: str, session_id: str, revision: Revision
+) -> Turn:
+    """Summarise all before the user's message at or before the one named."""
+    async with open_journal(tx, session_id) as journal:
+        _check_idle(journal, revision)
+        named = await _position(journal, revision) or journal.session.version
+        state = queue_turn(journal, id, NewTurn([]))
+        state.compact_before = await _last_question(journal, named) or 1
+        await check_credit(runtime, journal, state)
+    return state.turn
+
+
+def _check_version(journal: Journal, revision: Revision) -> None:
+    if revision.version not in (None, journal.session.version):
+        raise Conflict(
+            f"The session is at version {journal.session.version}, not {revision.version}. "
+            "Read it again."
+        )
+
+
+def _check_idle(journal: Journal, revision: Revision) -> None:
+    _check_version(journal, revision)
+    if queue := journal.session.queue:
+        raise SessionBusy(f"The session is busy with {queue[0]}. Wait for it, or cancel it.")
+
+
+async def _position(journal: Journal, revision: Revision, hidden_too: bool = False) -> int | None:
+    """Of the message named. None if none is, or if it is hidden and that is allowed."""
+    if revision.message_id is None:
+        return None
+    row = await journal.tx.row(
+        "SELECT position, hidden FROM messages WHERE session_id = $1 AND id = $2",
+        journal.session.id, revision.message_id,
+    )  # fmt: skip
+    if row is None or (row["hidden"] and not hidden_too):
+        raise NotFound("message", revision.message_id)
+    return None if row["hidden"] else int(row["position"])
+
+
+async def _last_question(journal: Journal, at_most: int) -> int | None:
+    position: int | None = await journal.tx.value(
+        """
+        SELECT max(position) FROM messages
+        WHERE session_id = $1 AND position <= $2 AND role = 'user' AND NOT hidden
+        """,
+        journal.session.id, at_most,
+    )  # fmt: skip
+    return position
+
+
+async def _was_just_rewound(journal: Journal) -> bool:
+    """Every other change of version leaves a row at that position."""
+    return not await journal.tx.value(
+        """
+        SELECT true FROM messages WHERE session_id = $1 AND position = $2
+        UNION SELECT true FROM checkpoints WHERE session_id = $1 AND position = $2
+        """,
+        journal.session.id, journal.session.version,
+    )  # fmt: skip
+
+
+async def _hide(journal: Journal, *, messages_from: int, summaries_from: int) -> None:
+    first_hidden = await journal.tx.value(
+        """
+        WITH hide_checkpoints AS (
+            UPDATE checkpoints SET hidden = true WHERE session_id = $1 AND through >= $3
+        ), hide_messages AS (
+            UPDATE messages SET hidden = true
+            WHERE session_id = $1 AND position >= $2 AND NOT hidden RETURNING position, id
+        )
+        SELECT id FROM hide_messages ORDER BY position LIMIT 1
+        """,
+        journal.session.id, messages_from, summaries_from,
+    )  # fmt: skip
+    if first_hidden:
+        journal.session.version += 1
+        journal.emit("session.rewound", None, message_id=first_hidden)
