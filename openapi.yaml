@@ -23,6 +23,11 @@ tags:
   description: 'One user''s conversation: its settings, its model and its transcript.'
 - name: turns
   description: Sending a message and following its answer, by stream or by poll.
+- name: revisions
+  description: Editing a session's history. Nothing here refunds, and hidden messages
+    stay in storage.
+- name: files
+  description: A user's files. Their bytes travel by signed URL, with no other credential.
 - name: tools
   description: What a model or a caller can run, and the record of each run.
 - name: users
@@ -77,6 +82,7 @@ paths:
       tags:
       - sessions
       summary: List sessions
+      description: '`q` finds those whose title, or one message, has all of its words.'
       security:
       - secretKey: []
       - userToken: []
@@ -97,6 +103,12 @@ paths:
         in: query
         required: false
         description: Only those with this `external_id`.
+        schema:
+          type: string
+      - name: q
+        in: query
+        required: false
+        description: Only those with this `q`.
         schema:
           type: string
       - name: limit
@@ -594,6 +606,282 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Turn'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/sessions/{id}/fork:
+    post:
+      operationId: fork_session
+      tags:
+      - revisions
+      summary: Copy a session, up to and including `message_id`
+      description: By default, all of it.
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        required: false
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Revision'
+      responses:
+        '201':
+          description: Created
+          headers:
+            Idempotent-Replayed:
+              $ref: '#/components/headers/IdempotentReplayed'
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Session'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/sessions/{id}/rewind:
+    post:
+      operationId: rewind_session
+      tags:
+      - revisions
+      summary: Remove `message_id` and all that follows it
+      description: By default, from the user's last message. Straight after a rewind,
+        a further one needs `message_id` or `version`.
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        required: false
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Revision'
+      responses:
+        '200':
+          description: OK
+          headers:
+            Idempotent-Replayed:
+              $ref: '#/components/headers/IdempotentReplayed'
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Session'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/sessions/{id}/retry:
+    post:
+      operationId: retry_turn
+      tags:
+      - revisions
+      summary: Answer again the user's message at or before `message_id`, removing
+        what followed it
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      - name: wait
+        in: query
+        required: false
+        description: Seconds to wait for the work to end, or to wait on a person.
+        schema:
+          type: number
+          minimum: 0
+          maximum: 25
+          default: 0
+      - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        required: false
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Revision'
+      responses:
+        '202':
+          description: Accepted
+          headers:
+            Idempotent-Replayed:
+              $ref: '#/components/headers/IdempotentReplayed'
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Turn'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/sessions/{id}/compact:
+    post:
+      operationId: compact_session
+      tags:
+      - revisions
+      summary: Summarise, for the model, all before the user's message at or before
+        `message_id`
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      - name: wait
+        in: query
+        required: false
+        description: Seconds to wait for the work to end, or to wait on a person.
+        schema:
+          type: number
+          minimum: 0
+          maximum: 25
+          default: 0
+      - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        required: false
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Revision'
+      responses:
+        '202':
+          description: Accepted
+          headers:
+            Idempotent-Replayed:
+              $ref: '#/components/headers/IdempotentReplayed'
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Turn'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/files:
+    post:
+      operationId: create_file
+      tags:
+      - files
+      summary: Declare a file
+      description: Send its bytes as `upload` says, within an hour, and it becomes
+        `ready`.
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewFile'
+      responses:
+        '201':
+          description: Created
+          headers:
+            Idempotent-Replayed:
+              $ref: '#/components/headers/IdempotentReplayed'
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/File'
+        default:
+          $ref: '#/components/responses/Problem'
+    get:
+      operationId: list_files
+      tags:
+      - files
+      summary: List files
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - name: user
+        in: query
+        required: false
+        description: Only those with this `user`.
+        schema:
+          type: string
+      - name: limit
+        in: query
+        required: false
+        description: How many items a page holds.
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+          maximum: 200
+          default: 50
+      - name: cursor
+        in: query
+        required: false
+        description: The `next_cursor` of the page before.
+        schema:
+          type: string
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/FilePage'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/files/{id}:
+    get:
+      operationId: get_file
+      tags:
+      - files
+      summary: Read a file
+      description: Once it is `ready`, each answer has a `download_url` good for 15
+        minutes.
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/File'
+        default:
+          $ref: '#/components/responses/Problem'
+    delete:
+      operationId: delete_file
+      tags:
+      - files
+      summary: Delete a file and its bytes
+      description: Messages that name it stay.
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '204':
+          description: No Content
         default:
           $ref: '#/components/responses/Problem'
   /v1/tools/{name}:
@@ -1594,6 +1882,46 @@ paths:
                 $ref: '#/components/schemas/AgentPage'
         default:
           $ref: '#/components/responses/Problem'
+  /v1/agents/{name}/versions:
+    get:
+      operationId: list_agent_versions
+      tags:
+      - agents
+      summary: List an agent's versions
+      description: To go back to one, put its settings again.
+      security:
+      - secretKey: []
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+      - name: limit
+        in: query
+        required: false
+        description: How many items a page holds.
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+          maximum: 200
+          default: 50
+      - name: cursor
+        in: query
+        required: false
+        description: The `next_cursor` of the page before.
+        schema:
+          type: string
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/AgentPage'
+        default:
+          $ref: '#/components/responses/Problem'
   /v1/tenant:
     get:
       operationId: get_tenant
@@ -1864,6 +2192,15 @@ components:
         max_steps:
           type: integer
           format: int64
+        output_schema:
+          anyOf:
+          - type: object
+            additionalProperties: true
+          - type: 'null'
+        title_model:
+          anyOf:
+          - type: string
+          - type: 'null'
         created_at:
           type: string
           format: date-time
@@ -1873,6 +2210,8 @@ components:
       - model
       - tools
       - max_steps
+      - output_schema
+      - title_model
       - created_at
     AgentPage:
       type: object
@@ -1913,6 +2252,17 @@ components:
           maximum: 1000
           description: The most model calls that one turn may complete.
           default: 25
+        output_schema:
+          anyOf:
+          - type: object
+            additionalProperties: true
+          - type: 'null'
+        title_model:
+          anyOf:
+          - type: string
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.:@-]*$
+            maxLength: 128
+          - type: 'null'
       required:
       - model
       additionalProperties: false
@@ -1937,6 +2287,34 @@ components:
       - held_micros
       - available_micros
       - grants
+    Capabilities:
+      description: What a model takes besides text and tools.
+      type: object
+      properties:
+        images:
+          type: boolean
+        pdfs:
+          type: boolean
+        structured_output:
+          type: boolean
+      required:
+      - images
+      - pdfs
+      - structured_output
+    CapabilitiesInput:
+      description: What a model takes besides text and tools.
+      type: object
+      properties:
+        images:
+          type: boolean
+          default: true
+        pdfs:
+          type: boolean
+          default: true
+        structured_output:
+          type: boolean
+          default: true
+      additionalProperties: false
     Decision:
       type: object
       properties:
@@ -2069,8 +2447,11 @@ components:
           - message.delta
           - message.discarded
           - message.started
+          - model.fallback
           - model.switched
           - resync
+          - session.compacted
+          - session.rewound
           - session.updated
           - tool_run.updated
           - turn.cancelled
@@ -2128,6 +2509,10 @@ components:
           anyOf:
           - type: string
           - type: 'null'
+        reason:
+          anyOf:
+          - type: string
+          - type: 'null'
         created_at:
           type: string
           format: date-time
@@ -2158,6 +2543,85 @@ components:
       required:
       - code
       - detail
+    File:
+      description: A `pending` file has an `upload` for its first hour, and a `ready`
+        one a `download_url`.
+      type: object
+      properties:
+        id:
+          type: string
+        user:
+          type: string
+        name:
+          type: string
+        media_type:
+          type: string
+        size:
+          type: integer
+          format: int64
+        status:
+          type: string
+          x-extensible-enum:
+          - pending
+          - ready
+        upload:
+          anyOf:
+          - $ref: '#/components/schemas/Upload'
+          - type: 'null'
+        download_url:
+          anyOf:
+          - type: string
+          - type: 'null'
+        created_at:
+          type: string
+          format: date-time
+      required:
+      - id
+      - user
+      - name
+      - media_type
+      - size
+      - status
+      - upload
+      - download_url
+      - created_at
+    FilePage:
+      type: object
+      properties:
+        data:
+          type: array
+          items:
+            $ref: '#/components/schemas/File'
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+      required:
+      - data
+      - next_cursor
+    FilePart:
+      type: object
+      properties:
+        type:
+          type: string
+          const: file
+        file_id:
+          type: string
+      required:
+      - type
+      - file_id
+    FilePartInput:
+      type: object
+      properties:
+        type:
+          type: string
+          const: file
+        file_id:
+          type: string
+      required:
+      - type
+      - file_id
+      additionalProperties: false
     Grant:
       type: object
       properties:
@@ -2273,6 +2737,7 @@ components:
             anyOf:
             - $ref: '#/components/schemas/TextPart'
             - $ref: '#/components/schemas/ReasoningPart'
+            - $ref: '#/components/schemas/FilePart'
             - $ref: '#/components/schemas/ToolCallPart'
             - $ref: '#/components/schemas/ToolResultPart'
             - $ref: '#/components/schemas/UnknownType'
@@ -2344,6 +2809,17 @@ components:
         parameters:
           type: object
           additionalProperties: true
+        capabilities:
+          $ref: '#/components/schemas/Capabilities'
+        fallbacks:
+          type: array
+          items:
+            type: string
+        max_concurrency:
+          anyOf:
+          - type: integer
+            format: int64
+          - type: 'null'
         alias:
           type: string
         created_at:
@@ -2358,6 +2834,9 @@ components:
       - markup_percent
       - display_name
       - parameters
+      - capabilities
+      - fallbacks
+      - max_concurrency
       - alias
       - created_at
     ModelChoice:
@@ -2424,12 +2903,58 @@ components:
         parameters:
           type: object
           additionalProperties: true
+        capabilities:
+          $ref: '#/components/schemas/CapabilitiesInput'
+          default:
+            images: true
+            pdfs: true
+            structured_output: true
+        fallbacks:
+          type: array
+          items:
+            type: string
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.:@-]*$
+            maxLength: 128
+          maxItems: 4
+        max_concurrency:
+          anyOf:
+          - type: integer
+            format: int64
+            minimum: 1
+            maximum: 1000000
+          - type: 'null'
       required:
       - provider
       - model
       - context_window
       - max_output_tokens
       - price
+      additionalProperties: false
+    NewFile:
+      description: '`size` is in bytes, and at most 25 MiB.'
+      type: object
+      properties:
+        user:
+          type: string
+          pattern: ^[^/\x00-\x1f]+$
+          maxLength: 255
+          default: me
+        name:
+          type: string
+          minLength: 1
+          maxLength: 255
+        media_type:
+          type: string
+          pattern: ^[A-Za-z0-9!#$&^_.+-]+/[A-Za-z0-9!#$&^_.+-]+( *;.*)?$
+          maxLength: 255
+        size:
+          type: integer
+          format: int64
+          minimum: 0
+      required:
+      - name
+      - media_type
+      - size
       additionalProperties: false
     NewGrant:
       type: object
@@ -2556,7 +3081,9 @@ components:
           - type: string
           - type: array
             items:
-              $ref: '#/components/schemas/TextPartInput'
+              anyOf:
+              - $ref: '#/components/schemas/TextPartInput'
+              - $ref: '#/components/schemas/FilePartInput'
             maxItems: 100
         if_busy:
           type: string
@@ -2695,7 +3222,11 @@ components:
         protocol:
           type: string
           enum:
+          - anthropic
+          - bedrock
+          - gemini
           - openai_chat
+          - openai_responses
         base_url:
           anyOf:
           - type: string
@@ -2755,6 +3286,8 @@ components:
         max_output_tokens:
           type: integer
           format: int64
+        capabilities:
+          $ref: '#/components/schemas/Capabilities'
         price:
           $ref: '#/components/schemas/Price'
         created_at:
@@ -2765,6 +3298,7 @@ components:
       - display_name
       - context_window
       - max_output_tokens
+      - capabilities
       - price
       - created_at
     RetailModelPage:
@@ -2781,6 +3315,21 @@ components:
       required:
       - data
       - next_cursor
+    Revision:
+      type: object
+      properties:
+        message_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+        version:
+          anyOf:
+          - type: integer
+            format: int64
+            minimum: 0
+            description: The session's, as last seen. A stale one gets 409.
+          - type: 'null'
+      additionalProperties: false
     Session:
       type: object
       properties:
@@ -2789,6 +3338,15 @@ components:
         user:
           type: string
         agent:
+          anyOf:
+          - type: string
+          - type: 'null'
+        agent_version:
+          anyOf:
+          - type: integer
+            format: int64
+          - type: 'null'
+        forked_from:
           anyOf:
           - type: string
           - type: 'null'
@@ -2827,6 +3385,8 @@ components:
       - id
       - user
       - agent
+      - agent_version
+      - forked_from
       - model
       - tools
       - title
@@ -3269,6 +3829,22 @@ components:
           type: string
       required:
       - type
+    Upload:
+      description: Send the bytes as the body of this request, with no other credential.
+      type: object
+      properties:
+        url:
+          type: string
+        method:
+          type: string
+        headers:
+          type: object
+          additionalProperties:
+            type: string
+      required:
+      - url
+      - method
+      - headers
     Usage:
       description: The first four counts are disjoint. Reasoning is part of output.
       type: object

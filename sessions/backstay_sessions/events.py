@@ -45,6 +45,8 @@ ENDINGS: dict[Ending, EventType] = {
     "cancelled": "turn.cancelled",
 }
 DELTAS_KEPT_FOR = timedelta(days=1)
+# Pruned along with the deltas: a later event of the same turn says all that these did.
+_PROGRESS = [DELTA, "message.started", "turn.queued", "turn.started"]
 _BATCH = 500
 
 
@@ -140,12 +142,15 @@ async def _prune_session(tx: Tx, session_id: str) -> None:
     await tx.execute("SELECT FROM sessions WHERE id = $1 FOR NO KEY UPDATE", session_id)
     await tx.execute(
         """
-        WITH pruned AS (
-            DELETE FROM events WHERE session_id = $1 AND type = 'message.delta' AND created_at < $2
-            RETURNING id
+        WITH last_old AS (
+            SELECT max(id) AS id FROM events
+            WHERE session_id = $1 AND type = 'message.delta' AND created_at < $2
+        ), prune AS (
+            DELETE FROM events
+            WHERE session_id = $1 AND id <= (SELECT id FROM last_old) AND type = ANY($3)
         )
-        UPDATE sessions SET pruned_through = greatest(pruned_through, (SELECT max(id) FROM pruned))
+        UPDATE sessions SET pruned_through = greatest(pruned_through, (SELECT id FROM last_old))
         WHERE id = $1
         """,
-        session_id, tx.now - DELTAS_KEPT_FOR,
+        session_id, tx.now - DELTAS_KEPT_FOR, _PROGRESS,
     )  # fmt: skip

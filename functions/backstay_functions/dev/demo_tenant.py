@@ -29,7 +29,7 @@ _SCRIPTED_MODELS = {
 }
 
 
-def real_model_from_environment() -> list[RealModel]:
+def real_models_from_environment() -> list[RealModel]:
     return [*at_openai(), *at_other_vendors()]
 
 

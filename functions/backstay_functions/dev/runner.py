@@ -10,7 +10,7 @@ import uvloop
 from msgspec import structs
 
 from backstay_functions import server
-from backstay_functions.dev.demo_tenant import real_model_from_environment, stock
+from backstay_functions.dev.demo_tenant import real_models_from_environment, stock
 from backstay_functions.dev.keys import working_keys, write_private
 from backstay_functions.dev.scripted_model import with_scripted_model
 from backstay_functions.dev.welcome import welcome
@@ -41,7 +41,7 @@ class _EarlyStop:
 
 
 def run_dev(port: int, folder: Path, as_json: bool) -> None:
-    real_model, stop = real_model_from_environment(), _EarlyStop()
+    real_models, stop = real_models_from_environment(), _EarlyStop()
 
     async def run(listener: socket.socket, urls: DatabaseUrls) -> None:
         await migrate(urls.admin_url, urls.app_url)
@@ -65,9 +65,9 @@ def run_dev(port: int, folder: Path, as_json: bool) -> None:
                 signal.raise_signal(signal.SIGTERM)
                 return
             async with runtime.database.transaction(keys.tenant_id) as tx:
-                await stock(tx, runtime, url, real_model)
+                await stock(tx, runtime, url, real_models)
             write_private(folder / "dev.json", ready)
-            greeting = welcome(url, keys.api_key, folder, real_model)
+            greeting = welcome(url, keys.api_key, folder, real_models)
             click.echo(to_json(ready) if as_json else greeting)
 
         await server.serve(settings, listener, on_ready, with_scripted_model)
