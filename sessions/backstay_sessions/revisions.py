@@ -13,6 +13,8 @@ from backstay_sessions.turns import NewTurn, Turn
 from backstay_tenancy.database import Tx
 from backstay_tenancy.errors import Conflict, NotFound, SessionBusy
 
+_JUST_REWOUND = "SELECT rewound_at = version FROM sessions WHERE id = $1"
+
 
 class Revision(Struct, frozen=True, forbid_unknown_fields=True):
     message_id: str | None = None
@@ -60,12 +62,14 @@ async def rewind_session(tx: Tx, id: str, revision: Revision) -> Session:
         _check_idle(journal, revision)
         if revision.message_id:
             start = await _position(journal, revision, hidden_too=True)
-        elif revision.version is None and await _was_just_rewound(journal):
+        elif revision.version is None and await tx.value(_JUST_REWOUND, id):
             start = None  # a second click, since nothing says that the caller has seen the first
         else:
             start = await _last_question(journal, journal.session.version)
         if start:
             await _hide(journal, messages_from=start, summaries_from=start)
+            sql = "UPDATE sessions SET rewound_at = $2 WHERE id = $1"
+            await tx.execute(sql, id, journal.session.version)
     return await get_session(tx, id)
 
 
@@ -135,17 +139,6 @@ async def _last_question(journal: Journal, at_most: int) -> int | None:
         journal.session.id, at_most,
     )  # fmt: skip
     return position
-
-
-async def _was_just_rewound(journal: Journal) -> bool:
-    """Every other change of version leaves a row at that position."""
-    return not await journal.tx.value(
-        """
-        SELECT true FROM messages WHERE session_id = $1 AND position = $2
-        UNION SELECT true FROM checkpoints WHERE session_id = $1 AND position = $2
-        """,
-        journal.session.id, journal.session.version,
-    )  # fmt: skip
 
 
 async def _hide(journal: Journal, *, messages_from: int, summaries_from: int) -> None:

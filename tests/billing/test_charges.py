@@ -91,7 +91,7 @@ async def test_a_call_keeps_the_price_url_model_and_key_that_it_began_with(app, 
     await gate.reached()
 
     await app.add_model(model="next-v2", price={"input": "100", "output": "100"})
-    await app.add_provider(provider, api_key="sk-next")
+    await app.add_provider(provider, api_key="sk-next", base_url=f"{provider.url}?region=next")
     gate.open()
 
     assert (await app.settled(turn))["charge_micros"] == 20
@@ -100,6 +100,7 @@ async def test_a_call_keeps_the_price_url_model_and_key_that_it_began_with(app, 
         ("small-v1", "Bearer sk-test"),
         ("next-v2", "Bearer sk-next"),
     ]
+    assert ["region=next" in each.path for each in provider.requests] == [False, True]
 
 
 async def test_what_the_credit_cannot_cover_is_the_tenants_cost(app, provider):

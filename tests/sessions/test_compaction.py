@@ -6,7 +6,8 @@ import re
 import pytest
 
 from tests.support.client import types
-from tests.support.provider import DONE, Gate, calls, finish, http_error, says, text
+from tests.support.files import upload
+from tests.support.provider import DONE, Gate, calls, finish, http_error, says, text, usage
 
 OVERFLOW = http_error(400, "This model's maximum context length is 2000 tokens.")
 
@@ -150,13 +151,56 @@ async def test_a_rewind_or_fork_to_before_a_summary_brings_the_originals_back(ap
         assert ("The gist." in sent, "Page 0." in sent) == (summarised, not summarised)
 
 
-async def test_a_cancelled_compaction_leaves_no_summary_and_no_message(app, provider):
+async def test_a_cancelled_compaction_is_paid_for_but_leaves_no_summary(app, provider):
     session = await session_of(app, 2)
-    provider.script([text("The gi"), gate := Gate()])
+    provider.script([text("The gi"), usage(500, 2), gate := Gate()])
     turn = await app.post(f"/v1/sessions/{session}/compact")
     await gate.reached()
 
-    assert (await app.cancel(turn))["charge_micros"] == 0
+    await app.get(f"/v1/turns/{turn['id']}?wait=0.5")  # a summary has no deltas to wait for
+
+    assert (await app.cancel(turn))["charge_micros"] == 504
 
     assert len(await app.messages(session)) == 4
     assert "session.compacted" not in types(await app.events(session))
+    await app.ask(session)
+    assert "The gi" not in str(provider.requests[-1].body)
+
+
+async def test_a_summary_waits_for_credit_that_covers_all_of_it(app, provider):
+    await app.add_model(price={"input": "0", "output": "1"})
+    await app.grant(500, "u2")
+    session = await session_of(app, 2, user="u2")
+
+    turn = await app.post(f"/v1/sessions/{session}/compact?wait=25")
+
+    assert (turn["waiting_for"], len(provider.requests)) == ([{"reason": "credit"}], 2)
+
+
+async def test_files_count_towards_what_is_summarised(app, provider):
+    session = await app.new_session()
+
+    for _ in range(2):
+        pdf = await upload(app, "long.pdf", "application/pdf", b"%PDF-" + bytes(3_000_000))
+        await app.ask(session, [{"type": "file", "file_id": pdf}])
+
+    assert [is_summary(request.body) for request in provider.requests] == [False, True, False]
+    assert str(provider.requests[-1].body).count("long.pdf") == 1
+
+
+async def test_nothing_is_summarised_for_a_message_that_could_never_fit(app, provider):
+    session = await session_of(app, 2, model="narrow")
+    provider.script(OVERFLOW)
+
+    turn = await app.ask(session, page(2) * 10)
+
+    assert (turn["error"]["code"], turn["charge_micros"]) == ("context_overflow", 0)
+
+
+async def test_long_instructions_do_not_cost_a_summary_each_turn(app, provider):
+    session = await app.new_session(model="narrow", instructions="word " * 1140)
+
+    for _ in range(8):
+        await app.ask(session)
+
+    assert not any(is_summary(request.body) for request in provider.requests)

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from tests.support.provider import Gate, says
+from tests.support.provider import Gate, http_error, says
 
 
 @pytest.fixture
@@ -129,3 +129,14 @@ async def test_a_stale_version_an_unknown_message_and_a_busy_session_are_refused
     gate.open()
     await app.settled(turn)
     assert len(await app.messages(session)) == 8
+
+
+async def test_only_a_rewind_makes_the_next_one_a_double_click(app, provider, session):
+    provider.script(http_error(400, "No."))
+    await app.post(f"/v1/sessions/{session}/retry?wait=25")
+    await app.post(f"/v1/sessions/{session}/rewind")
+    fork = (await app.post(f"/v1/sessions/{session}/fork"))["id"]
+
+    await app.post(f"/v1/sessions/{fork}/rewind")
+
+    assert await transcript(app, fork) == ["Q1", "A1"]

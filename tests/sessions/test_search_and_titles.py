@@ -113,3 +113,10 @@ async def test_a_title_is_tried_once_and_its_session_may_vanish(app, shared, pro
         None,
         5,
     )
+
+
+async def test_a_turn_that_called_no_model_earns_no_title(app, shared, provider):
+    await app.post(f"/v1/sessions/{await titled_session(app)}/compact?wait=25")
+
+    await until_no_job(shared, app)
+    assert provider.requests == []

@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from tests.support.client import types
+from tests.support.files import upload
 from tests.support.provider import Gate, calls, http_error, reasoning, says, text
 
 OVERLOADED = http_error(503, "Overloaded.")
@@ -176,3 +177,46 @@ async def test_a_crowd_of_multi_step_turns_on_one_slot_and_one_wallet_all_finish
 
     assert {turn["status"] for turn in turns} == {"completed"}
     assert len(provider.requests) == 24
+
+
+@pytest.mark.parametrize(
+    "flaw",
+    [
+        {"price": {"input": "1000000", "output": "1000000"}},
+        {"context_window": 100},
+        {"capabilities": {"images": False}},
+    ],
+    ids=["dear", "narrow", "blind"],
+)
+async def test_a_fallback_that_would_serve_the_turn_worse_is_passed_over(app, provider, flaw):
+    await app.add_model("spare", **flaw)
+    await app.add_model(fallbacks=["spare"])
+    provider.script(OVERLOADED)
+    image = await upload(app, "chart.png", "image/png", b"\x89PNG")
+
+    turn = await app.ask(await app.new_session(), [{"type": "file", "file_id": image}])
+
+    assert (turn["status"], called(provider)) == ("completed", ["small", "small"])
+
+
+async def test_a_broken_fallback_does_not_fail_a_turn_that_its_own_model_can_answer(app, provider):
+    await add_fallback(app, provider)
+    provider.script(OVERLOADED, http_error(404, "That model was retired."))
+
+    turn = await app.ask(await app.new_session())
+
+    assert (turn["status"], called(provider)) == ("completed", ["small", "spare", "small"])
+
+
+async def test_a_stream_without_credit_is_refused_even_when_the_model_is_full(app, provider):
+    await app.add_model(max_concurrency=1)
+    provider.script([gate := Gate(), says("Done.")])
+    busy = await app.send(await app.new_session())
+    await gate.reached()
+
+    await app.post(
+        f"/v1/sessions/{await app.new_session('u2')}/stream", {"input": "Hi"}, expect=402
+    )
+
+    gate.open()
+    await app.settled(busy)

@@ -56,8 +56,8 @@ async def accept_to_stream(
         lease = Lease(tx.tenant_id, job, feed=Feed())
         start_turn(journal, state)
         plan = await plan_model_call(runtime, journal, lease, state)
-        if isinstance(plan, Wait) and plan.refusal:
-            raise plan.refusal
+        if isinstance(plan, Wait):
+            await check_credit(runtime, journal, state)
         assert plan is not None, "nothing has failed yet"
         step = await adopt(runtime, journal, lease, plan)
         if step is None:

@@ -13,6 +13,7 @@ from backstay_models.usage import Usage, likely_tokens
 from backstay_sessions.engine.deltas import read_stored
 from backstay_sessions.engine.journal import Journal
 from backstay_sessions.engine.slots import leave_line
+from backstay_sessions.history import Checkpoint
 from backstay_sessions.messages import Message
 from backstay_sessions.turns import Attempt, TurnState
 
@@ -80,11 +81,16 @@ async def discard(journal: Journal, state: TurnState, wasted: Produced | None) -
 
 
 async def cut_short(journal: Journal, state: TurnState, produced: Produced) -> None:
-    """Users pay for what they were sent before their own cancel. Half a summary is no use."""
-    if produced and state.attempt and not state.attempt.summarises_through:
-        await keep(journal, state, produced, "cancelled")
-    else:
+    """Users pay for what was produced before their own cancel, and for nothing if nothing was."""
+    assert state.attempt is not None
+    if not produced:
         await discard(journal, state, produced)
+    elif through := state.attempt.summarises_through:
+        await charge(journal, state, produced, whole=False)
+        # Half a summary is never used. It is kept only as the record of what was paid for.
+        await journal.add_checkpoint(state.turn.id, Checkpoint(through, produced.text), hidden=True)
+    else:
+        await keep(journal, state, produced, "cancelled")
 
 
 def reckon(produced: Produced, likely_input: int, cap: int, *, whole: bool) -> tuple[Usage, bool]:

@@ -1,8 +1,11 @@
 """Choosing what to summarise when a history outgrows its model, and asking for the summary."""
 
-from msgspec import Struct
+from bisect import bisect_left
+
+from msgspec import Struct, structs
 
 from backstay_models.aliases import Route
+from backstay_models.requests import render
 from backstay_models.transcript import (
     FilePart,
     Prompt,
@@ -11,14 +14,13 @@ from backstay_models.transcript import (
     ToolResultPart,
     Utterance,
 )
-from backstay_models.usage import BYTES_PER_TOKEN, likely_tokens
+from backstay_models.usage import BYTES_PER_TOKEN
 from backstay_sessions.engine.prompts import Draft
 from backstay_sessions.history import History, Line, fenced
 from backstay_tenancy.database import to_json
 
 _LONGEST_SUMMARY_TOKENS = 8192
 _FRAMING_TOKENS = 150
-_FILE_TOKENS = 1000
 _INSTRUCTIONS = (
     "You write summaries of conversations, so that an assistant can carry on without them. "
     "Keep facts, names, numbers, decisions, tool results and open requests. "
@@ -31,16 +33,25 @@ class Compaction(Struct, frozen=True):
     through: int
 
 
-def start_of_newest(history: History, budget: int) -> int:
-    """The position from which messages stay as they are: the last, and those that fit beside it."""
-    kept, tokens = history.lines[-1].position, 0
-    for number, group in enumerate(reversed(_groups(history.lines))):
-        tokens += likely_tokens(len(_transcribe(group).encode()))
-        tokens += _FILE_TOKENS * sum(type(part) is FilePart for part in group[0].parts)
-        if number and tokens > budget // 3:
-            break
-        kept = group[0].position
-    return kept
+def choose_cut(answer: Draft, history: History, budget: int, *, urgent: bool) -> int | None:
+    """The position from which messages stay as they are, or None if no summary would help.
+
+    The last message always stays. Those before it get a third of the room that it leaves.
+    """
+    model, lines = answer.route.model, history.lines
+    starts = [index for index, line in enumerate(lines) if line.role != "tool"]
+
+    def tokens_from(start: int) -> int:
+        kept = History(history.checkpoint, lines[start:]).utterances
+        return render(structs.replace(answer.prompt, history=kept), answer.route.target).tokens
+
+    least = tokens_from(starts[-1])
+    allowed = least + max(budget - least, 0) // 3
+    start = starts[bisect_left(starts, True, key=lambda start: tokens_from(start) <= allowed)]
+    freed = answer.rendered.tokens - tokens_from(start)
+    if least > model.context_window or not (urgent or freed > budget // 5):
+        return None
+    return lines[start].position
 
 
 def draft_compaction(route: Route, history: History, before: int, budget: int) -> Compaction | None:
@@ -66,7 +77,9 @@ def draft_compaction(route: Route, history: History, before: int, budget: int) -
     conversation = fenced("\n\n".join(passages))
     request = f"{conversation}\nSummarise the conversation above in at most {cap // 6} words."
     prompt = Prompt(_INSTRUCTIONS, [Utterance("user", [TextPart(request)])], tools=[])
-    return Compaction(Draft.of(route, prompt, cap), through)
+    # A summary that is cut off is worthless, so it waits for credit that covers its whole cap.
+    draft = structs.replace(Draft.of(route, prompt, cap), least_output_tokens=cap)
+    return Compaction(draft, through)
 
 
 def _groups(lines: list[Line]) -> list[list[Line]]:

@@ -102,15 +102,18 @@ class Journal:
         self._messages.append((message, line))
         self.emit("message.completed", message.turn_id, message=message)
 
-    async def add_checkpoint(self, turn_id: str, checkpoint: Checkpoint) -> None:
+    async def add_checkpoint(
+        self, turn_id: str, checkpoint: Checkpoint, *, hidden: bool = False
+    ) -> None:
         """Written at once, since the same transaction goes on to read the history."""
         self.session.version += 1
         await self.tx.execute(
-            "INSERT INTO checkpoints VALUES (current_tenant(), $1, $2, $3, $4, $5, $6)",
+            "INSERT INTO checkpoints VALUES (current_tenant(), $1, $2, $3, $4, $5, $6, $7)",
             self.user, self.session.id, self.session.version,
-            checkpoint.through, turn_id, checkpoint.summary,
+            checkpoint.through, turn_id, checkpoint.summary, hidden,
         )  # fmt: skip
-        self.emit("session.compacted", turn_id)
+        if not hidden:
+            self.emit("session.compacted", turn_id)
 
     def add_job(self, id: str, kind: JobKind) -> Job:
         session_id = self.session.id if kind == "turn" else None

@@ -7,12 +7,19 @@ from backstay_models.aliases import Route
 from backstay_models.replies import ProviderError, Reply
 from backstay_models.transcript import TextPart
 from backstay_sessions.engine import attempts, outcomes
-from backstay_sessions.engine.compaction import draft_compaction, start_of_newest
+from backstay_sessions.engine.compaction import choose_cut, draft_compaction
 from backstay_sessions.engine.deltas import Deltas
 from backstay_sessions.engine.journal import Journal
 from backstay_sessions.engine.leases import Lease
 from backstay_sessions.engine.prompts import Draft, draft_answer
-from backstay_sessions.engine.routing import announce_route, choose_route
+from backstay_sessions.engine.routing import (
+    Unsuitable,
+    announce_route,
+    check_affordable,
+    check_capable,
+    choose_route,
+    rule_out,
+)
 from backstay_sessions.engine.runtime import Runtime
 from backstay_sessions.engine.slots import leave_line, take_slot
 from backstay_sessions.engine.steps import Plan, Wait, Yield
@@ -30,14 +37,24 @@ async def plan_model_call(
     seconds = lease.allowance(_LONGEST_CALL_SECONDS)
     if seconds is None:
         return Yield()
-    route = await choose_route(journal, state)
-    if not isinstance(route, Route):
-        return route
+    while isinstance(route := await choose_route(journal, state), Route):
+        try:
+            return await _plan_on(runtime, journal, lease, state, route, seconds)
+        except Unsuitable as reason:
+            rule_out(state, route.model.alias, reason)
+    return route
+
+
+async def _plan_on(
+    runtime: Runtime, journal: Journal, lease: Lease, state: TurnState, route: Route, seconds: float
+) -> Plan | None:
     chosen = await _choose_request(runtime, journal, state, route)
     if chosen is None:
         return None
     (draft, through), turn, job = chosen, state.turn, journal.jobs[lease.job_id]
 
+    if route.model.alias != state.model:
+        await check_affordable(journal, draft)
     if full := await take_slot(journal, job, route.model):
         return full
     hold = await place_hold(journal.tx, turn.user, draft.quote)
@@ -84,15 +101,16 @@ async def _choose_request(
     repairing = state.repair and history.lines[-1].role == "assistant"
     note = [TextPart(state.repair)] if state.repair and repairing else []
     answer = await draft_answer(runtime, journal, route, history, note)
+    if route.model.alias != state.model:
+        await check_capable(journal, state, answer)
     if answer.rendered.tokens <= budget:
         return answer, None
-    before = start_of_newest(history, budget)
-    if state.may_compact and (compaction := draft_compaction(route, history, before, budget)):
+    # The budget leaves a margin, so a request above it may still fit.
+    too_long = bool(state.token_budget) or answer.rendered.tokens > route.model.context_window
+    before = choose_cut(answer, history, budget, urgent=too_long) if state.may_compact else None
+    if before and (compaction := draft_compaction(route, history, before, budget)):
         return compaction.draft, compaction.through
-    # The budget leaves a margin, so without a summary the request may still fit.
-    if state.obstacle and (
-        state.token_budget or answer.rendered.tokens > route.model.context_window
-    ):
+    if state.obstacle and too_long:
         turn.error = state.obstacle
         return None
     return answer, None

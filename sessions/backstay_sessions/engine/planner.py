@@ -88,7 +88,7 @@ async def _plan(runtime: Runtime, journal: Journal, lease: Lease, job: Job) -> P
 async def _complete(journal: Journal, job: Job, state: TurnState) -> None:
     await leave_line(journal, job)
     end_turn(journal, state, "completed")
-    if journal.session.wants_title:
+    if journal.session.wants_title and state.steps:
         session_id = journal.session.id
         await journal.tx.execute(
             "UPDATE sessions SET title_sought = true WHERE id = $1", session_id

@@ -32,6 +32,7 @@ class Draft(Struct, frozen=True):
     rendered: Rendered
     tariff: Tariff
     max_output_tokens: int
+    least_output_tokens: int = _LEAST_OUTPUT_TOKENS  # how far short credit may lower the cap
 
     @classmethod
     def of(cls, route: Route, prompt: Prompt, max_output_tokens: int | None = None) -> "Draft":
@@ -43,7 +44,7 @@ class Draft(Struct, frozen=True):
 
     @property
     def quote(self) -> Quote:
-        least_output = min(self.max_output_tokens, _LEAST_OUTPUT_TOKENS)
+        least_output = min(self.max_output_tokens, self.least_output_tokens)
         return Quote(
             most_micros=self.tariff.ceiling(self._most_input_tokens, self.max_output_tokens),
             least_micros=self.tariff.ceiling(self._most_input_tokens, least_output),

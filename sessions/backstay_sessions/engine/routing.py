@@ -4,20 +4,30 @@ import random
 from contextlib import suppress
 from datetime import timedelta
 
+from backstay_billing.holds import require_credit
 from backstay_models.aliases import Route, UnknownModel, find_route
 from backstay_models.replies import ProviderError
+from backstay_models.transcript import FilePart
 from backstay_sessions.engine.jobs import MAX_FAILURES
 from backstay_sessions.engine.journal import Journal
+from backstay_sessions.engine.prompts import Draft
 from backstay_sessions.engine.steps import Yield
 from backstay_sessions.statuses import Failure
 from backstay_sessions.turns import Setback, TurnState
+from backstay_tenancy.errors import BackstayError, InsufficientCredit
 
 _FIRST_RETRY_SECONDS = 0.25
 _LONGEST_RETRY_SECONDS = 900  # the most that SQS can delay a wake-up
 
 
+class Unsuitable(BackstayError):
+    """A fallback would serve this turn worse than waiting for its own model does."""
+
+    code = "fallback_unsuitable"
+
+
 async def choose_route(journal: Journal, state: TurnState) -> Route | Yield | None:
-    """None if no model is left to try, and the turn has failed with the last one's error."""
+    """None if no model is left to try, and the turn has failed with its own model's error."""
     assert state.model is not None
     routes = [await find_route(journal.tx, state.model)]
     if routes[0].is_failing or state.model in state.setbacks:
@@ -33,10 +43,33 @@ async def choose_route(journal: Journal, state: TurnState) -> Route | Yield | No
         if (retry_at := state.setbacks[route.model.alias].retry_at)
     ]
     if not retries:
-        state.turn.error = list(state.setbacks.values())[-1].failure
+        state.turn.error = state.setbacks[state.model].failure
         return None
     retry_at, place = min(retries)
     return Yield(retry_at) if retry_at > journal.tx.now else routes[place]
+
+
+async def check_capable(journal: Journal, state: TurnState, answer: Draft) -> None:
+    """A passing failure must not cost a session its history, or a question its files."""
+    assert state.model is not None
+    own = (await find_route(journal.tx, state.model)).model
+    if answer.route.model.input_budget < min(answer.rendered.tokens, own.input_budget):
+        raise Unsuitable("Its window is too small for this history.")
+    question = next(each for each in reversed(answer.prompt.history) if each.role == "user")
+    files = {part.file_id for part in question.parts if isinstance(part, FilePart)}
+    if (files & answer.prompt.files.keys()) - set(answer.rendered.file_ids):
+        raise Unsuitable("It cannot take this message's files.")
+
+
+async def check_affordable(journal: Journal, draft: Draft) -> None:
+    try:
+        await require_credit(journal.tx, journal.user, draft.quote)
+    except InsufficientCredit as refusal:
+        raise Unsuitable(refusal.detail) from None
+
+
+def rule_out(state: TurnState, alias: str, reason: Unsuitable) -> None:
+    state.setbacks[alias] = Setback(Failure.of(reason), retry_at=None)
 
 
 def announce_route(journal: Journal, state: TurnState, alias: str) -> None:
@@ -57,12 +90,11 @@ def note_setback(journal: Journal, state: TurnState, alias: str, error: Provider
     backoff = _FIRST_RETRY_SECONDS * 2**job.failures * random.uniform(0.5, 1)
     delay = max(backoff, error.retry_after or 0)
     job.failures += 1
-    # A request that one provider calls bad is the caller's to mend, not another's to try.
-    if error.code == "provider_rejected" or job.failures >= MAX_FAILURES:
+    # A request that the turn's own model calls bad is the caller's to mend, not a fallback's.
+    if (error.code == "provider_rejected" and alias == state.model) or job.failures >= MAX_FAILURES:
         state.turn.error = failure
         return
     again = error.retryable and delay <= _LONGEST_RETRY_SECONDS
-    state.setbacks.pop(alias, None)  # so that the newest is last
     state.setbacks[alias] = Setback(
         failure, journal.tx.now + timedelta(seconds=delay) if again else None
     )

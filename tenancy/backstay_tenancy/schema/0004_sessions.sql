@@ -70,6 +70,7 @@ CREATE TABLE sessions (
     title_sought   boolean NOT NULL DEFAULT false,
     queue          text[] NOT NULL DEFAULT '{}',  -- unfinished turns; only the first has a job
     version        bigint NOT NULL DEFAULT 0,     -- rises with each message, checkpoint and rewind
+    rewound_at     bigint,                        -- the version that the last rewind made
     last_event_id  bigint NOT NULL DEFAULT 0,
     pruned_through bigint NOT NULL DEFAULT 0,     -- deltas up to this event id are gone
     created_at     timestamptz NOT NULL DEFAULT clock(),
