@@ -2,6 +2,7 @@
 
 from litestar import Litestar
 from litestar.datastructures import State
+from litestar.plugins import PluginProtocol
 
 from backstay_api.calls import Call, require_credential
 from backstay_api.problems import MAX_BODY_BYTES, respond_with_problem
@@ -38,9 +39,16 @@ _GROUPS = (
 ROUTES = [route for group in _GROUPS for route in group.ROUTES]
 
 
+class _App(Litestar):
+    @staticmethod
+    def _get_default_plugins(plugins: list[PluginProtocol]) -> list[PluginProtocol]:
+        """Litestar would load pydantic just because it is installed, at 8 MB a process."""
+        return plugins
+
+
 def create_app(runtime: Runtime, *, runs_turns: bool = True) -> Litestar:
     """Without `runs_turns`, a stream leaves its turn to a worker and only follows the log."""
-    return Litestar(
+    return _App(
         [*ROUTES, *files.SIGNED_ROUTES],
         state=State({"runtime": runtime, "routes": ROUTES, "runs_turns": runs_turns}),
         request_class=Call,

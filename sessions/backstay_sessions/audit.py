@@ -104,6 +104,11 @@ _CHECKS = (
     WHERE status IN ('queued', 'running', 'waiting')
         AND NOT EXISTS (SELECT FROM jobs WHERE id = coalesce(r.turn_id, r.id))
     """,
+    # A place in a model's line belongs to a job that knows of it, and so will give it up.
+    """
+    SELECT tenant_id, format('%s has left a slot of model %L taken', job_id, alias)
+    FROM model_slots WHERE NOT EXISTS (SELECT FROM jobs WHERE id = job_id AND in_line_for = alias)
+    """,
     # Past what was pruned, the event log has no gap.
     """
     SELECT s.tenant_id, format('the event log of %s has a gap', s.id)

@@ -17,6 +17,7 @@ DAMAGE = {
     "DELETE FROM events WHERE type = 'turn.completed'": "is completed, with 0 terminal events",
     "DELETE FROM jobs": "is running, but nothing will run it",
     "UPDATE tool_runs SET status = 'queued'": "is queued, but nothing will run it",
+    "INSERT INTO model_slots SELECT tenant_id, id, 'small', 1 FROM jobs": "has left a slot",
     "DELETE FROM events WHERE id = 2": "has a gap",
 }
 

@@ -229,7 +229,15 @@ async def test_logs_are_json_and_hold_no_conversation_or_key(aws, app, provider,
 
 async def test_the_api_cold_start_imports_nothing_heavy(aws):
     script = "import sys, backstay_functions.lambdas.api; print(*sys.modules)"
-    heavy = {"boto3", "aiohttp", "httpx", "pydantic_monty", "jwt", "backstay_api.openapi"}
+    heavy = {
+        "boto3",
+        "aiohttp",
+        "httpx",
+        "pydantic",
+        "pydantic_monty",
+        "jwt",
+        "backstay_api.openapi",
+    }
 
     imported = await output_of(sys.executable, "-c", script, env=aws.env)
 

@@ -205,15 +205,15 @@ CREATE INDEX ON jobs (tenant_id, waiting_on) WHERE waiting_on IS NOT NULL;
 CALL protect('jobs', 'user_id');
 
 -- The line for a model with `max_concurrency`, whose first rows may call it. Every user's job
--- must see who is ahead, so a row says nothing of its user.
+-- must see who is ahead, so a row says nothing of its user. The audit checks `job_id`, because a
+-- foreign key would cost two statements at the end of every turn.
 CREATE TABLE model_slots (
     tenant_id text NOT NULL,
     job_id    text NOT NULL,
     alias     text NOT NULL,
     place     bigint NOT NULL,
     PRIMARY KEY (tenant_id, job_id),
-    UNIQUE (tenant_id, alias, place),
-    FOREIGN KEY (tenant_id, job_id) REFERENCES jobs DEFERRABLE INITIALLY DEFERRED
+    UNIQUE (tenant_id, alias, place)
 );
 CALL protect('model_slots');
 
