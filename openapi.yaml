@@ -889,8 +889,8 @@ paths:
       operationId: put_tool
       tags:
       - tools
-      summary: Set a built-in tool's price and limits
-      description: A tool is free until it is priced.
+      summary: Create or replace a tool
+      description: A new `http` tool's `secret` is shown in this answer only.
       security:
       - secretKey: []
       parameters:
@@ -940,7 +940,8 @@ paths:
       operationId: delete_tool
       tags:
       - tools
-      summary: Return a built-in tool to its defaults
+      summary: Delete a tool, which sessions then stop offering
+      description: A built-in one returns to its defaults.
       security:
       - secretKey: []
       parameters:
@@ -962,6 +963,23 @@ paths:
       summary: List the tools
       security:
       - secretKey: []
+      parameters:
+      - name: limit
+        in: query
+        required: false
+        description: How many items a page holds.
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+          maximum: 200
+          default: 50
+      - name: cursor
+        in: query
+        required: false
+        description: The `next_cursor` of the page before.
+        schema:
+          type: string
       responses:
         '200':
           description: OK
@@ -1173,6 +1191,40 @@ paths:
           application/json:
             schema:
               $ref: '#/components/schemas/Decision'
+      responses:
+        '200':
+          description: OK
+          headers:
+            Idempotent-Replayed:
+              $ref: '#/components/headers/IdempotentReplayed'
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ToolRun'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/tool-runs/{id}/result:
+    post:
+      operationId: give_tool_result
+      tags:
+      - tools
+      summary: Give the result of a `client` tool's run
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ClientResult'
       responses:
         '200':
           description: OK
@@ -2192,6 +2244,15 @@ components:
         max_steps:
           type: integer
           format: int64
+        approvals:
+          type: object
+          additionalProperties:
+            type: string
+            x-extensible-enum:
+            - allow
+            - ask_tenant
+            - ask_user
+            - deny
         output_schema:
           anyOf:
           - type: object
@@ -2210,6 +2271,7 @@ components:
       - model
       - tools
       - max_steps
+      - approvals
       - output_schema
       - title_model
       - created_at
@@ -2252,6 +2314,19 @@ components:
           maximum: 1000
           description: The most model calls that one turn may complete.
           default: 25
+        approvals:
+          type: object
+          additionalProperties:
+            type: string
+            enum:
+            - allow
+            - ask_tenant
+            - ask_user
+            - deny
+          maxProperties: 128
+          propertyNames:
+            minLength: 1
+            maxLength: 255
         output_schema:
           anyOf:
           - type: object
@@ -2315,6 +2390,16 @@ components:
           type: boolean
           default: true
       additionalProperties: false
+    ClientResult:
+      type: object
+      properties:
+        output: {}
+        is_error:
+          type: boolean
+          default: false
+      required:
+      - output
+      additionalProperties: false
     Decision:
       type: object
       properties:
@@ -2323,6 +2408,10 @@ components:
           - type: string
             maxLength: 1000
           - type: 'null'
+        remember:
+          type: boolean
+          description: Approve this tool for the rest of the session. For `ask_user`.
+          default: false
       additionalProperties: false
     Dropped:
       type: object
@@ -3535,9 +3624,34 @@ components:
           type: string
           x-extensible-enum:
           - builtin
+          - client
+          - http
+        description:
+          anyOf:
+          - type: string
+          - type: 'null'
+        input_schema:
+          anyOf:
+          - type: object
+            additionalProperties: true
+          - type: 'null'
+        url:
+          anyOf:
+          - type: string
+          - type: 'null'
         idempotent:
-          type: boolean
-          description: Whether a run whose outcome is unknown may be sent again.
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: May a run be sent again if its outcome is unknown? Built-in
+            tools may.
+        approval:
+          type: string
+          x-extensible-enum:
+          - allow
+          - ask_tenant
+          - ask_user
+          - deny
         user_callable:
           type: boolean
         timeout_seconds:
@@ -3550,24 +3664,23 @@ components:
           format: int64
         name:
           type: string
-        description:
-          type: string
-        input_schema:
-          type: object
-          additionalProperties: true
         created_at:
           type: string
           format: date-time
+        secret:
+          type: string
       required:
       - kind
+      - description
+      - input_schema
+      - url
       - idempotent
+      - approval
       - user_callable
       - timeout_seconds
       - price_micros
       - price_micros_per_second
       - name
-      - description
-      - input_schema
       - created_at
     ToolCallPart:
       type: object
@@ -3611,6 +3724,8 @@ components:
           type: string
         output: {}
         is_error:
+          type: boolean
+        external:
           type: boolean
       required:
       - type
@@ -3705,18 +3820,46 @@ components:
           type: string
           enum:
           - builtin
+          - client
+          - http
           default: builtin
+        description:
+          anyOf:
+          - type: string
+            minLength: 1
+            maxLength: 10000
+          - type: 'null'
+        input_schema:
+          anyOf:
+          - type: object
+            additionalProperties: true
+          - type: 'null'
+        url:
+          anyOf:
+          - type: string
+            maxLength: 2048
+          - type: 'null'
         idempotent:
-          type: boolean
-          description: Whether a run whose outcome is unknown may be sent again.
-          default: true
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: May a run be sent again if its outcome is unknown? Built-in
+            tools may.
+        approval:
+          type: string
+          enum:
+          - allow
+          - ask_tenant
+          - ask_user
+          - deny
+          default: allow
         user_callable:
           type: boolean
           default: false
         timeout_seconds:
           type: number
           exclusiveMinimum: 0
-          maximum: 30
+          maximum: 600
           default: 30
         price_micros:
           type: integer
@@ -3914,10 +4057,18 @@ components:
           x-extensible-enum:
           - approval
           - capacity
+          - client_tool
           - credit
         tool_run_id:
           anyOf:
           - type: string
+          - type: 'null'
+        approver:
+          anyOf:
+          - type: string
+            x-extensible-enum:
+            - tenant
+            - user
           - type: 'null'
       required:
       - reason

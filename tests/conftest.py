@@ -9,6 +9,7 @@ from backstay_functions.postgres.cluster import Cluster
 from tests.support.client import Client, open_http
 from tests.support.installation import Installation
 from tests.support.provider import FakeProvider
+from tests.support.tool_server import ToolServer
 
 CREDIT = 1_000_000
 
@@ -53,6 +54,12 @@ async def http():
 async def provider():
     async with FakeProvider() as provider:
         yield provider
+
+
+@pytest.fixture
+async def tools():
+    async with ToolServer() as tools:
+        yield tools
 
 
 @pytest.fixture

@@ -23,7 +23,7 @@ from backstay_tenancy.vault import Vault
 
 def assemble(settings: Settings, pool_size: int) -> tuple[Runtime, Outbox]:
     database = Database(settings.database_url, pool_size=pool_size)
-    vault = Vault(settings.master_key)
+    vault = Vault(settings.master_key, settings.second_master_key)
     runtime = Runtime(
         database,
         vault,

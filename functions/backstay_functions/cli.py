@@ -9,7 +9,7 @@ import click
 import uvloop
 from msgspec import structs
 
-from backstay_functions.settings import Settings, postgres_url
+from backstay_functions.settings import Settings, postgres_url, required
 from backstay_tenancy import migrations, tenants
 from backstay_tenancy.admin import as_owner
 from backstay_tenancy.database import to_json
@@ -104,6 +104,16 @@ def prices(model: str, provider: str | None) -> None:
     missing = "`provider`" if window else "`provider`, `context_window`"
     advice = f"Add {missing} and `max_output_tokens` for PUT /v1/models/{{alias}}."
     click.echo("\n".join([found.source, *found.caveats, advice]), err=True)
+
+
+@main.command("rotate-key")
+def rotate_key() -> None:
+    """Move every stored secret from BACKSTAY_SECOND_MASTER_KEY to BACKSTAY_MASTER_KEY."""
+    from backstay_functions.rotation import rotate
+    from backstay_tenancy.vault import Vault
+
+    vault = Vault(required("BACKSTAY_MASTER_KEY"), required("BACKSTAY_SECOND_MASTER_KEY"))
+    click.echo(f"All {_as_owner(rotate, vault)} secrets now open with BACKSTAY_MASTER_KEY alone.")
 
 
 @main.group("tenants")

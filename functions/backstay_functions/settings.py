@@ -20,6 +20,7 @@ class Bucket(Struct, frozen=True):
 class Settings(Struct, frozen=True, kw_only=True):
     database_url: str
     master_key: str
+    second_master_key: str | None
     egress_allow: list[IPv4Network | IPv6Network]
     lease_seconds: float
     sandbox: str | None
@@ -31,6 +32,7 @@ class Settings(Struct, frozen=True, kw_only=True):
         return cls(
             database_url=database_url or postgres_url("BACKSTAY_DATABASE_URL"),
             master_key=master_key or required("BACKSTAY_MASTER_KEY"),
+            second_master_key=optional("BACKSTAY_SECOND_MASTER_KEY"),
             egress_allow=_ranges("BACKSTAY_EGRESS_ALLOW"),
             lease_seconds=_seconds("BACKSTAY_LEASE_SECONDS", default=15),
             sandbox=os.environ.get("BACKSTAY_SANDBOX") or None,
@@ -39,11 +41,15 @@ class Settings(Struct, frozen=True, kw_only=True):
         )
 
     def __repr__(self) -> str:
-        return "Settings(...)"  # two of them are secrets
+        return "Settings(...)"  # some of them are secrets
+
+
+def optional(name: str) -> str | None:
+    return os.environ.get(name, "").strip() or None
 
 
 def required(name: str) -> str:
-    if value := os.environ.get(name, "").strip():
+    if value := optional(name):
         return value
     raise Misconfigured(f"{name} is not set. See docs/running.md for what it takes.")
 

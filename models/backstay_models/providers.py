@@ -118,6 +118,26 @@ async def delete_provider(tx: Tx, name: str) -> None:
             raise NotFound("provider", name)
 
 
+async def reseal_providers(tx: Tx, vault: Vault) -> int:
+    count = 0
+    for field in ("api_key", "headers"):
+        for name, base_url, sealed in await tx.rows(
+            f"""
+            SELECT name, base_url, sealed_{field} FROM providers
+            WHERE tenant_id = current_tenant() AND sealed_{field} IS NOT NULL FOR NO KEY UPDATE
+            """
+        ):
+            await tx.execute(
+                f"""
+                UPDATE providers SET sealed_{field} = $2
+                WHERE tenant_id = current_tenant() AND name = $1
+                """,
+                name, vault.reseal(sealed, tx.tenant_id, *_place(name, base_url, field)),
+            )  # fmt: skip
+            count += 1
+    return count
+
+
 def _place(name: str, base_url: str, field: str) -> tuple[str, ...]:
     # With the URL in its place, a secret cannot be opened for any other address.
     return ("providers", name, base_url, field)

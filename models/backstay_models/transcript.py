@@ -25,10 +25,11 @@ class ToolCallPart(Struct, frozen=True, tag="tool_call"):
     input: dict[str, Any]
 
 
-class ToolResultPart(Struct, frozen=True, tag="tool_result"):
+class ToolResultPart(Struct, frozen=True, tag="tool_result", omit_defaults=True):
     tool_run_id: str
     output: Any
     is_error: bool
+    external: bool = False  # it came from outside, so a model gets it inside a fence
 
 
 Part = TextPart | ReasoningPart | FilePart | ToolCallPart | ToolResultPart

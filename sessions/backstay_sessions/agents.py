@@ -7,7 +7,8 @@ from msgspec import UNSET, Meta, Struct, UnsetType, structs
 
 from backstay_models.aliases import UnknownModel
 from backstay_sessions.schemas import check_schema
-from backstay_sessions.tools.catalog import ToolNames, check_tool_names
+from backstay_sessions.tools.approvals import Policies
+from backstay_sessions.tools.catalog import ToolNames, require_tools
 from backstay_tenancy.database import Tx, violating
 from backstay_tenancy.errors import Conflict, NotFound
 from backstay_tenancy.ids import Name
@@ -17,7 +18,7 @@ from backstay_tenancy.patches import patched
 DEFAULT_MAX_STEPS = 25
 _CURRENT = """
     SELECT name, version, v.model, v.title_model, instructions, tools, max_steps, output_schema,
-           a.created_at
+           approvals, a.created_at
     FROM agents a JOIN agent_versions v USING (tenant_id, name, version)
 """
 
@@ -29,6 +30,7 @@ class AgentSettings(Struct, frozen=True, forbid_unknown_fields=True):
     max_steps: Annotated[
         int, Meta(ge=1, le=1000, description="The most model calls that one turn may complete.")
     ] = DEFAULT_MAX_STEPS
+    approvals: Policies = {}
     output_schema: dict[str, Any] | None = None
     title_model: Name | None = None
 
@@ -40,6 +42,7 @@ class Agent(Struct, frozen=True, kw_only=True):
     instructions: str | UnsetType | None = UNSET
     tools: list[str]
     max_steps: int
+    approvals: Policies
     output_schema: dict[str, Any] | None
     title_model: str | None
     created_at: datetime
@@ -50,7 +53,7 @@ class Agent(Struct, frozen=True, kw_only=True):
 
 async def put_agent(tx: Tx, name: str, settings: AgentSettings) -> Agent:
     """Each change makes a new version. Putting what is already there makes none."""
-    check_tool_names(settings.tools)
+    await require_tools(tx, settings.tools)
     if settings.output_schema is not None:
         check_schema("output_schema", settings.output_schema)
     with (
@@ -71,9 +74,10 @@ async def put_agent(tx: Tx, name: str, settings: AgentSettings) -> Agent:
             """
             WITH raised AS (UPDATE agents SET version = version + 1 WHERE name = $1 RETURNING *)
             INSERT INTO agent_versions
-            SELECT tenant_id, name, version, model, title_model, $2, $3, $4, $5 FROM raised
+            SELECT tenant_id, name, version, model, title_model, $2, $3, $4, $5, $6 FROM raised
             """,
             name, settings.instructions, settings.tools, settings.max_steps, settings.output_schema,
+            settings.approvals,
         )  # fmt: skip
     return await get_agent(tx, name)
 

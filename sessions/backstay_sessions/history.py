@@ -1,10 +1,9 @@
 """What a model is shown of a transcript: the last checkpoint's summary, and all that follows it."""
 
-from hashlib import sha256
-
 import msgspec
 from msgspec import Struct
 
+from backstay_models.fences import fenced
 from backstay_models.transcript import TextPart, Utterance
 from backstay_tenancy.database import Tx
 
@@ -34,12 +33,6 @@ class History(Struct, frozen=True):
 
 
 _decoder = msgspec.json.Decoder(History)
-
-
-def fenced(text: str) -> str:
-    """The fence is named by a digest of what it holds, so that text cannot close it."""
-    tag = f"data-{sha256(text.encode()).hexdigest()[:16]}"
-    return f"<{tag}>\n{text}\n</{tag}>"
 
 
 async def read_history(tx: Tx, session_id: str) -> History:

@@ -7,7 +7,7 @@ from msgspec import UNSET, Struct, UnsetType, structs
 from backstay_models.aliases import find_route
 from backstay_sessions.agents import DEFAULT_MAX_STEPS, find_agent
 from backstay_sessions.search import index_words, patterns
-from backstay_sessions.tools.catalog import ToolNames, check_tool_names
+from backstay_sessions.tools.catalog import ToolNames, require_tools
 from backstay_tenancy.database import Tx
 from backstay_tenancy.errors import Forbidden, InvalidRequest, NotFound
 from backstay_tenancy.ids import Label, Metadata, Name, UserId
@@ -70,19 +70,19 @@ async def create_session(tx: Tx, id: str, user: str, new: NewSession) -> Session
     if agent:
         instructions = agent.instructions or None if instructions is None else instructions
         tools = agent.tools if tools is None else tools
-    check_tool_names(tools or [])
+    await require_tools(tx, new.tools or [])
 
     await mention(tx, user)
     await tx.execute(
         """
         INSERT INTO sessions (tenant_id, user_id, id, external_id, title, title_words, metadata,
-                              model, instructions, tools,
+                              model, instructions, tools, approvals,
                               agent, agent_version, max_steps, output_schema, title_model)
-        VALUES (current_tenant(), $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)
+        VALUES (current_tenant(), $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)
         ON CONFLICT (tenant_id, user_id, external_id) DO NOTHING
         """,
         user, id, new.external_id, new.title, index_words(new.title), new.metadata,
-        model, instructions, tools or [],
+        model, instructions, tools or [], agent.approvals if agent else {},
         *(
             (agent.name, agent.version, agent.max_steps, agent.output_schema, agent.title_model)
             if agent

@@ -7,13 +7,15 @@ from msgspec import Struct
 from backstay_tenancy.errors import BackstayError
 
 # `capacity` passes by itself. It is also the reason while a payer's other calls hold their credit.
-Reason = Literal["approval", "credit", "capacity"]
-NEEDS_A_PERSON: list[Reason] = ["approval", "credit"]
+Reason = Literal["approval", "client_tool", "credit", "capacity"]
+NEEDS_A_PERSON: list[Reason] = ["approval", "client_tool", "credit"]
+Party = Literal["user", "tenant"]
 
 
 class WaitingFor(Struct, frozen=True, omit_defaults=True):
     reason: Reason
     tool_run_id: str | None = None
+    approver: Party | None = None
 
 
 class Failure(Struct, frozen=True):

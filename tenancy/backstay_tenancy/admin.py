@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 
 import asyncpg
 
-from backstay_tenancy.database import CONNECT_SECONDS, Connection, use_json
+from backstay_tenancy.database import CONNECT_SECONDS, Connection, Tx, use_json
 from backstay_tenancy.errors import Misconfigured
 
 
@@ -32,3 +32,10 @@ async def as_owner(admin_url: str) -> AsyncIterator[Connection]:
         ) from None
     finally:
         await connection.close()
+
+
+@asynccontextmanager
+async def as_tenant(owner: Connection, tenant_id: str) -> AsyncIterator[Tx]:
+    """Row security does not narrow the owner, so SQL that runs here must name the tenant."""
+    async with owner.transaction():
+        yield Tx(owner, tenant_id, None, await owner.fetchval("SELECT enter($1, NULL)", tenant_id))

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from msgspec import UNSET, Meta, Struct, UnsetType, convert, structs
 
+from backstay_tenancy.admin import as_tenant
 from backstay_tenancy.database import Connection, Tx, violating
 from backstay_tenancy.errors import Conflict, InvalidRequest, NotFound
 from backstay_tenancy.ids import Label, Name, new_id
@@ -70,9 +71,8 @@ async def create_tenant(owner: Connection, name: str) -> Access:
 
 async def issue_key(owner: Connection, tenant: str) -> Access:
     found = await find_tenant(owner, tenant)
-    async with owner.transaction():
-        now = await owner.fetchval("SELECT enter($1, NULL)", found.id)
-        key = await create_key(Tx(owner, found.id, None, now), new_id("key"), "operator")
+    async with as_tenant(owner, found.id) as tx:
+        key = await create_key(tx, new_id("key"), "operator")
     return Access(found.id, found.name, str(key.key))
 
 

@@ -11,6 +11,7 @@ import base64
 import hmac
 import os
 import struct
+from contextlib import suppress
 
 import msgspec
 from cryptography.exceptions import InvalidTag
@@ -33,36 +34,47 @@ def new_master_key() -> str:
 
 
 class Vault:
-    def __init__(self, master_key: str) -> None:
-        if len(master_key) < _KEY_BYTES:
-            raise Misconfigured(
-                f"BACKSTAY_MASTER_KEY must be at least {_KEY_BYTES} random characters. "
-                "Make one with `openssl rand -base64 32`."
-            )
-        self._master_key = master_key.encode()
-        self._wrapper = AESGCM(self.derive("wrapping"))
+    """Seals with the master key, and opens with the second one too while keys are being changed."""
+
+    def __init__(self, master_key: str, second_key: str | None = None) -> None:
+        keys = {"BACKSTAY_MASTER_KEY": master_key, "BACKSTAY_SECOND_MASTER_KEY": second_key}
+        for name, key in keys.items():
+            if key is not None and len(key) < _KEY_BYTES:
+                raise Misconfigured(
+                    f"{name} must be at least {_KEY_BYTES} random characters. "
+                    "Make one with `openssl rand -base64 32`."
+                )
+        self._master_key = master_key
+        self._wrappers = [AESGCM(_derive(key, "wrapping")) for key in keys.values() if key]
 
     def derive(self, purpose: str) -> bytes:
-        return hmac.digest(self._master_key, purpose.encode(), "sha256")
+        return _derive(self._master_key, purpose)
 
     def seal(self, secret: bytes, tenant_id: str, *place: str) -> bytes:
         context = msgspec.json.encode([tenant_id, *place])
         key = os.urandom(_KEY_BYTES)
-        wrapped = _encrypt(self._wrapper, key, context)
+        wrapped = _encrypt(self._wrappers[0], key, context)
         header = _HEADER.pack(_FORMAT, len(wrapped))
         return header + wrapped + _encrypt(AESGCM(key), secret, context)
 
     def open(self, sealed: bytes, tenant_id: str, *place: str) -> bytes:
         context = msgspec.json.encode([tenant_id, *place])
-        try:
-            end = _HEADER.size + _HEADER.unpack_from(sealed)[1]
-            key = _decrypt(self._wrapper, sealed[_HEADER.size : end], context)
-            return _decrypt(AESGCM(key), sealed[end:], context)
-        except (InvalidTag, ValueError, struct.error):
-            raise SecretUnreadable(
-                "A stored secret does not open with this BACKSTAY_MASTER_KEY. "
-                "Restore the key that sealed it, or save the secret again."
-            ) from None
+        for wrapper in self._wrappers:
+            with suppress(InvalidTag, ValueError, struct.error):
+                end = _HEADER.size + _HEADER.unpack_from(sealed)[1]
+                key = _decrypt(wrapper, sealed[_HEADER.size : end], context)
+                return _decrypt(AESGCM(key), sealed[end:], context)
+        raise SecretUnreadable(
+            "A stored secret does not open with this BACKSTAY_MASTER_KEY. "
+            "Restore the key that sealed it, or save the secret again."
+        )
+
+    def reseal(self, sealed: bytes, tenant_id: str, *place: str) -> bytes:
+        return self.seal(self.open(sealed, tenant_id, *place), tenant_id, *place)
+
+
+def _derive(master_key: str, purpose: str) -> bytes:
+    return hmac.digest(master_key.encode(), purpose.encode(), "sha256")
 
 
 def _encrypt(cipher: AESGCM, plain: bytes, context: bytes) -> bytes:

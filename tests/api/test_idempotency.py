@@ -36,7 +36,11 @@ POSTS = {
     "/v1/tool-runs?wait=25": (202, RUN, RUN | {"input": {"code": "2"}}),
     "/v1/tool-runs/{run}/cancel": (200, None, None),
 }
-DECISIONS = ["/v1/tool-runs/{run}/approve", "/v1/tool-runs/{run}/deny"]
+DECISIONS = {
+    "/v1/tool-runs/{run}/approve": {},
+    "/v1/tool-runs/{run}/deny": {},
+    "/v1/tool-runs/{run}/result": {"output": 1},
+}
 
 
 def posts_without_a_case(handlers):
@@ -102,7 +106,7 @@ async def test_a_refusal_does_not_use_up_the_key(app):
     run = await app.post("/v1/tool-runs?wait=25", RUN)
     unpaid = await app.new_session("u2")
     refusals = [
-        *((path.format(run=run["id"]), {}, 409) for path in DECISIONS),
+        *((path.format(run=run["id"]), body, 409) for path, body in DECISIONS.items()),
         ("/v1/sessions", SESSION | {"model": "missing"}, 400),
         ("/v1/turns/missing/cancel", None, 404),
         (f"/v1/sessions/{unpaid}/turns", {"input": "Hi"}, 402),

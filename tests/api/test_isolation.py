@@ -44,6 +44,7 @@ USER_ROUTES = {
     "GET /v1/tool-runs/{}",
     "POST /v1/tool-runs/{}/approve",
     "POST /v1/tool-runs/{}/deny",
+    "POST /v1/tool-runs/{}/result",
     "POST /v1/tool-runs/{}/cancel",
 }
 INTERNAL_FIELDS = {

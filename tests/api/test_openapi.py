@@ -15,6 +15,7 @@ from tests.support.client import Client
 from tests.support.commands import output_of
 from tests.support.files import declare
 from tests.support.provider import calls, reasoning, says
+from tests.support.tool_server import offer_client_tool
 
 COMMITTED = (Path(__file__).parents[2] / "openapi.yaml").read_text("utf-8")
 DOCUMENT = describe(ROUTES)
@@ -154,11 +155,11 @@ async def test_real_requests_and_answers_fit_the_document(app, provider):
         await configure(tenant, provider)
         for caller in (tenant, await tenant.as_user("u1")):
             await converse(caller, provider)
+        await decide(tenant)
         await dismantle(tenant)
 
-    # Only a run whose outcome was lost in a crash asks for approval.
     unreached = {each["operationId"] for each in OPERATIONS.values()} - referee.succeeded
-    assert unreached == {"approve_tool_run", "deny_tool_run"}
+    assert unreached == set()
 
 
 async def configure(app, provider):
@@ -185,6 +186,16 @@ async def configure(app, provider):
         assert (await app.request("GET", path)).is_success
     await app.get("/v1/agents/helper/versions")
     await app.delete(f"/v1/keys/{key['id']}")
+
+
+async def decide(app):
+    await offer_client_tool(app, approval="ask_user")
+    for verbs in (["deny"], ["approve", "result"]):
+        body = {"user": "u1", "tool": "pick", "input": {"title": "A"}}
+        path = f"/v1/tool-runs/{(await app.post('/v1/tool-runs', body))['id']}"
+        for verb in verbs:
+            await app.get(f"{path}?wait=25")
+            await app.post(f"{path}/{verb}", {"output": 1} if verb == "result" else {})
 
 
 async def converse(app, provider):

@@ -86,7 +86,7 @@ async def test_a_cancel_between_two_tools_keeps_the_first_result_and_the_chat_go
     provider.script(calls(("run_python", {"code": "6 * 7"}), ENDLESS), says("Hello again."))
     session = await app.new_session(tools=["run_python"])
     turn = await app.send(session)
-    await app.until_event(session, running_run)
+    await app.until_event(session, lambda event: event.get("tool_run", {}).get("output"))
 
     assert (await app.cancel(turn))["status"] == "cancelled"
 

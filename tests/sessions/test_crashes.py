@@ -253,22 +253,16 @@ async def test_any_other_tool_killed_mid_run_is_unknown_and_a_repeat_needs_appro
 
     await doomed.kill()
 
-    async def awaiting_approval():
-        (wait,) = (await app.settled(turn))["waiting_for"]
-        assert wait["reason"] == "approval"
-        return f"/v1/tool-runs/{wait['tool_run_id']}"
-
-    denied = await awaiting_approval()
+    waits = (await app.settled(turn))["waiting_for"]
+    assert [wait["reason"] for wait in waits] == ["approval"] * 3
+    denied, approved, _ = (f"/v1/tool-runs/{wait['tool_run_id']}" for wait in waits)
     assert "outcome_unknown" in provider.requests[1].body["messages"][-1]["content"]
     assert dispatches(await app.events(session)) == 1
-    await app.post(f"{denied}/deny", {"reason": "Not twice."}, key="k")
-    assert (await app.post(f"{denied}/deny", {"reason": "Not twice."}, key="k"))[
-        "status"
-    ] == "denied"
+    for _ in range(2):
+        await app.post(f"{denied}/deny", {"reason": "Not twice."}, key="k", expect=200)
     await app.post(f"{denied}/approve", expect=409)
-    approved = await awaiting_approval()
     await (await app.as_user("u1")).post(f"{approved}/approve")
-    assert await awaiting_approval() not in (denied, approved)
+    assert (await app.settled(turn))["waiting_for"] == waits[2:]
     await own.move_clock(hours=25)
 
     await app.until_event(session, "turn.completed")

@@ -7,7 +7,7 @@ from litestar import Response, delete, get, post, put
 from backstay_api.calls import USERS_TOO, Call
 from backstay_api.parameters import PAGE_SIZE, Cursor, Limit, Wait
 from backstay_sessions.engine import accepting, decisions
-from backstay_sessions.engine.decisions import Decision
+from backstay_sessions.engine.decisions import ClientResult, Decision
 from backstay_sessions.following import await_run
 from backstay_sessions.tools import catalog, runs
 from backstay_sessions.tools.catalog import Tool, ToolSettings
@@ -20,14 +20,17 @@ _NO_REASON = Decision()
 
 @put("/v1/tools/{name:str}")
 async def put_tool(request: Call, name: str, data: ToolSettings) -> Tool:
-    """Set a built-in tool's price and limits. A tool is free until it is priced."""
-    return await request.within(catalog.put_tool, request.runtime.sandbox, name, data)
+    """Create or replace a tool. A new `http` tool's `secret` is shown in this answer only."""
+    runtime = request.runtime
+    return await request.within(
+        catalog.put_tool, runtime.sandbox, runtime.vault, runtime.egress, name, data
+    )
 
 
 @get("/v1/tools")
-async def list_tools(request: Call) -> Page[Tool]:
+async def list_tools(request: Call, limit: Limit = PAGE_SIZE, cursor: Cursor = None) -> Page[Tool]:
     """List the tools."""
-    return Page(await request.within(catalog.list_tools, request.runtime.sandbox), None)
+    return await request.within(catalog.list_tools, request.runtime.sandbox, Paging(limit, cursor))
 
 
 @get("/v1/tools/{name:str}")
@@ -38,8 +41,8 @@ async def get_tool(request: Call, name: str) -> Tool:
 
 @delete("/v1/tools/{name:str}")
 async def delete_tool(request: Call, name: str) -> None:
-    """Return a built-in tool to its defaults."""
-    await request.within(catalog.reset_tool, name)
+    """Delete a tool, which sessions then stop offering. A built-in one returns to its defaults."""
+    await request.within(catalog.delete_tool, name)
 
 
 @post("/v1/tool-runs", status_code=202, opt=USERS_TOO)
@@ -91,6 +94,13 @@ async def deny_tool_run(request: Call, id: str, data: Decision = _NO_REASON) -> 
     return request.answer(await request.once(id, deny, runs.get_run))
 
 
+@post("/v1/tool-runs/{id:str}/result", status_code=200, opt=USERS_TOO)
+async def give_tool_result(request: Call, id: str, data: ClientResult) -> Response[ToolRun]:
+    """Give the result of a `client` tool's run."""
+    give = partial(decisions.give_result, result=data)
+    return request.answer(await request.once(id, give, runs.get_run))
+
+
 @post("/v1/tool-runs/{id:str}/cancel", status_code=200, opt=USERS_TOO)
 async def cancel_tool_run(request: Call, id: str, wait: Wait = 0) -> Response[ToolRun]:
     """Cancel a tool run. One that is running within a turn answers 409: cancel the turn.
@@ -110,5 +120,6 @@ ROUTES = [
     get_tool_run,
     approve_tool_run,
     deny_tool_run,
+    give_tool_result,
     cancel_tool_run,
 ]

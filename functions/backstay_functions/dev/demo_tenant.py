@@ -48,7 +48,7 @@ async def stock(tx: Tx, runtime: Runtime, url: str, real_models: list[RealModel]
         await put_agent(tx, AGENT, AgentSettings(model=SCRIPTED, tools=["run_python"]))
     if await _grant_once(tx):
         python = ToolSettings(user_callable=True, price_micros=100, price_micros_per_second=50)
-        await put_tool(tx, runtime.sandbox, "run_python", python)
+        await put_tool(tx, runtime.sandbox, runtime.vault, runtime.egress, "run_python", python)
         await update_tenant(tx, TenantChanges(default_agent=AGENT))
 
 

@@ -16,11 +16,11 @@ from backstay_sessions.engine.prompts import draft_answer
 from backstay_sessions.engine.runtime import Runtime
 from backstay_sessions.engine.steps import Wait
 from backstay_sessions.engine.stopping import request_cancel
-from backstay_sessions.engine.tool_calls import quote_run
 from backstay_sessions.engine.turn_states import queue_turn, start_turn
 from backstay_sessions.files.attachments import find_attachments
-from backstay_sessions.tools.catalog import check_input, check_tool_names, get_settings
+from backstay_sessions.tools.catalog import require_tools
 from backstay_sessions.tools.runs import NewToolRun, RunState, ToolRun
+from backstay_sessions.tools.tariffs import quote_run
 from backstay_sessions.turns import NewTurn, Turn, TurnState
 from backstay_tenancy.database import Tx
 from backstay_tenancy.errors import Forbidden, InvalidRequest, RateLimited, SessionBusy
@@ -67,11 +67,11 @@ async def accept_to_stream(
 
 
 async def accept_run(tx: Tx, id: str, user: str, new: NewToolRun) -> ToolRun:
-    check_tool_names([new.tool])
-    settings = await get_settings(tx, new.tool)
+    tool = (await require_tools(tx, [new.tool]))[new.tool]
+    settings = tool.settings
     if tx.user is not None and not settings.user_callable:
         raise Forbidden(f"{new.tool} is not `user_callable`. Start it with a secret key.")
-    check_input(new.tool, new.input)
+    tool.check_input(new.input)
     await mention(tx, user)
     await require_credit(tx, user, quote_run(settings))  # its lock also keeps the count still
     sql = "SELECT count(*) FROM jobs WHERE user_id = $1 AND kind = 'run'"

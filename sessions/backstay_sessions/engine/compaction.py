@@ -5,6 +5,7 @@ from bisect import bisect_left
 from msgspec import Struct, structs
 
 from backstay_models.aliases import Route
+from backstay_models.fences import fenced
 from backstay_models.requests import render
 from backstay_models.transcript import (
     FilePart,
@@ -16,7 +17,7 @@ from backstay_models.transcript import (
 )
 from backstay_models.usage import BYTES_PER_TOKEN
 from backstay_sessions.engine.prompts import Draft
-from backstay_sessions.history import History, Line, fenced
+from backstay_sessions.history import History, Line
 from backstay_tenancy.database import to_json
 
 _LONGEST_SUMMARY_TOKENS = 8192

@@ -1,32 +1,51 @@
-"""What a caller can say about one tool run: approve it, deny it or cancel it."""
+"""What a caller can say about one tool run: approve it, deny it, give its result or cancel it."""
 
-from typing import Annotated
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
 from backstay_sessions.engine.journal import Journal, open_journal
-from backstay_sessions.engine.run_states import CANCELLED, end_run, move_run
+from backstay_sessions.engine.run_states import CANCELLED, end_run, move_run, stop_run
 from backstay_sessions.engine.stopping import cancel_job
 from backstay_sessions.statuses import Failure
-from backstay_sessions.tools.runs import ToolRun, get_run
+from backstay_sessions.tools.runs import RunState, ToolRun, get_run
+from backstay_sessions.tools.tariffs import charge_run
 from backstay_tenancy.database import Tx
-from backstay_tenancy.errors import Conflict
+from backstay_tenancy.errors import Conflict, Forbidden, InvalidRequest
+
+_CLIENT_ERROR = Failure("tool_error", "The app reported that the tool failed.")
 
 
 class Decision(Struct, frozen=True, forbid_unknown_fields=True):
     reason: Annotated[str, Meta(max_length=1000)] | None = None
+    remember: Annotated[
+        bool, Meta(description="Approve this tool for the rest of the session. For `ask_user`.")
+    ] = False
+
+
+class ClientResult(Struct, frozen=True, forbid_unknown_fields=True):
+    output: Any
+    is_error: bool = False
 
 
 async def decide_run(tx: Tx, id: str, decision: Decision, *, approve: bool) -> ToolRun:
-    not_asked = Conflict(f"The run {id} is not waiting for approval. Read it for its status.")
-    session_id = (await get_run(tx, id)).session_id
-    if session_id is None:
-        raise not_asked
-    async with open_journal(tx, session_id) as journal:
-        run = (await journal.run(id)).run
-        if not run.needs_approval:
-            raise not_asked
-        await _wake_turn(journal, run)
+    async with _locked(tx, id) as (journal, state):
+        run = state.run
+        if not run.waits_for("approval"):
+            raise Conflict(f"The run {id} is not waiting for approval. Read it for its status.")
+        approver = run.waiting_for[0].approver
+        if approver == "tenant" and tx.user is not None:
+            raise Forbidden("This approval is the app's to give, with a secret key.")
+        if decision.remember:
+            if not (approve and approver == "user" and run.session_id):
+                raise InvalidRequest("`remember` goes only with approving `ask_user` in a session.")
+            await tx.execute(
+                "UPDATE sessions SET approved_tools = approved_tools || $2::text WHERE id = $1",
+                run.session_id, run.tool,
+            )  # fmt: skip
+        _end_wait(journal, state)
         run.decided_by = "tenant" if tx.user is None else "user"
         if approve:
             move_run(journal, run, "queued")
@@ -35,31 +54,52 @@ async def decide_run(tx: Tx, id: str, decision: Decision, *, approve: bool) -> T
     return run
 
 
-async def cancel_run(tx: Tx, id: str) -> ToolRun:
-    run = await get_run(tx, id)
-    if run.session_id is None:
-        journal = Journal(tx, run.user)
-        if job := await journal.job(id):
-            await cancel_job(journal, job)
-            await journal.save()
-        return await get_run(tx, id)
-
-    async with open_journal(tx, run.session_id) as journal:
-        run = (await journal.run(id)).run
-        if run.status == "running":
-            raise Conflict(f"The run has started. To stop it, cancel its turn, {run.turn_id}.")
-        if not run.ended:
-            await _wake_turn(journal, run)
-            end_run(journal, run, "cancelled", CANCELLED)
+async def give_result(tx: Tx, id: str, result: ClientResult) -> ToolRun:
+    async with _locked(tx, id) as (journal, state):
+        run, dispatch = state.run, state.dispatch
+        if dispatch is None or not run.waits_for("client_tool"):
+            raise Conflict(f"The run {id} is not waiting for a result. Read it for its status.")
+        _end_wait(journal, state)
+        state.dispatch, run.output = None, result.output
+        await charge_run(tx, run, dispatch, succeeded=not result.is_error)
+        if result.is_error:
+            end_run(journal, run, "failed", _CLIENT_ERROR)
+        else:
+            end_run(journal, run, "succeeded", None)
     return run
 
 
-async def _wake_turn(journal: Journal, run: ToolRun) -> None:
-    """A turn parks under the session's lock, which we hold, so it cannot miss this."""
-    assert run.turn_id is not None
-    job = await journal.job(run.turn_id)
-    await journal.turn(run.turn_id)
-    if job and run.status == "waiting":
-        job.wait_ends_at = None
-        if not job.leased:
-            journal.schedule(job, journal.tx.now)
+async def cancel_run(tx: Tx, id: str) -> ToolRun:
+    async with _locked(tx, id) as (journal, state):
+        run = state.run
+        if job := journal.jobs.get(run.id):
+            await cancel_job(journal, job)
+        elif run.status == "running":
+            raise Conflict(f"The run has started. To stop it, cancel its turn, {run.turn_id}.")
+        elif not run.ended:
+            _end_wait(journal, state)
+            await stop_run(journal, state, "cancelled", CANCELLED)
+    return run
+
+
+@asynccontextmanager
+async def _locked(tx: Tx, id: str) -> AsyncIterator[tuple[Journal, RunState]]:
+    """The run, under the locks that its worker parks under, so that it cannot miss a change."""
+    run = await get_run(tx, id)
+    if run.session_id and run.turn_id:
+        async with open_journal(tx, run.session_id) as journal:
+            await journal.job(run.turn_id)
+            await journal.turn(run.turn_id)
+            yield journal, await journal.run(id)
+    else:
+        journal = Journal(tx, run.user)
+        await journal.job(id)
+        yield journal, await journal.run(id)
+        await journal.save()
+
+
+def _end_wait(journal: Journal, state: RunState) -> None:
+    state.wait_ends_at = None
+    job = journal.jobs[state.run.turn_id or state.run.id]
+    if not job.leased:
+        journal.schedule(job, journal.tx.now)

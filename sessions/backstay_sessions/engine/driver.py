@@ -64,6 +64,7 @@ async def _drive(runtime: Runtime, lease: Lease, planned: Step | None) -> None:
         # The lease runs out, which counts as a failure, and another worker goes on.
         log_failure("a job was dropped", error, tenant_id=lease.tenant_id, job_id=lease.job_id)
     finally:
+        lease.stop_spawned()
         if lease.feed:
             lease.feed.close()
 
@@ -80,9 +81,11 @@ async def _advance(runtime: Runtime, lease: Lease, performed: Step | None) -> St
                     if journal.jobs[lease.job_id].cancel_requested:
                         lease.interrupt()
                     return step
-                if performed and await performed.is_intended(journal, lease):
-                    await performed.record(journal, lease)
-                step = await next_step(runtime, journal, lease)
+                unrecorded = performed and await performed.is_intended(journal, lease)
+                if performed and unrecorded and not await performed.record(journal, lease):
+                    step = performed
+                else:
+                    step = await next_step(runtime, journal, lease)
                 await journal.save()
         except Unavailable:
             if time.monotonic() > give_up_at:

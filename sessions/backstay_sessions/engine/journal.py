@@ -19,6 +19,7 @@ from backstay_sessions.events import Event, EventType, Frame
 from backstay_sessions.history import Checkpoint, History, Line, read_history
 from backstay_sessions.messages import Message
 from backstay_sessions.search import index_words
+from backstay_sessions.tools.approvals import Policies
 from backstay_sessions.tools.runs import RunState, get_run_state
 from backstay_sessions.turns import TurnState, get_turn_state
 from backstay_tenancy.database import Tx, to_json
@@ -26,7 +27,7 @@ from backstay_tenancy.errors import NotFound
 
 _SESSION_COLUMNS = """
     s.id AS session_id, s.user_id, s.model, s.instructions, s.tools, s.max_steps, s.output_schema,
-    s.queue, s.version, s.last_event_id,
+    s.approvals, s.approved_tools, s.queue, s.version, s.last_event_id,
     s.title IS NULL AND s.title_model IS NOT NULL AND NOT s.title_sought AS wants_title
 """
 
@@ -39,6 +40,8 @@ class LockedSession(Struct, rename={"id": "session_id"}):
     tools: list[str]
     max_steps: int
     output_schema: dict[str, Any] | None
+    approvals: Policies
+    approved_tools: list[str]
     wants_title: bool
     queue: list[str]
     version: int

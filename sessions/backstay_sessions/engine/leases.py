@@ -42,6 +42,7 @@ class Lease:
         self.deadline = deadline  # when this process will be stopped, by time.monotonic()
         self.feed = feed
         self.steps = 0
+        self._spawned: list[asyncio.Task[Any]] = []
         self._interrupted: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
 
     def allowance(self, seconds: float) -> float | None:
@@ -53,6 +54,15 @@ class Lease:
         if left >= seconds or (self.steps == 0 and left >= _SHORTEST_FIRST_STEP_SECONDS):
             return min(seconds, left)
         return None
+
+    def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        """A task that may outlast a step, but not the lease."""
+        self._spawned.append(task := asyncio.create_task(work))
+        return task
+
+    def stop_spawned(self) -> None:
+        for task in self._spawned:
+            task.cancel()
 
     def interrupt(self) -> None:
         """The job was cancelled, or the lease is lost. The next transaction finds out which."""

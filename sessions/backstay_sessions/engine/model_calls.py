@@ -142,19 +142,18 @@ class ModelCall:
     async def is_intended(self, journal: Journal, lease: Lease) -> bool:
         return journal.turns[lease.job_id].attempt == self._attempt
 
-    async def record(self, journal: Journal, lease: Lease) -> None:
-        state, reply = journal.turns[lease.job_id], self._reply
+    async def record(self, journal: Journal, lease: Lease) -> bool:
+        state, attempt, reply = journal.turns[lease.job_id], self._attempt, self._reply
         if self._error:
-            await outcomes.record_failure(journal, state, self._attempt, reply, self._error)
-            return
+            await outcomes.record_failure(journal, state, attempt, reply, self._error)
+            return True
         for frame in self._deltas.unstored:
             journal.log(frame)
         if reply.finish_reason is None:
             await attempts.cut_short(journal, state, attempts.Produced.of(reply))
-            return
+            return True
         journal.jobs[lease.job_id].failures = 0
-        state.setbacks.pop(self._attempt.model, None)
-        record = (
-            outcomes.record_summary if self._attempt.summarises_through else outcomes.record_answer
-        )
-        await record(journal, state, self._attempt, reply)
+        state.setbacks.pop(attempt.model, None)
+        record = outcomes.record_summary if attempt.summarises_through else outcomes.record_answer
+        await record(journal, state, attempt, reply)
+        return True

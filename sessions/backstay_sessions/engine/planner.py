@@ -6,13 +6,12 @@ from backstay_sessions.engine.jobs import MAX_FAILURES, TITLE_PREFIX, WAITS_EXPI
 from backstay_sessions.engine.journal import Journal
 from backstay_sessions.engine.leases import Lease
 from backstay_sessions.engine.model_calls import plan_model_call
-from backstay_sessions.engine.run_states import end_run, move_run, recover_run
 from backstay_sessions.engine.runtime import Runtime
 from backstay_sessions.engine.slots import leave_line
 from backstay_sessions.engine.steps import Plan, Step, Wait, Yield
 from backstay_sessions.engine.stopping import stop_job
 from backstay_sessions.engine.titles import plan_title
-from backstay_sessions.engine.tool_calls import plan_tool_call
+from backstay_sessions.engine.tool_plans import plan_tool_calls
 from backstay_sessions.engine.turn_states import end_turn, pause_turn, start_turn
 from backstay_sessions.statuses import Failure, WaitingFor
 from backstay_sessions.turns import TurnState
@@ -21,7 +20,6 @@ _GAVE_UP = Failure(
     "too_many_failures",
     f"The work was cut off {MAX_FAILURES} times in a row, by crashes or deadlines. Send it again.",
 )
-_NOT_APPROVED = Failure("approval_expired", "Nobody approved this call in time, so it did not run.")
 
 
 async def next_step(runtime: Runtime, journal: Journal, lease: Lease) -> Step | None:
@@ -56,8 +54,12 @@ async def _plan(runtime: Runtime, journal: Journal, lease: Lease, job: Job) -> P
     """The job's next call or wait. None if something else changed, and it is worth asking again."""
     if job.kind == "title":
         return await plan_title(journal, lease, job)
+    if job.failures >= MAX_FAILURES:
+        known = journal.turns[job.id].turn.error if job.kind == "turn" else None
+        await stop_job(journal, job, known or _GAVE_UP)
+        return None
     if job.kind == "run":
-        return await _plan_run(journal, lease, job, job.id)
+        return await plan_tool_calls(journal, lease, [job.id])
 
     state = await journal.turn(job.id)
     turn = state.turn
@@ -72,9 +74,7 @@ async def _plan(runtime: Runtime, journal: Journal, lease: Lease, job: Job) -> P
     elif turn.status == "queued":
         start_turn(journal, state)
     elif state.open_runs:
-        return await _plan_run(journal, lease, job, state.open_runs[0])
-    elif job.failures >= MAX_FAILURES:
-        turn.error = _GAVE_UP
+        return await plan_tool_calls(journal, lease, list(state.open_runs))
     elif state.steps >= journal.session.max_steps:
         turn.finish_reason = "max_steps"
     else:
@@ -96,34 +96,17 @@ async def _complete(journal: Journal, job: Job, state: TurnState) -> None:
         journal.add_job(TITLE_PREFIX + session_id, "title")
 
 
-async def _plan_run(journal: Journal, lease: Lease, job: Job, run_id: str) -> Plan | None:
-    state = await journal.run(run_id)
-    if state.dispatch:  # an intent with no result
-        await recover_run(journal, state)
-    elif job.failures >= MAX_FAILURES:
-        await stop_job(journal, job, _GAVE_UP)
-    else:
-        return await plan_tool_call(journal, lease, state)
-    return None
-
-
 async def _wait(journal: Journal, job: Job, wait: Wait) -> None:
     """Park the job, at no cost in compute. Waking only to wait again does not restart the clock."""
     now = journal.tx.now
-    job.wait_ends_at = job.wait_ends_at or now + WAITS_EXPIRE_AFTER
-    run = journal.runs[wait.tool_run_id].run if wait.tool_run_id else None
-
-    if now < job.wait_ends_at:
-        job.leased, job.due_at = False, job.wait_ends_at
-        job.waiting_for, job.waiting_on = wait.reason, wait.subject
-        waiting_for = WaitingFor(wait.reason, wait.tool_run_id)
-        if run and run.waiting_for != [waiting_for]:
-            move_run(journal, run, "waiting", waiting_for)
-        if job.session_id:
-            pause_turn(journal, journal.turns[job.id], waiting_for)
-    elif run and wait.reason == "approval":
-        job.wait_ends_at = None
-        end_run(journal, run, "denied", _NOT_APPROVED)
-    else:
+    if wait.until is None:
+        job.wait_ends_at = job.wait_ends_at or now + WAITS_EXPIRE_AFTER
+    until = wait.until or job.wait_ends_at
+    if until is None or until <= now:
         detail = f"It waited 24 hours for {wait.reason}, which did not come. Send it again."
         await stop_job(journal, job, Failure("wait_expired", detail))
+        return
+    job.leased, job.due_at = False, until
+    job.waiting_for, job.waiting_on = wait.reason, wait.subject
+    if job.session_id:
+        pause_turn(journal, journal.turns[job.id], wait.shown or [WaitingFor(wait.reason)])

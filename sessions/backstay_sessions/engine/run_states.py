@@ -8,7 +8,8 @@ from backstay_models.transcript import ToolCallPart, ToolResultPart
 from backstay_sessions.engine.journal import Journal
 from backstay_sessions.messages import Message
 from backstay_sessions.statuses import Failure, WaitingFor
-from backstay_sessions.tools.catalog import check_input
+from backstay_sessions.tools.catalog import Definition
+from backstay_sessions.tools.redaction import redacted
 from backstay_sessions.tools.runs import RunState, RunStatus, ToolRun
 from backstay_sessions.turns import TurnState
 from backstay_tenancy.documents import parse_json
@@ -18,24 +19,20 @@ from backstay_tenancy.ids import new_id
 Asked = tuple[ToolCallPart, Failure | None]
 
 CANCELLED = Failure("cancelled", "The run was cancelled before it had a result.")
-_UNKNOWN = Failure(
-    "outcome_unknown",
-    "The tool was started, but its result was lost. It may have taken effect, "
-    "so it was not run again.",
-)
+_LOST = Failure("outcome_unknown", "The tool was started, but its result was lost.")
 
 
-def read_call(journal: Journal, call: Call) -> Asked:
+def read_call(offered: dict[str, Definition], call: Call) -> Asked:
     """Give a model's call an id of ours, and say what is wrong with it, if anything."""
     name = call.name[:128].replace("\0", "\ufffd")
-    id, offered = new_id("run"), journal.session.tools
+    id = new_id("run")
     if name not in offered:
         detail = f"There is no tool {name!r}. The tools are: {', '.join(offered) or 'none'}."
         return ToolCallPart(id, name, {}), Failure("unknown_tool", detail)
     input: Any = {}
     try:
         input = parse_json(call.arguments or "{}")
-        check_input(name, input)
+        offered[name].check_input(input)
     except (InvalidRequest, TooLarge) as error:
         kept = input if isinstance(input, dict) else {}
         return ToolCallPart(id, name, kept), Failure("invalid_input", error.detail)
@@ -72,7 +69,8 @@ def move_run(
 
 def end_run(journal: Journal, run: ToolRun, status: RunStatus, error: Failure | None) -> None:
     """The one way out for a run. Its turn, if it has one, must be in the journal."""
-    run.error = error
+    run.error, stored = error, journal.runs[run.id]
+    stored.wait_ends_at = None
     move_run(journal, run, status)
     if run.turn_id is None:
         journal.end_job(run.id)
@@ -82,9 +80,10 @@ def end_run(journal: Journal, run: ToolRun, status: RunStatus, error: Failure | 
     state.turn.charge_micros += run.charge_micros
     if status == "unknown":
         state.doubtful_tools.append(run.tool)
-    # Some protocols have no flag for an error, so the output itself must say so.
-    output = {"error": error, **(run.output or {})} if error else run.output
-    result = ToolResultPart(run.id, output, is_error=error is not None)
+    output = redacted(run.output) if stored.external else run.output
+    if error:  # Some protocols have no flag for an error, so the output itself must say so.
+        output = {"error": error} if output is None else {"error": error, "output": output}
+    result = ToolResultPart(run.id, output, error is not None, stored.external)
     journal.append(
         Message(
             id=new_id("msg"),
@@ -96,17 +95,22 @@ def end_run(journal: Journal, run: ToolRun, status: RunStatus, error: Failure | 
     )
 
 
-async def recover_run(journal: Journal, state: RunState) -> None:
+async def recover_run(
+    journal: Journal, state: RunState, *, may_retry: bool = True, cause: Failure | None = None
+) -> None:
     """Deal with an intent that has no result: the tool may or may not have run."""
     dispatch, state.dispatch = state.dispatch, None
     if dispatch is None:
         return
     if dispatch.hold:
         await void(journal.tx, dispatch.hold)
-    if dispatch.settings.idempotent:
+    if dispatch.terms.kind == "client":
+        return  # it was only ever offered
+    if dispatch.terms.may_repeat and may_retry:
         move_run(journal, state.run, "queued")
     else:
-        end_run(journal, state.run, "unknown", _UNKNOWN)
+        detail = f"{(cause or _LOST).detail} It may have taken effect, so it is not sent again."
+        end_run(journal, state.run, "unknown", Failure(_LOST.code, detail))
 
 
 async def stop_run(journal: Journal, state: RunState, status: RunStatus, error: Failure) -> None:

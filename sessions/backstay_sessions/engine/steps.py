@@ -9,8 +9,7 @@ from backstay_billing.holds import Shortfall
 from backstay_sessions.engine.journal import Journal
 from backstay_sessions.engine.leases import Lease
 from backstay_sessions.engine.runtime import Runtime
-from backstay_sessions.statuses import Reason
-from backstay_tenancy.errors import InsufficientCredit
+from backstay_sessions.statuses import Reason, WaitingFor
 
 
 class Step(Protocol):
@@ -22,8 +21,8 @@ class Step(Protocol):
     async def is_intended(self, journal: Journal, lease: Lease) -> bool:
         """Whether the stored intent is this step's, and still has no result."""
 
-    async def record(self, journal: Journal, lease: Lease) -> None:
-        """Write that outcome and its charge."""
+    async def record(self, journal: Journal, lease: Lease) -> bool:
+        """Write that outcome and its charge. False if part of the step is still under way."""
 
 
 class Wait(Struct, frozen=True):
@@ -31,13 +30,12 @@ class Wait(Struct, frozen=True):
 
     reason: Reason
     subject: str
-    tool_run_id: str | None = None
-    refusal: InsufficientCredit | None = None
+    shown: list[WaitingFor] = []  # if there is more to say than the reason
+    until: datetime | None = None  # if the wait has a clock of its own
 
     @classmethod
-    def for_credit(cls, shortfall: Shortfall, tool_run_id: str | None = None) -> "Wait":
-        reason: Reason = "credit" if shortfall.refusal else "capacity"
-        return cls(reason, shortfall.payer, tool_run_id, shortfall.refusal)
+    def for_credit(cls, shortfall: Shortfall) -> "Wait":
+        return cls("credit" if shortfall.refusal else "capacity", shortfall.payer)
 
 
 class Yield(Struct, frozen=True):

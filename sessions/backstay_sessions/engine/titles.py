@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from backstay_billing.holds import absorb
 from backstay_models.aliases import UnknownModel, find_route
+from backstay_models.fences import fenced
 from backstay_models.replies import Reply
 from backstay_models.transcript import Prompt, TextPart, Utterance
 from backstay_sessions.engine.attempts import Produced, bill_for, reckon
@@ -14,7 +15,7 @@ from backstay_sessions.engine.prompts import Draft
 from backstay_sessions.engine.runtime import Runtime
 from backstay_sessions.engine.slots import leave_line, take_slot
 from backstay_sessions.engine.steps import Plan, Yield
-from backstay_sessions.history import fenced, read_history
+from backstay_sessions.history import read_history
 from backstay_sessions.sessions import get_session, save_labels
 from backstay_tenancy.errors import NotFound
 
@@ -68,7 +69,7 @@ class TitleCall:
     async def is_intended(self, journal: Journal, lease: Lease) -> bool:
         return True  # recording it ends the job, so the fence has already said so
 
-    async def record(self, journal: Journal, lease: Lease) -> None:
+    async def record(self, journal: Journal, lease: Lease) -> bool:
         tx, draft, reply = journal.tx, self._draft, self._reply
         lines = reply.text.replace("\0", "").strip().splitlines()
         if reply.finish_reason == "stop" and lines:
@@ -81,6 +82,7 @@ class TitleCall:
             await absorb(tx, journal.user, bill)
         await leave_line(journal, journal.jobs[lease.job_id])
         journal.end_job(lease.job_id)
+        return True
 
     async def _name_session(self, journal: Journal, title: str) -> None:
         # Nothing that holds a session's lock waits for its title job, so this order is safe.

@@ -1,81 +1,37 @@
-"""The step that runs a tool, for a turn or directly."""
+"""The step that runs tools: all at the same time, each recorded as soon as it ends."""
 
-import math
+import asyncio
 import time
+from datetime import timedelta
+from functools import partial
 
-from backstay_billing.holds import Bill, Quote, Shortfall, place_hold, settle, void
-from backstay_sandbox.contract import Execution, Limits
+from backstay_sessions.engine.jobs import MAX_FAILURES
 from backstay_sessions.engine.journal import Journal
 from backstay_sessions.engine.leases import Lease
-from backstay_sessions.engine.run_states import CANCELLED, end_run, move_run
+from backstay_sessions.engine.run_states import CANCELLED, end_run, recover_run
 from backstay_sessions.engine.runtime import Runtime
-from backstay_sessions.engine.steps import Plan, Wait, Yield
-from backstay_sessions.engine.turn_states import resume_turn
-from backstay_sessions.statuses import Failure
-from backstay_sessions.tools.catalog import ToolSettings, get_settings
-from backstay_sessions.tools.runs import Dispatch, RunState, ToolRun
-from backstay_tenancy.errors import Unavailable
-from backstay_tenancy.ids import new_id
+from backstay_sessions.tools.catalog import Definition
+from backstay_sessions.tools.executors import Outcome, execute
+from backstay_sessions.tools.runs import Dispatch, ToolRun
+from backstay_sessions.tools.tariffs import charge_run
 
-_SHORTEST_RUN_SECONDS = 1
-
-
-def quote_run(settings: ToolSettings) -> Quote:
-    shortest = min(settings.timeout_seconds, _SHORTEST_RUN_SECONDS)
-    return Quote(
-        most_micros=settings.price_micros + _time_price(settings, settings.timeout_seconds),
-        least_micros=settings.price_micros + _time_price(settings, shortest),
-    )
-
-
-async def plan_tool_call(journal: Journal, lease: Lease, state: RunState) -> Plan:
-    run = state.run
-    turn = journal.turns[run.turn_id] if run.turn_id else None
-    if turn and run.tool in turn.doubtful_tools and not run.decided_by:
-        return Wait("approval", run.id, run.id)
-    settings = await get_settings(journal.tx, run.tool)
-    seconds = lease.allowance(settings.timeout_seconds)
-    if seconds is None:
-        return Yield()
-
-    hold, quote = None, quote_run(settings)
-    if quote.most_micros:
-        placed = await place_hold(journal.tx, run.user, quote)
-        if isinstance(placed, Shortfall):
-            return Wait.for_credit(placed, run.id)
-        hold = placed
-        if hold.amount_micros < quote.most_micros:
-            for_time = hold.amount_micros - settings.price_micros
-            seconds = min(seconds, for_time * 1000 // settings.price_micros_per_second / 1000)
-
-    if turn:
-        resume_turn(journal, turn)
-    state.dispatch = Dispatch(new_id("try"), settings, seconds, hold)
-    move_run(journal, run, "running")
-    return ToolCall(run, state.dispatch)
+_FIRST_RETRY = timedelta(seconds=0.125)
 
 
 class ToolCall:
-    def __init__(self, run: ToolRun, dispatch: Dispatch) -> None:
+    def __init__(self, tool: Definition, run: ToolRun, dispatch: Dispatch) -> None:
+        self._tool = tool
         self._run = run
         self._dispatch = dispatch
-        self._outcome: Execution | Unavailable | None = None  # None if it was stopped
         self._started_at: float | None = None
-        self._seconds = 0.0
 
-    async def perform(self, runtime: Runtime, lease: Lease) -> None:
-        limits = Limits(seconds=self._dispatch.seconds)
-        work = runtime.sandbox.run(
-            self._run.input["code"], limits, self._start_clock, lease.tenant_id
-        )
-        try:
-            self._outcome = await lease.unless_interrupted(work, may_stop=self._may_stop)
-        except Unavailable as error:
-            self._outcome = error
-        if isinstance(self._outcome, Execution):
-            self._seconds = self._outcome.seconds
-        elif self._outcome is None and self._started_at is not None:
-            self._seconds = min(time.monotonic() - self._started_at, limits.seconds)
+    async def perform(self, runtime: Runtime, lease: Lease) -> Outcome:
+        seconds = self._dispatch.seconds
+        work = execute(runtime, lease.tenant_id, self._tool, self._run, seconds, self._start_clock)
+        if outcome := await lease.unless_interrupted(work, may_stop=self._may_stop):
+            return outcome
+        used = 0 if self._started_at is None else time.monotonic() - self._started_at
+        return Outcome(error=CANCELLED, seconds=min(used, seconds))
 
     async def is_intended(self, journal: Journal, lease: Lease) -> bool:
         open_runs = journal.turns[lease.job_id].open_runs if lease.session_id else [lease.job_id]
@@ -83,62 +39,52 @@ class ToolCall:
             return False
         return (await journal.run(self._run.id)).dispatch == self._dispatch
 
-    async def record(self, journal: Journal, lease: Lease) -> None:
+    async def record(self, journal: Journal, outcome: Outcome) -> None:
         state = await journal.run(self._run.id)
-        state.dispatch, run, outcome = None, state.run, self._outcome
-        error: Failure | None = CANCELLED
-        if isinstance(outcome, Unavailable):
-            error = Failure.of(outcome)
-        elif outcome:
-            error = Failure(outcome.failure, outcome.detail) if outcome.failure else None
-            run.output = {
-                "stdout": outcome.stdout,
-                "stderr": outcome.stderr,
-                "truncated": outcome.truncated,
-                "files": [],
-            }
-        await self._charge(journal, run, succeeded=error is None)
-        journal.jobs[lease.job_id].failures = 0
-        if outcome is None:
+        run, error = state.run, outcome.error
+        if outcome.uncertain:
+            state.retry_at = journal.tx.now + _FIRST_RETRY * 2**state.tries
+            await recover_run(journal, state, may_retry=state.tries < MAX_FAILURES, cause=error)
+            return
+        state.dispatch, run.output = None, outcome.output
+        await charge_run(
+            journal.tx, run, self._dispatch, succeeded=error is None, seconds=outcome.seconds
+        )
+        if error is CANCELLED:
             end_run(journal, run, "cancelled", error)
         else:
             end_run(journal, run, "failed" if error else "succeeded", error)
 
     def _may_stop(self) -> bool:
-        """Only what could be run again may be stopped halfway. The rest ends with its result."""
-        return self._dispatch.settings.idempotent or self._started_at is None
+        """Only code that could be run again is stopped halfway. The rest ends with its result."""
+        terms = self._dispatch.terms
+        return self._started_at is None or (terms.kind == "builtin" and terms.may_repeat)
 
     def _start_clock(self) -> None:
         self._started_at = time.monotonic()
 
-    async def _charge(self, journal: Journal, run: ToolRun, *, succeeded: bool) -> None:
-        """Time in the sandbox is always paid for, and the run's own price only on success."""
-        hold, settings = self._dispatch.hold, self._dispatch.settings
-        if hold is None:
-            return
-        micros = _time_price(settings, self._seconds) + settings.price_micros * succeeded
-        if not micros:
-            await void(journal.tx, hold)
-            return
-        bill = Bill(
-            charge_micros=micros,
-            cost_micros=0,
-            usage={"runs": int(succeeded), "milliseconds": _milliseconds(self._seconds)},
-            unit_prices={
-                "price_micros": settings.price_micros,
-                "price_micros_per_second": settings.price_micros_per_second,
-            },
-            session_id=run.session_id,
-            turn_id=run.turn_id,
-            tool_run_id=run.id,
-            tool=run.tool,
-        )
-        run.charge_micros = await settle(journal.tx, hold, bill)
 
+class ToolCalls:
+    def __init__(self, calls: list[ToolCall]) -> None:
+        self._calls = calls  # those whose outcome is not known to be stored
+        self._tasks: dict[ToolCall, asyncio.Task[Outcome]] = {}
 
-def _milliseconds(seconds: float) -> int:
-    return math.ceil(round(seconds * 1000, 6))
+    async def perform(self, runtime: Runtime, lease: Lease) -> None:
+        """Returns when the first ends, while the others go on."""
+        self._tasks = self._tasks or {
+            call: lease.spawn(call.perform(runtime, lease)) for call in self._calls
+        }
+        pending = [self._tasks[call] for call in self._calls]
+        await asyncio.wait(pending, return_when=asyncio.FIRST_COMPLETED)
 
+    async def is_intended(self, journal: Journal, lease: Lease) -> bool:
+        return any([await call.is_intended(journal, lease) for call in self._calls])
 
-def _time_price(settings: ToolSettings, seconds: float) -> int:
-    return -(-settings.price_micros_per_second * _milliseconds(seconds) // 1000)
+    async def record(self, journal: Journal, lease: Lease) -> bool:
+        journal.jobs[lease.job_id].failures = 0
+        ended = [call for call in self._calls if self._tasks[call].done()]
+        for call in ended:
+            if await call.is_intended(journal, lease):
+                await call.record(journal, self._tasks[call].result())
+            journal.tx.after_commit(partial(self._calls.remove, call))
+        return len(ended) == len(self._calls)

@@ -46,10 +46,10 @@ def start_turn(journal: Journal, state: TurnState) -> None:
     state.input = []
 
 
-def pause_turn(journal: Journal, state: TurnState, waiting_for: WaitingFor) -> None:
+def pause_turn(journal: Journal, state: TurnState, waiting_for: list[WaitingFor]) -> None:
     turn = state.turn
-    if turn.waiting_for != [waiting_for]:
-        turn.status, turn.waiting_for = "waiting", [waiting_for]
+    if turn.waiting_for != waiting_for:
+        turn.status, turn.waiting_for = "waiting", waiting_for
         journal.emit("turn.waiting", turn.id, turn=turn)
 
 

@@ -1,100 +1,199 @@
-"""The tools that a tenant can offer, with its own settings for each. So far: `run_python`."""
+"""The tools that a tenant offers: the built-in one, and its own `http` and `client` tools."""
 
+import base64
+import re
+import secrets
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct, convert, structs
+from msgspec import UNSET, Meta, Struct, UnsetType, structs
 
 from backstay_models.transcript import ToolSpec
 from backstay_sandbox.contract import Sandbox
-from backstay_sessions.schemas import fault_in
+from backstay_sessions.schemas import check_schema, fault_in
+from backstay_sessions.tools.approvals import Policy
 from backstay_tenancy.database import Tx, to_json
+from backstay_tenancy.egress.guard import Egress
 from backstay_tenancy.errors import InvalidRequest, NotFound, TooLarge
 from backstay_tenancy.ids import Name
+from backstay_tenancy.pages import Page, Paging, newest_first
+from backstay_tenancy.vault import Vault
 
 ToolNames = Annotated[list[Name], Meta(max_length=128)]
 _Micros = Annotated[int, Meta(ge=0, le=10**12)]
-_MAX_INPUT_LENGTH = 100_000
 
-_SCHEMAS: dict[str, dict[str, Any]] = {
-    "run_python": {
-        "type": "object",
-        "properties": {"code": {"type": "string", "description": "The Python code to run."}},
-        "required": ["code"],
-        "additionalProperties": False,
-    }
+RUN_PYTHON = "run_python"
+_PYTHON_SCHEMA = {
+    "type": "object",
+    "properties": {"code": {"type": "string", "description": "The Python code to run."}},
+    "required": ["code"],
+    "additionalProperties": False,
 }
+_PYTHON_SECONDS = 30
+_MAX_INPUT_LENGTH = 100_000
+_OWN_NAME = re.compile(r"(?!.*__)[A-Za-z][A-Za-z0-9_-]{0,63}")  # `__` is kept for connectors
+
+# The built-in tool is there from the start, whether or not the tenant has given it a row.
+_SELECT = f"""
+    SELECT name, settings, sealed_secret, created_at FROM tools
+    UNION ALL SELECT '{RUN_PYTHON}', '{{}}', NULL, created_at FROM tenants
+    WHERE NOT EXISTS (SELECT FROM tools WHERE name = '{RUN_PYTHON}')
+"""
 
 
 class ToolSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    kind: Literal["builtin"] = "builtin"
+    kind: Literal["builtin", "http", "client"] = "builtin"
+    description: Annotated[str, Meta(min_length=1, max_length=10_000)] | None = None
+    input_schema: dict[str, Any] | None = None
+    url: Annotated[str, Meta(max_length=2048)] | None = None
     idempotent: Annotated[
-        bool, Meta(description="Whether a run whose outcome is unknown may be sent again.")
-    ] = True
+        bool | None,
+        Meta(description="May a run be sent again if its outcome is unknown? Built-in tools may."),
+    ] = None
+    approval: Policy = "allow"
     user_callable: bool = False
-    timeout_seconds: Annotated[float, Meta(gt=0, le=30)] = 30
+    timeout_seconds: Annotated[float, Meta(gt=0, le=600)] = _PYTHON_SECONDS
     price_micros: _Micros = 0
     price_micros_per_second: _Micros = 0
+
+    @property
+    def may_repeat(self) -> bool:
+        return self.kind == "builtin" if self.idempotent is None else self.idempotent
 
 
 class Tool(ToolSettings, frozen=True, kw_only=True):
     name: str
-    description: str
-    input_schema: dict[str, Any]
+    created_at: datetime
+    secret: str | UnsetType = UNSET  # signs an `http` tool's requests; shown once, when it is made
+
+
+class Definition(Struct, frozen=True):
+    name: str
+    settings: ToolSettings
+    sealed_secret: bytes | None
     created_at: datetime
 
+    @property
+    def input_schema(self) -> dict[str, Any]:
+        return self.settings.input_schema or _PYTHON_SCHEMA
 
-def check_tool_names(names: list[str]) -> None:
-    for name in names:
-        if name not in _SCHEMAS:
-            raise InvalidRequest(f"There is no tool {name!r}. Choose from: {', '.join(_SCHEMAS)}.")
+    def spec(self, sandbox: Sandbox) -> ToolSpec:
+        description = self.settings.description or sandbox.description
+        return ToolSpec(self.name, description, self.input_schema)
+
+    def shown(self, sandbox: Sandbox) -> Tool:
+        fields = structs.asdict(self.settings) | structs.asdict(self.spec(sandbox))
+        fields["idempotent"] = self.settings.may_repeat
+        return Tool(**fields, created_at=self.created_at)
+
+    def secret(self, vault: Vault, tenant_id: str) -> str:
+        assert self.sealed_secret is not None
+        return vault.open(self.sealed_secret, tenant_id, "tools", self.name).decode()
+
+    def takes(self, input: object) -> bool:
+        return fault_in(input, self.input_schema) is None
+
+    def check_input(self, input: object) -> None:
+        if len(to_json(input)) > _MAX_INPUT_LENGTH:
+            raise TooLarge(
+                f"The input of {self.name} is over {_MAX_INPUT_LENGTH} characters. Shorten it."
+            )
+        if fault := fault_in(input, self.input_schema):
+            raise InvalidRequest(f"The input of {self.name} does not fit its schema: {fault}")
+
+
+async def find_tools(tx: Tx, names: list[str]) -> dict[str, Definition]:
+    """In the order of `names`, less any that do not exist."""
+    if not names:
+        return {}
+    sql = f"SELECT * FROM ({_SELECT}) tool WHERE name = ANY($1) ORDER BY array_position($1, name)"
+    return {tool.name: tool for tool in await tx.all(Definition, sql, names)}
+
+
+async def require_tools(tx: Tx, names: list[str]) -> dict[str, Definition]:
     if len(set(names)) < len(names):
         raise InvalidRequest("`tools` names a tool twice. Name each once.")
-
-
-def check_input(name: str, input: object) -> None:
-    if len(to_json(input)) > _MAX_INPUT_LENGTH:
-        raise TooLarge(f"The input of {name} is over {_MAX_INPUT_LENGTH} characters. Shorten it.")
-    if fault := fault_in(input, _SCHEMAS[name]):
-        raise InvalidRequest(f"The input of {name} does not fit its schema: {fault}")
-
-
-def specify(sandbox: Sandbox, name: str) -> ToolSpec:
-    return ToolSpec(name, sandbox.description, _SCHEMAS[name])
-
-
-async def get_settings(tx: Tx, name: str) -> ToolSettings:
-    stored = await tx.value("SELECT settings FROM tools WHERE name = $1", name)
-    return convert(stored or {}, ToolSettings)
+    found = await find_tools(tx, names)
+    if missing := set(names) - found.keys():
+        raise InvalidRequest(f"There is no tool {min(missing)!r}. Choose one from GET /v1/tools.")
+    return found
 
 
 async def get_tool(tx: Tx, sandbox: Sandbox, name: str) -> Tool:
-    if name not in _SCHEMAS:
-        raise NotFound("tool", name)
-    return Tool(
-        **structs.asdict(await get_settings(tx, name)),
-        **structs.asdict(specify(sandbox, name)),
-        created_at=await tx.value("SELECT created_at FROM tenants"),
-    )
+    if tool := (await find_tools(tx, [name])).get(name):
+        return tool.shown(sandbox)
+    raise NotFound("tool", name)
 
 
-async def list_tools(tx: Tx, sandbox: Sandbox) -> list[Tool]:
-    return [await get_tool(tx, sandbox, name) for name in _SCHEMAS]
+async def list_tools(tx: Tx, sandbox: Sandbox, paging: Paging) -> Page[Tool]:
+    page = await newest_first(tx, Definition, _SELECT, paging, key="name")
+    return page.map(lambda tool: tool.shown(sandbox))
 
 
-async def put_tool(tx: Tx, sandbox: Sandbox, name: str, settings: ToolSettings) -> Tool:
-    check_tool_names([name])
-    await tx.execute(
+async def put_tool(
+    tx: Tx, sandbox: Sandbox, vault: Vault, egress: Egress, name: str, settings: ToolSettings
+) -> Tool:
+    _check(name, settings)
+    secret, sealed = "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode(), None
+    if settings.url is not None:
+        egress.check_url(settings.url)
+        sealed = vault.seal(secret.encode(), tx.tenant_id, "tools", name)
+    is_new_secret = await tx.value(
         """
-        INSERT INTO tools (tenant_id, name, settings) VALUES (current_tenant(), $1, $2)
-        ON CONFLICT (tenant_id, name) DO UPDATE SET settings = $2
+        INSERT INTO tools AS old (tenant_id, name, settings, sealed_secret)
+        VALUES (current_tenant(), $1, $2, $3)
+        ON CONFLICT (tenant_id, name)
+            DO UPDATE SET settings = $2, sealed_secret = coalesce(old.sealed_secret, $3)
+        RETURNING sealed_secret = $3
         """,
-        name, settings,
+        name, settings, sealed,
     )  # fmt: skip
-    return await get_tool(tx, sandbox, name)
+    tool = await get_tool(tx, sandbox, name)
+    return structs.replace(tool, secret=secret) if is_new_secret else tool
 
 
-async def reset_tool(tx: Tx, name: str) -> None:
-    if name not in _SCHEMAS:
+async def delete_tool(tx: Tx, name: str) -> None:
+    deleted = await tx.value("DELETE FROM tools WHERE name = $1 RETURNING true", name)
+    if not deleted and name != RUN_PYTHON:
         raise NotFound("tool", name)
-    await tx.execute("DELETE FROM tools WHERE name = $1", name)
+
+
+async def reseal_tools(tx: Tx, vault: Vault) -> int:
+    rows = await tx.rows(
+        """
+        SELECT name, sealed_secret FROM tools
+        WHERE tenant_id = current_tenant() AND sealed_secret IS NOT NULL FOR NO KEY UPDATE
+        """
+    )
+    for name, sealed in rows:
+        await tx.execute(
+            "UPDATE tools SET sealed_secret = $2 WHERE tenant_id = current_tenant() AND name = $1",
+            name, vault.reseal(sealed, tx.tenant_id, "tools", name),
+        )  # fmt: skip
+    return len(rows)
+
+
+def _check(name: str, settings: ToolSettings) -> None:
+    if (settings.url is not None) != (settings.kind == "http"):
+        raise InvalidRequest("An `http` tool needs a `url`, and no other kind takes one.")
+    if (settings.kind == "builtin") != (name == RUN_PYTHON):
+        raise InvalidRequest(
+            f"The one `builtin` tool is {RUN_PYTHON}. Any other needs `kind` `http` or `client`."
+        )
+    if settings.kind == "builtin":
+        if settings.input_schema not in (None, _PYTHON_SCHEMA):
+            raise InvalidRequest(f"The `input_schema` of {RUN_PYTHON} is fixed. Leave it out.")
+        if settings.timeout_seconds > _PYTHON_SECONDS:
+            raise InvalidRequest(f"`timeout_seconds` of {RUN_PYTHON} is at most {_PYTHON_SECONDS}.")
+        return
+    if not _OWN_NAME.fullmatch(name):
+        raise InvalidRequest(
+            "A tool's name is a letter and up to 63 more letters, digits, `-` or single `_`."
+        )
+    if settings.price_micros_per_second:
+        raise InvalidRequest(f"Only {RUN_PYTHON} takes `price_micros_per_second`.")
+    if not settings.description or (settings.input_schema or {}).get("type") != "object":
+        raise InvalidRequest(
+            'A tool needs a `description`, and an `input_schema` of type "object".'
+        )
+    check_schema("input_schema", settings.input_schema or {})

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from backstay_billing.wallets import Hold
-from backstay_sessions.statuses import Failure, WaitingFor
+from backstay_sessions.statuses import Failure, Party, Reason, WaitingFor
 from backstay_sessions.tools.catalog import ToolSettings
 from backstay_tenancy.database import Tx
 from backstay_tenancy.errors import NotFound
@@ -33,7 +33,7 @@ class ToolRun(Struct, kw_only=True):
     input: dict[str, Any]
     status: RunStatus = "queued"
     waiting_for: list[WaitingFor] = []
-    decided_by: Literal["user", "tenant"] | None = None
+    decided_by: Party | None = None
     output: Any = None
     error: Failure | None = None
     charge_micros: int = 0
@@ -43,16 +43,15 @@ class ToolRun(Struct, kw_only=True):
     def ended(self) -> bool:
         return self.status not in ("queued", "running", "waiting")
 
-    @property
-    def needs_approval(self) -> bool:
-        return any(wait.reason == "approval" for wait in self.waiting_for)
+    def waits_for(self, reason: Reason) -> bool:
+        return any(wait.reason == reason for wait in self.waiting_for)
 
 
 class Dispatch(Struct, frozen=True):
     """The intent to run a tool, with the terms that held when it was formed."""
 
     id: str
-    settings: ToolSettings
+    terms: ToolSettings
     seconds: float
     hold: Hold | None  # None for a free tool
 
@@ -60,6 +59,10 @@ class Dispatch(Struct, frozen=True):
 class RunState(Struct, omit_defaults=True):
     run: ToolRun
     dispatch: Dispatch | None = None
+    external: bool = False  # its output comes from outside Backstay
+    tries: int = 0
+    retry_at: datetime | None = None
+    wait_ends_at: datetime | None = None
 
 
 class _Stored(Struct):

@@ -49,10 +49,10 @@ class Dialer:
                 )
                 return address, await transport.handle_async_request(request)
             except Exception as error:  # the transport lets some of aiohttp's errors through
-                cause = _describe(error)
-                if not _nothing_was_sent(error):
+                cause, sent = _describe(error), not _nothing_was_sent(error)
+                if sent:
                     break
-        raise Unreachable(url.host, cause)
+        raise Unreachable(url.host, cause, sent=sent)
 
     @staticmethod
     async def receive(response: httpx.Response, host: str) -> AsyncGenerator[bytes, None]:

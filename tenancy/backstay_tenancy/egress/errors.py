@@ -26,5 +26,6 @@ class Unreachable(BackstayError):
 
     code, status = "unreachable", 502
 
-    def __init__(self, host: str, cause: str) -> None:
+    def __init__(self, host: str, cause: str, *, sent: bool = True) -> None:
+        self.sent = sent  # False only if the server cannot have seen the request
         super().__init__(f"The request to {host} failed: {cause}. Check the server and try again.")

@@ -77,6 +77,7 @@ class Egress:
         content: bytes | None,
         max_bytes: int,
         public_only: bool = False,
+        follow_redirects: bool = True,
     ) -> AsyncIterator[Response]:
         """Send a request. Leaving before the body's end closes the connection.
 
@@ -94,7 +95,8 @@ class Egress:
             )
             public_only = classify(address) is Reach.PUBLIC
             async with aclosing(answer):
-                if answer.status_code in _REDIRECTS and "location" in answer.headers:
+                is_redirect = answer.status_code in _REDIRECTS and "location" in answer.headers
+                if is_redirect and follow_redirects:
                     hop = _redirected(hop, answer.status_code, answer.headers["location"])
                     continue
                 response = Response(

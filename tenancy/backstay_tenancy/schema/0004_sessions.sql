@@ -30,6 +30,7 @@ CREATE TABLE agent_versions (
     tools         text[] NOT NULL,
     max_steps     integer NOT NULL,
     output_schema json,
+    approvals     json NOT NULL,
     created_at    timestamptz NOT NULL DEFAULT clock(),
     PRIMARY KEY (tenant_id, name, version),
     FOREIGN KEY (tenant_id, name) REFERENCES agents ON DELETE CASCADE
@@ -41,10 +42,11 @@ ALTER TABLE tenants ADD CONSTRAINT tenants_default_agent
 
 -- A built-in tool has a row only once its tenant has changed it.
 CREATE TABLE tools (
-    tenant_id  text NOT NULL REFERENCES tenants,
-    name       text NOT NULL,
-    settings   json NOT NULL,
-    created_at timestamptz NOT NULL DEFAULT clock(),
+    tenant_id     text NOT NULL REFERENCES tenants,
+    name          text NOT NULL,
+    settings      json NOT NULL,
+    sealed_secret bytea,  -- signs an http tool's requests
+    created_at    timestamptz NOT NULL DEFAULT clock(),
     PRIMARY KEY (tenant_id, name)
 );
 CALL protect('tools');
@@ -67,6 +69,8 @@ CREATE TABLE sessions (
     max_steps      integer NOT NULL,
     output_schema  json,
     title_model    text,
+    approvals      json NOT NULL,
+    approved_tools text[] NOT NULL DEFAULT '{}',  -- by the user, for the rest of the session
     title_sought   boolean NOT NULL DEFAULT false,
     queue          text[] NOT NULL DEFAULT '{}',  -- unfinished turns; only the first has a job
     version        bigint NOT NULL DEFAULT 0,     -- rises with each message, checkpoint and rewind

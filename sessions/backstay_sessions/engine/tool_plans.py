@@ -1,0 +1,129 @@
+"""Which of a job's open runs can be dispatched now, and what the others wait for."""
+
+from msgspec import structs
+
+from backstay_billing.holds import Shortfall, place_hold
+from backstay_sessions.engine.jobs import WAITS_EXPIRE_AFTER
+from backstay_sessions.engine.journal import Journal
+from backstay_sessions.engine.leases import Lease
+from backstay_sessions.engine.run_states import end_run, move_run, recover_run, stop_run
+from backstay_sessions.engine.steps import Plan, Wait, Yield
+from backstay_sessions.engine.tool_calls import ToolCall, ToolCalls
+from backstay_sessions.engine.turn_states import resume_turn
+from backstay_sessions.statuses import Failure, Party, WaitingFor
+from backstay_sessions.tools.approvals import Policy, strictest
+from backstay_sessions.tools.catalog import Definition, find_tools
+from backstay_sessions.tools.runs import Dispatch, RunState, ToolRun
+from backstay_sessions.tools.tariffs import quote_run, seconds_covered
+from backstay_tenancy.ids import new_id
+
+_MOST_AT_ONCE = 16
+_GONE = Failure("unknown_tool", "The tool was deleted or changed before it could run.")
+_FORBIDDEN = Failure("denied", "The app does not allow this tool here.")
+_NOT_APPROVED = Failure("approval_expired", "Nobody approved this call in time, so it did not run.")
+_EXPIRED = Failure("wait_expired", "The run waited 24 hours, and what it needed did not come.")
+
+
+async def plan_tool_calls(journal: Journal, lease: Lease, run_ids: list[str]) -> Plan | None:
+    """None if every run has ended."""
+    states = [await journal.run(id) for id in run_ids]
+    tools = await find_tools(journal.tx, list({state.run.tool for state in states}))
+    plans: list[ToolCall | Wait | Yield | None] = []
+    calls: list[ToolCall] = []
+    for state in states:
+        plans.append(plan := await _plan_run(journal, lease, state, tools.get(state.run.tool)))
+        if isinstance(plan, ToolCall):
+            calls.append(plan)
+        if len(calls) == _MOST_AT_ONCE:
+            break
+
+    if calls:
+        if lease.session_id:
+            resume_turn(journal, journal.turns[lease.job_id])
+        return ToolCalls(calls)
+    if yields := [plan for plan in plans if isinstance(plan, Yield)]:
+        return min(yields, key=lambda each: each.until or journal.tx.now)
+    if waits := [plan for plan in plans if isinstance(plan, Wait)]:
+        # A decision on a run wakes its job whatever it is parked on, so credit is what to park on.
+        lead = min(waits, key=lambda wait: (wait.reason != "capacity", wait.reason != "credit"))
+        return structs.replace(
+            lead,
+            shown=[each for state in states for each in state.run.waiting_for],
+            until=min(state.wait_ends_at for state in states if state.wait_ends_at),
+        )
+    return None
+
+
+async def _plan_run(
+    journal: Journal, lease: Lease, state: RunState, tool: Definition | None
+) -> ToolCall | Wait | Yield | None:
+    run, now = state.run, journal.tx.now
+    if state.wait_ends_at and state.wait_ends_at <= now:
+        if run.waits_for("approval"):
+            end_run(journal, run, "denied", _NOT_APPROVED)
+        else:
+            await stop_run(journal, state, "failed", _EXPIRED)
+        return None
+    if run.waits_for("client_tool"):
+        return Wait("client_tool", run.id)
+    await recover_run(journal, state)
+    if run.ended:
+        return None
+    if tool is None or not tool.takes(run.input):
+        end_run(journal, run, "failed", _GONE)
+        return None
+
+    policy = _policy(journal, run, tool)
+    if policy == "deny":
+        end_run(journal, run, "denied", _FORBIDDEN)
+        return None
+    if policy == "ask_tenant" and run.decided_by != "tenant":
+        return _wait(journal, state, Wait("approval", run.id), approver="tenant")
+    if policy == "ask_user" and not run.decided_by:
+        return _wait(journal, state, Wait("approval", run.id), approver="user")
+    if state.retry_at and state.retry_at > now:
+        return Yield(state.retry_at)
+    return await _dispatch(journal, lease, state, tool)
+
+
+async def _dispatch(
+    journal: Journal, lease: Lease, state: RunState, tool: Definition
+) -> ToolCall | Wait | Yield:
+    run, settings = state.run, tool.settings
+    seconds = lease.allowance(settings.timeout_seconds)
+    if seconds is None:
+        return Yield()
+    hold, quote = None, quote_run(settings)
+    if quote.most_micros:
+        placed = await place_hold(journal.tx, run.user, quote)
+        if isinstance(placed, Shortfall):
+            return _wait(journal, state, Wait.for_credit(placed))
+        hold, seconds = placed, min(seconds, seconds_covered(settings, placed.amount_micros))
+
+    terms = structs.replace(settings, description=None, input_schema=None, url=None)
+    state.dispatch = Dispatch(new_id("try"), terms, seconds, hold)
+    state.wait_ends_at, state.external = None, settings.kind != "builtin"
+    state.tries += 1
+    if settings.kind == "client":
+        return _wait(journal, state, Wait("client_tool", run.id))
+    move_run(journal, run, "running")
+    return ToolCall(tool, run, state.dispatch)
+
+
+def _policy(journal: Journal, run: ToolRun, tool: Definition) -> Policy:
+    if run.turn_id is None:
+        return tool.settings.approval
+    policy = strictest(run.tool, tool.settings.approval, journal.session.approvals)
+    if policy not in ("allow", "ask_user"):
+        return policy
+    if run.tool in journal.turns[run.turn_id].doubtful_tools:
+        return "ask_user"
+    return "allow" if run.tool in journal.session.approved_tools else policy
+
+
+def _wait(journal: Journal, state: RunState, wait: Wait, approver: Party | None = None) -> Wait:
+    state.wait_ends_at = state.wait_ends_at or journal.tx.now + WAITS_EXPIRE_AFTER
+    waiting_for = WaitingFor(wait.reason, state.run.id, approver)
+    if state.run.waiting_for != [waiting_for]:
+        move_run(journal, state.run, "waiting", waiting_for)
+    return wait

@@ -1,0 +1,102 @@
+"""Carrying out one dispatched run: in the sandbox, or by a signed request to the tenant."""
+
+import asyncio
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any
+
+from msgspec import Struct
+
+from backstay_sandbox.contract import Limits
+from backstay_sessions.engine.runtime import Runtime
+from backstay_sessions.statuses import Failure
+from backstay_sessions.tools.catalog import Definition
+from backstay_sessions.tools.runs import ToolRun
+from backstay_tenancy.database import to_json
+from backstay_tenancy.documents import parse_json
+from backstay_tenancy.egress.guard import ResponseTooLarge, Unreachable
+from backstay_tenancy.errors import BackstayError, InvalidRequest
+
+_MAX_OUTPUT_BYTES = 2**20
+
+
+class Outcome(Struct, frozen=True):
+    output: Any = None
+    error: Failure | None = None
+    seconds: float = 0  # in the sandbox
+    uncertain: bool = False  # the tool may or may not have taken effect
+
+
+async def execute(
+    runtime: Runtime,
+    tenant_id: str,
+    tool: Definition,
+    run: ToolRun,
+    seconds: float,
+    on_start: Callable[[], None],
+) -> Outcome:
+    """`on_start` is called at the last moment at which nothing has happened yet."""
+    try:
+        if tool.settings.url is None:
+            return await _run_python(runtime, tenant_id, run, seconds, on_start)
+        secret = tool.secret(runtime.vault, tenant_id)
+        on_start()
+        async with asyncio.timeout(seconds):
+            return await _post(runtime, tool.settings.url, secret, run)
+    except TimeoutError:
+        late = Failure("timeout", f"The tool did not answer within {seconds:g} seconds.")
+        return Outcome(error=late, uncertain=True)
+    except Unreachable as error:
+        # The cause names the tenant's host, which neither the model nor the user should learn.
+        broken = Failure("tool_unreachable", "The connection to the tool failed.")
+        return Outcome(error=broken, uncertain=error.sent)
+    except ResponseTooLarge:
+        return Outcome(error=Failure("too_large", "The tool ran, but its answer is over 1 MiB."))
+    except BackstayError as error:
+        return Outcome(error=Failure.of(error))
+
+
+async def _run_python(
+    runtime: Runtime, tenant_id: str, run: ToolRun, seconds: float, on_start: Callable[[], None]
+) -> Outcome:
+    done = await runtime.sandbox.run(run.input["code"], Limits(seconds), on_start, tenant_id)
+    output = {"stdout": done.stdout, "stderr": done.stderr, "truncated": done.truncated}
+    error = Failure(done.failure, done.detail) if done.failure else None
+    return Outcome({**output, "files": []}, error, done.seconds)
+
+
+async def _post(runtime: Runtime, url: str, secret: str, run: ToolRun) -> Outcome:
+    from standardwebhooks import Webhook
+
+    now = datetime.now(UTC)
+    body = to_json(
+        {"tool_run_id": run.id, "user": run.user, "session_id": run.session_id, "input": run.input}
+    )
+    headers = {
+        "content-type": "application/json",
+        "idempotency-key": run.id,
+        "webhook-id": run.id,
+        "webhook-timestamp": str(int(now.timestamp())),
+        "webhook-signature": Webhook(secret).sign(run.id, now, body),
+    }
+    # Following a redirect would be a second dispatch.
+    async with runtime.egress.stream(
+        "POST",
+        url,
+        headers=headers,
+        content=body.encode(),
+        max_bytes=_MAX_OUTPUT_BYTES,
+        follow_redirects=False,
+    ) as response:
+        text = (await response.read()).decode("utf-8-sig", errors="replace")
+
+    text = text.replace(secret, "[redacted]")
+    error = None
+    if not 200 <= response.status < 300:
+        error = Failure("tool_error", f"The tool answered with HTTP {response.status}.")
+    try:
+        output = parse_json(text) if text.strip() else None
+    except InvalidRequest:
+        output = text
+        error = error or Failure("invalid_output", "The tool ran, but its answer is not JSON.")
+    return Outcome(output, error, uncertain=response.status >= 500)

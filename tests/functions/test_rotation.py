@@ -1,0 +1,56 @@
+"""Changing the master key."""
+
+import asyncio
+from asyncio.subprocess import PIPE, STDOUT
+
+from backstay_tenancy.vault import new_master_key
+from tests.support.installation import BACKSTAY
+
+
+async def rotate(installation, **keys):
+    process = await asyncio.create_subprocess_exec(
+        *BACKSTAY, "rotate-key", env=installation.env | keys, stdout=PIPE, stderr=STDOUT
+    )
+    return (await process.communicate())[0].decode(), process.returncode
+
+
+async def sealed_values(installation):
+    """From the catalog, so that a new kind of secret cannot be left out of the rotation."""
+    columns = await installation.sql(
+        "SELECT table_name, column_name FROM information_schema.columns"
+        " WHERE table_schema = 'backstay' AND column_name LIKE 'sealed%'"
+    )
+    values = []
+    for table, column in columns:
+        rows = await installation.sql(f"SELECT {column} FROM {table} WHERE {column} IS NOT NULL")
+        assert rows, f"this test stores nothing in {table}.{column}"
+        values += [value for (value,) in rows]
+    return set(values)
+
+
+async def test_after_a_rotation_every_secret_opens_without_the_old_key(
+    own, new_app, provider, tools
+):
+    old, new = own.env["BACKSTAY_MASTER_KEY"], new_master_key()
+    server = await own.serve()
+    apps = [await new_app(own), await new_app(own)]
+    for app in apps:
+        await app.add_provider(provider, api_key=app.tenant_id, headers={"x-team": "blue"})
+        await tools.offer(app)
+    await server.kill()
+    before = await sealed_values(own)
+
+    said, code = await rotate(own, BACKSTAY_MASTER_KEY=new, BACKSTAY_SECOND_MASTER_KEY=new[::-1])
+    assert (code, apps[0].tenant_id in said, await sealed_values(own)) == (1, True, before)
+    for _ in range(2):
+        said, code = await rotate(own, BACKSTAY_MASTER_KEY=new, BACKSTAY_SECOND_MASTER_KEY=old)
+        assert (code, "All 6 secrets" in said) == (0, True)
+
+    assert not before & await sealed_values(own)
+    server = await own.serve(BACKSTAY_MASTER_KEY=new)
+    for app in (each.via(server) for each in apps):
+        await app.ask(await app.new_session())
+        run = {"user": "u1", "tool": "file_issue", "input": {"title": "A"}}
+        assert (await app.post("/v1/tool-runs?wait=25", run))["status"] == "succeeded"
+    sent = [(each.headers["authorization"], each.headers["x-team"]) for each in provider.requests]
+    assert sent == [(f"Bearer {app.tenant_id}", "blue") for app in apps]
