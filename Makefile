@@ -5,7 +5,7 @@ BIN := .venv/bin
 UV := $(BIN)/uv
 INSTALLED := .venv/.installed
 
-.PHONY: dev demo test test-install lint openapi bench lock
+.PHONY: dev demo test test-slow lint openapi bench lock
 
 dev: $(INSTALLED)
 	$(BIN)/backstay dev
@@ -16,8 +16,8 @@ demo: $(INSTALLED)
 test: $(INSTALLED)
 	$(BIN)/pytest -n 2 -m "not slow"
 
-test-install: $(INSTALLED)
-	$(BIN)/pytest -m slow
+test-slow: $(INSTALLED)
+	$(BIN)/pytest -n 2 -m slow
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check

@@ -3,8 +3,12 @@ import re
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.support.commands import dev, output_of, plain_env, processes_in, refusal, run
 from tests.support.provider import calls, says
+
+pytestmark = pytest.mark.slow
 
 DEMO = (sys.executable, Path(__file__).parents[2] / "examples/demo.py")
 

@@ -14,6 +14,8 @@ from tests.support.commands import dev, output_of, plain_env, processes_in, refu
 from tests.support.installation import BACKSTAY
 from tests.support.provider import says
 
+pytestmark = pytest.mark.slow
+
 USER = "demo-user"
 DEMO = (sys.executable, Path(__file__).parents[2] / "examples/demo.py")
 
