@@ -1,6 +1,7 @@
 """A named model, instructions and tools, of which each new session takes a snapshot."""
 
 from litestar import Response, delete, get, put
+from litestar.params import FromPath, JSONBody
 
 from backstay_api.calls import USERS_TOO, Call, checked
 from backstay_api.parameters import PAGE_SIZE, Cursor, Limit
@@ -11,7 +12,7 @@ from backstay_tenancy.pages import Page, Paging
 
 
 @put("/v1/agents/{name:str}")
-async def put_agent(request: Call, name: str, data: AgentSettings) -> Agent:
+async def put_agent(request: Call, name: FromPath[str], data: JSONBody[AgentSettings]) -> Agent:
     """Create or replace an agent. Existing sessions keep their snapshot of it."""
     return await request.within(agents.put_agent, checked("name", name, Name), data)
 
@@ -25,21 +26,21 @@ async def list_agents(
 
 
 @get("/v1/agents/{name:str}")
-async def get_agent(request: Call, name: str) -> Agent:
+async def get_agent(request: Call, name: FromPath[str]) -> Agent:
     """Read an agent."""
     return await request.within(agents.get_agent, name)
 
 
 @get("/v1/agents/{name:str}/versions")
 async def list_agent_versions(
-    request: Call, name: str, limit: Limit = PAGE_SIZE, cursor: Cursor = None
+    request: Call, name: FromPath[str], limit: Limit = PAGE_SIZE, cursor: Cursor = None
 ) -> Page[Agent]:
     """List an agent's versions. To go back to one, put its settings again."""
     return await request.within(agents.list_versions, name, Paging(limit, cursor))
 
 
 @delete("/v1/agents/{name:str}")
-async def delete_agent(request: Call, name: str) -> None:
+async def delete_agent(request: Call, name: FromPath[str]) -> None:
     """Delete an agent. Its sessions go on."""
     await request.within(agents.delete_agent, name)
 

@@ -1,6 +1,7 @@
 """What users were given, what they have left, and what they were charged."""
 
 from litestar import Response, get, post
+from litestar.params import FromPath, FromQuery, JSONBody
 
 from backstay_api.calls import USERS_TOO, Call
 from backstay_api.parameters import PAGE_SIZE, Cursor, Limit
@@ -13,7 +14,9 @@ from backstay_tenancy.pages import Page, Paging
 
 
 @post("/v1/users/{user:str}/grants")
-async def create_grant(request: Call, user: str, data: NewGrant) -> Response[Grant]:
+async def create_grant(
+    request: Call, user: FromPath[str], data: JSONBody[NewGrant]
+) -> Response[Grant]:
     """Give a user credit. An `external_id` is granted once, for ever."""
     user = request.user_named(user)
     grant = await request.once(
@@ -26,20 +29,20 @@ async def create_grant(request: Call, user: str, data: NewGrant) -> Response[Gra
 
 @get("/v1/users/{user:str}/grants")
 async def list_grants(
-    request: Call, user: str, limit: Limit = PAGE_SIZE, cursor: Cursor = None
+    request: Call, user: FromPath[str], limit: Limit = PAGE_SIZE, cursor: Cursor = None
 ) -> Page[Grant]:
     """List a user's grants, with those that are spent or expired."""
     return await request.within(grants.list_grants, request.user_named(user), Paging(limit, cursor))
 
 
 @get("/v1/users/{user:str}/grants/{id:str}")
-async def get_grant(request: Call, user: str, id: str) -> Grant:
+async def get_grant(request: Call, user: FromPath[str], id: FromPath[str]) -> Grant:
     """Read a grant."""
     return await request.within(grants.get_grant, id, request.user_named(user))
 
 
 @get("/v1/users/{user:str}/balance", opt=USERS_TOO)
-async def get_balance(request: Call, user: str) -> Response[Balance]:
+async def get_balance(request: Call, user: FromPath[str]) -> Response[Balance]:
     """Read a user's credit, and how much of it calls in flight are holding."""
     return request.answer(await request.within(grants.get_balance, request.user_named(user)))
 
@@ -47,10 +50,10 @@ async def get_balance(request: Call, user: str) -> Response[Balance]:
 @get("/v1/users/{user:str}/ledger", opt=USERS_TOO)
 async def list_entries(
     request: Call,
-    user: str,
-    kind: Kind | None = None,
-    session_id: str | None = None,
-    turn_id: str | None = None,
+    user: FromPath[str],
+    kind: FromQuery[Kind | None] = None,
+    session_id: FromQuery[str | None] = None,
+    turn_id: FromQuery[str | None] = None,
     limit: Limit = PAGE_SIZE,
     cursor: Cursor = None,
 ) -> Response[Page[Entry]]:
@@ -65,7 +68,7 @@ async def list_entries(
 
 
 @get("/v1/ledger/{id:str}", opt=USERS_TOO)
-async def get_entry(request: Call, id: str) -> Response[Entry]:
+async def get_entry(request: Call, id: FromPath[str]) -> Response[Entry]:
     """Read a ledger entry."""
     return request.answer(await request.within(entries.get_entry, id))
 

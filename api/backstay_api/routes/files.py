@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 
 from litestar import Response, delete, get, post, put
 from litestar.exceptions import InternalServerException
+from litestar.params import FromPath, FromQuery, JSONBody
 from litestar.response import Stream
 
 from backstay_api.calls import OPEN, USERS_TOO, Call
@@ -25,7 +26,7 @@ _INERT = {
 
 
 @post("/v1/files", opt=USERS_TOO)
-async def create_file(request: Call, data: NewFile) -> Response[File]:
+async def create_file(request: Call, data: JSONBody[NewFile]) -> Response[File]:
     """Declare a file. Send its bytes as `upload` says, within an hour, and it becomes `ready`."""
     user = request.user_named(data.user)
     request.runtime.require_files()
@@ -37,7 +38,10 @@ async def create_file(request: Call, data: NewFile) -> Response[File]:
 
 @get("/v1/files", opt=USERS_TOO)
 async def list_files(
-    request: Call, user: str | None = None, limit: Limit = PAGE_SIZE, cursor: Cursor = None
+    request: Call,
+    user: FromQuery[str | None] = None,
+    limit: Limit = PAGE_SIZE,
+    cursor: Cursor = None,
 ) -> Page[File]:
     """List files."""
     user, paging = request.user_filter(user), Paging(limit, cursor)
@@ -47,28 +51,28 @@ async def list_files(
 
 
 @get("/v1/files/{id:str}", opt=USERS_TOO)
-async def get_file(request: Call, id: str) -> File:
+async def get_file(request: Call, id: FromPath[str]) -> File:
     """Read a file. Once it is `ready`, each answer has a `download_url` good for 15 minutes."""
     request.runtime.require_files()
     return await _with_link(request, await request.within(records.get_file, id))
 
 
 @delete("/v1/files/{id:str}", opt=USERS_TOO)
-async def delete_file(request: Call, id: str) -> None:
+async def delete_file(request: Call, id: FromPath[str]) -> None:
     """Delete a file and its bytes. Messages that name it stay."""
     request.runtime.require_files()
     await request.within(removal.delete_file, id)
 
 
 @put("/v1/files/{id:str}/content", opt=OPEN, request_max_body_size=None)
-async def upload(request: Call, id: str, token: str = "") -> Response[bytes]:
+async def upload(request: Call, id: FromPath[str], token: FromQuery[str] = "") -> Response[bytes]:
     """The file's own `size` limits the body."""
     await transfers.receive(request.runtime, id, token, _body_of(request))
     return Response(b"", media_type="text/plain")
 
 
 @get("/v1/files/{id:str}/content", opt=OPEN)
-async def download(request: Call, id: str, token: str = "") -> Stream:
+async def download(request: Call, id: FromPath[str], token: FromQuery[str] = "") -> Stream:
     file, chunks = await transfers.send(request.runtime, id, token)
     headers = {"Content-Disposition": as_attachment(file.name), "Content-Length": str(file.size)}
     return Stream(chunks, media_type=file.media_type, headers=headers | _INERT)

@@ -1,6 +1,7 @@
 """Where models are served, and the aliases and prices at which they are offered."""
 
 from litestar import Response, delete, get, put
+from litestar.params import FromPath, JSONBody
 
 from backstay_api.calls import USERS_TOO, Call, checked
 from backstay_api.parameters import PAGE_SIZE, Cursor, Limit
@@ -12,7 +13,9 @@ from backstay_tenancy.pages import Page, Paging
 
 
 @put("/v1/providers/{name:str}")
-async def put_provider(request: Call, name: str, data: ProviderSettings) -> Provider:
+async def put_provider(
+    request: Call, name: FromPath[str], data: JSONBody[ProviderSettings]
+) -> Provider:
     """Create or replace a provider. Its key and headers are encrypted, and never shown again."""
     runtime, name = request.runtime, checked("name", name, Name)
     return await request.within(providers.put_provider, runtime.vault, runtime.egress, name, data)
@@ -27,19 +30,19 @@ async def list_providers(
 
 
 @get("/v1/providers/{name:str}")
-async def get_provider(request: Call, name: str) -> Provider:
+async def get_provider(request: Call, name: FromPath[str]) -> Provider:
     """Read a provider."""
     return await request.within(providers.get_provider, name)
 
 
 @delete("/v1/providers/{name:str}")
-async def delete_provider(request: Call, name: str) -> None:
+async def delete_provider(request: Call, name: FromPath[str]) -> None:
     """Delete a provider that no model uses."""
     await request.within(providers.delete_provider, name)
 
 
 @put("/v1/models/{alias:str}")
-async def put_model(request: Call, alias: str, data: ModelSettings) -> Model:
+async def put_model(request: Call, alias: FromPath[str], data: JSONBody[ModelSettings]) -> Model:
     """Create or replace a model. `price` is the tenant's cost; users pay it plus the markup."""
     return await request.within(aliases.put_model, checked("alias", alias, Name), data)
 
@@ -53,13 +56,13 @@ async def list_models(
 
 
 @get("/v1/models/{alias:str}")
-async def get_model(request: Call, alias: str) -> Model:
+async def get_model(request: Call, alias: FromPath[str]) -> Model:
     """Read a model."""
     return await request.within(aliases.get_model, alias)
 
 
 @delete("/v1/models/{alias:str}")
-async def delete_model(request: Call, alias: str) -> None:
+async def delete_model(request: Call, alias: FromPath[str]) -> None:
     """Delete a model that no agent uses. Its sessions must switch before their next turn."""
     await request.within(aliases.delete_model, alias)
 

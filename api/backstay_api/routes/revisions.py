@@ -1,6 +1,7 @@
 """Editing a session's history. Nothing here refunds, and hidden messages stay in storage."""
 
 from litestar import Response, post
+from litestar.params import FromPath, JSONBody
 
 from backstay_api.calls import USERS_TOO, Call
 from backstay_api.parameters import Wait
@@ -15,7 +16,9 @@ _LATEST = Revision()
 
 
 @post("/v1/sessions/{id:str}/fork", opt=USERS_TOO)
-async def fork_session(request: Call, id: str, data: Revision = _LATEST) -> Response[Session]:
+async def fork_session(
+    request: Call, id: FromPath[str], data: JSONBody[Revision] = _LATEST
+) -> Response[Session]:
     """Copy a session, up to and including `message_id`. By default, all of it."""
     fork = await request.once(
         new_id("ses"), lambda tx, new: revisions.fork_session(tx, new, id, data), get_session
@@ -24,7 +27,9 @@ async def fork_session(request: Call, id: str, data: Revision = _LATEST) -> Resp
 
 
 @post("/v1/sessions/{id:str}/rewind", status_code=200, opt=USERS_TOO)
-async def rewind_session(request: Call, id: str, data: Revision = _LATEST) -> Response[Session]:
+async def rewind_session(
+    request: Call, id: FromPath[str], data: JSONBody[Revision] = _LATEST
+) -> Response[Session]:
     """Remove `message_id` and all that follows it. By default, from the user's last message.
 
     Straight after a rewind, a further one needs `message_id` or `version`.
@@ -37,7 +42,7 @@ async def rewind_session(request: Call, id: str, data: Revision = _LATEST) -> Re
 
 @post("/v1/sessions/{id:str}/retry", status_code=202, opt=USERS_TOO)
 async def retry_turn(
-    request: Call, id: str, data: Revision = _LATEST, wait: Wait = 0
+    request: Call, id: FromPath[str], data: JSONBody[Revision] = _LATEST, wait: Wait = 0
 ) -> Response[Turn]:
     """Answer again the user's message at or before `message_id`, removing what followed it."""
     turn = await request.once(
@@ -50,7 +55,7 @@ async def retry_turn(
 
 @post("/v1/sessions/{id:str}/compact", status_code=202, opt=USERS_TOO)
 async def compact_session(
-    request: Call, id: str, data: Revision = _LATEST, wait: Wait = 0
+    request: Call, id: FromPath[str], data: JSONBody[Revision] = _LATEST, wait: Wait = 0
 ) -> Response[Turn]:
     """Summarise, for the model, all before the user's message at or before `message_id`."""
     turn = await request.once(

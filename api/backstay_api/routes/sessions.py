@@ -1,6 +1,7 @@
 """One user's conversation: its settings, its model and its transcript."""
 
 from litestar import Response, delete, get, patch, post, put
+from litestar.params import FromPath, FromQuery, JSONBody
 
 from backstay_api.calls import USERS_TOO, Call
 from backstay_api.parameters import PAGE_SIZE, Cursor, Limit
@@ -13,7 +14,7 @@ from backstay_tenancy.pages import Page, Paging
 
 
 @post("/v1/sessions", opt=USERS_TOO)
-async def create_session(request: Call, data: NewSession) -> Response[Session]:
+async def create_session(request: Call, data: JSONBody[NewSession]) -> Response[Session]:
     """Open a session for a user. Repeating an `external_id` returns the existing session."""
     user = request.user_named(data.user)
     session = await request.once(
@@ -27,10 +28,10 @@ async def create_session(request: Call, data: NewSession) -> Response[Session]:
 @get("/v1/sessions", opt=USERS_TOO)
 async def list_sessions(
     request: Call,
-    user: str | None = None,
-    agent: str | None = None,
-    external_id: str | None = None,
-    q: str | None = None,
+    user: FromQuery[str | None] = None,
+    agent: FromQuery[str | None] = None,
+    external_id: FromQuery[str | None] = None,
+    q: FromQuery[str | None] = None,
     limit: Limit = PAGE_SIZE,
     cursor: Cursor = None,
 ) -> Response[Page[Session]]:
@@ -42,39 +43,43 @@ async def list_sessions(
 
 
 @get("/v1/sessions/{id:str}", opt=USERS_TOO)
-async def get_session(request: Call, id: str) -> Response[Session]:
+async def get_session(request: Call, id: FromPath[str]) -> Response[Session]:
     """Read a session."""
     return request.answer(await request.within(sessions.get_session, id))
 
 
 @patch("/v1/sessions/{id:str}", opt=USERS_TOO)
-async def update_session(request: Call, id: str, data: SessionChanges) -> Response[Session]:
+async def update_session(
+    request: Call, id: FromPath[str], data: JSONBody[SessionChanges]
+) -> Response[Session]:
     """Change a session's title or metadata."""
     return request.answer(await request.within(edits.update_session, id, data))
 
 
 @delete("/v1/sessions/{id:str}", opt=USERS_TOO)
-async def delete_session(request: Call, id: str) -> None:
+async def delete_session(request: Call, id: FromPath[str]) -> None:
     """Cancel and settle a session's turns, then delete it. Its ledger entries stay."""
     await deletion.delete_session(request.runtime, request.auth, id)
 
 
 @put("/v1/sessions/{id:str}/model", opt=USERS_TOO)
-async def switch_model(request: Call, id: str, data: ModelChoice) -> SwitchReport:
+async def switch_model(
+    request: Call, id: FromPath[str], data: JSONBody[ModelChoice]
+) -> SwitchReport:
     """Switch a session's model, from its next turn."""
     return await request.within(edits.switch_model, request.runtime, id, data)
 
 
 @get("/v1/sessions/{id:str}/messages", opt=USERS_TOO)
 async def list_messages(
-    request: Call, id: str, limit: Limit = PAGE_SIZE, cursor: Cursor = None
+    request: Call, id: FromPath[str], limit: Limit = PAGE_SIZE, cursor: Cursor = None
 ) -> MessagePage:
     """Read the transcript. Following events from `event_cursor` misses and repeats nothing."""
     return await request.within(messages.list_messages, id, Paging(limit, cursor))
 
 
 @get("/v1/sessions/{id:str}/messages/{message_id:str}", opt=USERS_TOO)
-async def get_message(request: Call, id: str, message_id: str) -> Message:
+async def get_message(request: Call, id: FromPath[str], message_id: FromPath[str]) -> Message:
     """Read a message."""
     return await request.within(messages.get_message, id, message_id)
 

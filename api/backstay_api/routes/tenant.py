@@ -1,6 +1,7 @@
 """Your app's settings and secret keys."""
 
 from litestar import Response, delete, get, patch, post
+from litestar.params import FromPath, JSONBody
 from msgspec import Struct
 
 from backstay_api.calls import Call
@@ -23,13 +24,13 @@ async def get_tenant(request: Call) -> Tenant:
 
 
 @patch("/v1/tenant")
-async def update_tenant(request: Call, data: TenantChanges) -> Tenant:
+async def update_tenant(request: Call, data: JSONBody[TenantChanges]) -> Tenant:
     """Change the tenant's settings. `currency` is fixed after the first ledger entry."""
     return await request.within(tenants.update_tenant, data)
 
 
 @post("/v1/keys")
-async def create_key(request: Call, data: NewKey) -> Response[Key]:
+async def create_key(request: Call, data: JSONBody[NewKey]) -> Response[Key]:
     """Make a secret key. `key` is shown in this answer only."""
     key = await request.once(
         new_id("key"), lambda tx, id: keys.create_key(tx, id, data.name), keys.get_key
@@ -44,13 +45,13 @@ async def list_keys(request: Call, limit: Limit = PAGE_SIZE, cursor: Cursor = No
 
 
 @get("/v1/keys/{id:str}")
-async def get_key(request: Call, id: str) -> Key:
+async def get_key(request: Call, id: FromPath[str]) -> Key:
     """Read a secret key's name and hint."""
     return await request.within(keys.get_key, id)
 
 
 @delete("/v1/keys/{id:str}")
-async def delete_key(request: Call, id: str) -> None:
+async def delete_key(request: Call, id: FromPath[str]) -> None:
     """Revoke a secret key, and with it the users' tokens that it made."""
     await request.within(keys.delete_key, id)
 

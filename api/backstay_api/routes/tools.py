@@ -3,6 +3,7 @@
 from functools import partial
 
 from litestar import Response, delete, get, post, put
+from litestar.params import FromPath, FromQuery, JSONBody
 
 from backstay_api.calls import USERS_TOO, Call
 from backstay_api.parameters import PAGE_SIZE, Cursor, Limit, Wait
@@ -19,7 +20,7 @@ _NO_REASON = Decision()
 
 
 @put("/v1/tools/{name:str}")
-async def put_tool(request: Call, name: str, data: ToolSettings) -> Tool:
+async def put_tool(request: Call, name: FromPath[str], data: JSONBody[ToolSettings]) -> Tool:
     """Create or replace a tool. A new `http` tool's `secret` is shown in this answer only."""
     runtime = request.runtime
     return await request.within(
@@ -34,19 +35,21 @@ async def list_tools(request: Call, limit: Limit = PAGE_SIZE, cursor: Cursor = N
 
 
 @get("/v1/tools/{name:str}")
-async def get_tool(request: Call, name: str) -> Tool:
+async def get_tool(request: Call, name: FromPath[str]) -> Tool:
     """Read a tool."""
     return await request.within(catalog.get_tool, request.runtime.sandbox, name)
 
 
 @delete("/v1/tools/{name:str}")
-async def delete_tool(request: Call, name: str) -> None:
+async def delete_tool(request: Call, name: FromPath[str]) -> None:
     """Delete a tool, which sessions then stop offering. A built-in one returns to its defaults."""
     await request.within(catalog.delete_tool, name)
 
 
 @post("/v1/tool-runs", status_code=202, opt=USERS_TOO)
-async def create_tool_run(request: Call, data: NewToolRun, wait: Wait = 0) -> Response[ToolRun]:
+async def create_tool_run(
+    request: Call, data: JSONBody[NewToolRun], wait: Wait = 0
+) -> Response[ToolRun]:
     """Run a tool with no model involved. A user's token needs the tool to be `user_callable`."""
     user = request.user_named(data.user)
     run = await request.once(
@@ -58,11 +61,11 @@ async def create_tool_run(request: Call, data: NewToolRun, wait: Wait = 0) -> Re
 @get("/v1/tool-runs", opt=USERS_TOO)
 async def list_tool_runs(
     request: Call,
-    user: str | None = None,
-    session_id: str | None = None,
-    turn_id: str | None = None,
-    tool: str | None = None,
-    status: RunStatus | None = None,
+    user: FromQuery[str | None] = None,
+    session_id: FromQuery[str | None] = None,
+    turn_id: FromQuery[str | None] = None,
+    tool: FromQuery[str | None] = None,
+    status: FromQuery[RunStatus | None] = None,
     limit: Limit = PAGE_SIZE,
     cursor: Cursor = None,
 ) -> Page[ToolRun]:
@@ -72,7 +75,7 @@ async def list_tool_runs(
 
 
 @get("/v1/tool-runs/{id:str}", opt=USERS_TOO)
-async def get_tool_run(request: Call, id: str, wait: Wait = 0) -> ToolRun:
+async def get_tool_run(request: Call, id: FromPath[str], wait: Wait = 0) -> ToolRun:
     """Read a tool run."""
     run = await request.within(runs.get_run, id)
     return await await_run(request.runtime, request.auth, run, wait)
@@ -80,7 +83,7 @@ async def get_tool_run(request: Call, id: str, wait: Wait = 0) -> ToolRun:
 
 @post("/v1/tool-runs/{id:str}/approve", status_code=200, opt=USERS_TOO)
 async def approve_tool_run(
-    request: Call, id: str, data: Decision = _NO_REASON
+    request: Call, id: FromPath[str], data: JSONBody[Decision] = _NO_REASON
 ) -> Response[ToolRun]:
     """Approve a run that is waiting for it."""
     approve = partial(decisions.decide_run, decision=data, approve=True)
@@ -88,21 +91,25 @@ async def approve_tool_run(
 
 
 @post("/v1/tool-runs/{id:str}/deny", status_code=200, opt=USERS_TOO)
-async def deny_tool_run(request: Call, id: str, data: Decision = _NO_REASON) -> Response[ToolRun]:
+async def deny_tool_run(
+    request: Call, id: FromPath[str], data: JSONBody[Decision] = _NO_REASON
+) -> Response[ToolRun]:
     """Deny a run that is waiting for approval. The model is told `reason`, and goes on."""
     deny = partial(decisions.decide_run, decision=data, approve=False)
     return request.answer(await request.once(id, deny, runs.get_run))
 
 
 @post("/v1/tool-runs/{id:str}/result", status_code=200, opt=USERS_TOO)
-async def give_tool_result(request: Call, id: str, data: ClientResult) -> Response[ToolRun]:
+async def give_tool_result(
+    request: Call, id: FromPath[str], data: JSONBody[ClientResult]
+) -> Response[ToolRun]:
     """Give the result of a `client` tool's run."""
     give = partial(decisions.give_result, result=data)
     return request.answer(await request.once(id, give, runs.get_run))
 
 
 @post("/v1/tool-runs/{id:str}/cancel", status_code=200, opt=USERS_TOO)
-async def cancel_tool_run(request: Call, id: str, wait: Wait = 0) -> Response[ToolRun]:
+async def cancel_tool_run(request: Call, id: FromPath[str], wait: Wait = 0) -> Response[ToolRun]:
     """Cancel a tool run. One that is running within a turn answers 409: cancel the turn.
 
     One that has ended stays as it is."""

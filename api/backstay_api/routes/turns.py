@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from litestar import Response, get, post
-from litestar.params import HeaderParameter
+from litestar.params import FromPath, FromQuery, HeaderParameter, JSONBody
 from litestar.response import Stream
 from msgspec import Raw, Struct
 
@@ -32,7 +32,9 @@ class EventPage(Struct, frozen=True):
 
 
 @post("/v1/sessions/{id:str}/turns", status_code=202, opt=USERS_TOO)
-async def create_turn(request: Call, id: str, data: NewTurn, wait: Wait = 0) -> Response[Turn]:
+async def create_turn(
+    request: Call, id: FromPath[str], data: JSONBody[NewTurn], wait: Wait = 0
+) -> Response[Turn]:
     """Send a message. The turn runs to its end whether or not anyone is listening."""
     await confirm_uploads(request.runtime, request.auth, data.file_ids)
     turn = await request.once(
@@ -44,7 +46,7 @@ async def create_turn(request: Call, id: str, data: NewTurn, wait: Wait = 0) -> 
 
 
 @post("/v1/sessions/{id:str}/stream", status_code=200, media_type=MEDIA_TYPE, opt=USERS_TOO)
-async def stream_turn(request: Call, id: str, data: NewTurn) -> Stream:
+async def stream_turn(request: Call, id: FromPath[str], data: JSONBody[NewTurn]) -> Stream:
     """Send a message, and stream its turn's events. A repeat attaches to the same turn."""
 
     async def attach(tx: Tx, turn_id: str) -> Accepted:
@@ -65,7 +67,7 @@ async def stream_turn(request: Call, id: str, data: NewTurn) -> Stream:
 @get("/v1/sessions/{id:str}/stream", media_type=MEDIA_TYPE, opt=USERS_TOO)
 async def stream_events(
     request: Call,
-    id: str,
+    id: FromPath[str],
     last_event_id: LastEventId = None,
     after: After = 0,
 ) -> Stream:
@@ -76,7 +78,7 @@ async def stream_events(
 
 @get("/v1/sessions/{id:str}/events", opt=USERS_TOO)
 async def list_events(
-    request: Call, id: str, after: After = 0, wait: Wait = 0
+    request: Call, id: FromPath[str], after: After = 0, wait: Wait = 0
 ) -> Response[EventPage]:
     """Read a session's events by long poll. With `wait`, it answers as soon as there is one."""
     excerpt = await following.await_events(request.runtime, request.auth, id, after, wait)
@@ -87,9 +89,9 @@ async def list_events(
 @get("/v1/sessions/{id:str}/turns", opt=USERS_TOO)
 async def list_turns(
     request: Call,
-    id: str,
-    status: TurnStatus | None = None,
-    external_id: str | None = None,
+    id: FromPath[str],
+    status: FromQuery[TurnStatus | None] = None,
+    external_id: FromQuery[str | None] = None,
     limit: Limit = PAGE_SIZE,
     cursor: Cursor = None,
 ) -> Page[Turn]:
@@ -99,14 +101,14 @@ async def list_turns(
 
 
 @get("/v1/turns/{id:str}", opt=USERS_TOO)
-async def get_turn(request: Call, id: str, wait: Wait = 0) -> Turn:
+async def get_turn(request: Call, id: FromPath[str], wait: Wait = 0) -> Turn:
     """Read a turn."""
     turn = await request.within(turns.get_turn, id)
     return request.shown(await following.await_turn(request.runtime, request.auth, turn, wait))
 
 
 @post("/v1/turns/{id:str}/cancel", status_code=200, opt=USERS_TOO)
-async def cancel_turn(request: Call, id: str, wait: Wait = 0) -> Response[Turn]:
+async def cancel_turn(request: Call, id: FromPath[str], wait: Wait = 0) -> Response[Turn]:
     """Cancel a turn, or retract a queued one. One that has ended stays as it is."""
     turn = await request.once(id, stopping.cancel_turn, turns.get_turn)
     return request.answer(await following.await_turn(request.runtime, request.auth, turn, wait))

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from typing import Annotated
 
 from litestar import Response, get, patch, post
+from litestar.params import FromPath, JSONBody
 from msgspec import Meta, Struct
 
 from backstay_api.calls import Call
@@ -30,19 +31,21 @@ async def list_users(request: Call, limit: Limit = PAGE_SIZE, cursor: Cursor = N
 
 
 @get("/v1/users/{user:str}")
-async def get_user(request: Call, user: str) -> User:
+async def get_user(request: Call, user: FromPath[str]) -> User:
     """Read a user."""
     return await request.within(users.get_user, request.user_named(user))
 
 
 @patch("/v1/users/{user:str}")
-async def update_user(request: Call, user: str, data: UserChanges) -> User:
+async def update_user(request: Call, user: FromPath[str], data: JSONBody[UserChanges]) -> User:
     """Change a user."""
     return await request.within(users.update_user, request.user_named(user), data)
 
 
 @post("/v1/users/{user:str}/tokens")
-async def create_token(request: Call, user: str, data: NewToken = _AN_HOUR) -> Response[Token]:
+async def create_token(
+    request: Call, user: FromPath[str], data: JSONBody[NewToken] = _AN_HOUR
+) -> Response[Token]:
     """Make a token with which this user's own device can call Backstay."""
     user = request.user_named(user)
 
