@@ -38,7 +38,7 @@ async def _let_side_effects_finish(journal: Journal, job: Job) -> None:
     """Such a run cannot be stopped, and only its worker will know what to charge for it."""
     for run_id in journal.turns[job.id].open_runs:
         dispatch = (await journal.run(run_id)).dispatch
-        if dispatch and not dispatch.terms.may_repeat and dispatch.terms.kind != "client":
+        if dispatch and not dispatch.terms.may_stop_halfway:
             raise SessionBusy(
                 f"The session's turns are cancelled, but the tool run {run_id} must finish first. "
                 "Delete it again once that has ended."

@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NoReturn
+from urllib.parse import unquote
 
 from backstay_tenancy.database import to_json
 from backstay_tenancy.documents import parse_json
@@ -12,10 +13,12 @@ if TYPE_CHECKING:
     from jsonschema_rs import Validator
 
 _CODE_FENCE = re.compile(r"```(?:json)?(.*)```", re.DOTALL)
+_MAX_EXPANDED_VALUES = 20_000
 
 
 def check_schema(name: str, schema: dict[str, Any]) -> None:
     try:
+        _check_references(schema)
         _validator(to_json(schema))
     except ValueError as error:
         reason = str(error).partition("\n")[0][:500]
@@ -37,6 +40,40 @@ def read_answer(text: str, schema: dict[str, Any]) -> Any:
     if fault := fault_in(value, schema):
         raise InvalidRequest(fault)
     return value
+
+
+def _check_references(schema: dict[str, Any]) -> None:
+    """Validation runs on the event loop, and through references it can take exponential time.
+
+    So a schema must stay small when written out in full, which one that refers to itself cannot.
+    """
+    pending: list[Any] = [schema]
+    for _ in range(_MAX_EXPANDED_VALUES):
+        if not pending:
+            return
+        value = pending.pop()
+        if isinstance(value, list):
+            pending += value
+        elif isinstance(value, dict):
+            pending += value.values()
+            for keyword in ("$dynamicRef", "$recursiveRef", *(["$id"] * (value is not schema))):
+                if isinstance(value.get(keyword), str):
+                    raise ValueError(f"`{keyword}` is not supported there")
+            if isinstance(reference := value.get("$ref"), str):
+                pending.append(_resolve(schema, reference))
+    raise ValueError("it refers to itself, or is too large once its references are written out")
+
+
+def _resolve(schema: dict[str, Any], reference: str) -> Any:
+    start, *steps = unquote(reference).split("/")
+    target: Any = {"#": schema}
+    try:
+        for step in [start, *steps]:
+            key = step.replace("~1", "/").replace("~0", "~")
+            target = target[int(key)] if isinstance(target, list) else target[key]
+    except (LookupError, TypeError, ValueError):
+        raise ValueError(f"{reference!r} is not a `#/...` path within this schema") from None
+    return target
 
 
 @lru_cache(maxsize=256)

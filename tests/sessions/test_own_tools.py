@@ -13,6 +13,7 @@ from tests.support.provider import Gate, calls, drop, http_response, says
 from tests.support.tool_server import SCHEMA, answers, offer_client_tool
 
 FILE = ("file_issue", {"title": "Broken"})
+DOUBLING = {"40": {}} | {str(n): {"allOf": [{"$ref": f"#/$defs/{n + 1}"}] * 2} for n in range(40)}
 PICK = ("pick", {"title": "A colour"})
 
 
@@ -61,10 +62,11 @@ async def test_an_http_tool_gets_one_signed_request_and_its_answer_is_the_output
         (http_response(200, b"<html>"), "failed", "invalid_output"),
         (answers("x" * 2**20), "failed", "too_large"),
         (answers({}, 500), "unknown", "outcome_unknown"),
+        (answers("x" * 2**20, 500), "unknown", "outcome_unknown"),
         (drop(), "unknown", "outcome_unknown"),
         ([Gate()], "unknown", "outcome_unknown"),
     ],
-    ids=["refused", "redirected", "not-json", "huge", "5xx", "reset", "silent"],
+    ids=["refused", "redirected", "not-json", "huge", "5xx", "huge-5xx", "reset", "silent"],
 )
 async def test_a_tool_that_does_not_succeed_is_sent_once_and_not_charged(
     app, provider, tools, answer, status, code
@@ -189,7 +191,7 @@ async def test_a_client_tool_parks_the_turn_until_its_one_result_comes(app, prov
 
     (wait,) = turn["waiting_for"]
     path = f"/v1/tool-runs/{wait['tool_run_id']}"
-    assert (wait["reason"], (await app.balance())["held_micros"]) == ("client_tool", 100)
+    assert (wait["reason"], (await app.balance())["held_micros"]) == ("client_tool", 0)
     await user.post(f"{path}/approve", expect=409)
     for _ in range(2):
         await user.post(f"{path}/result", {"output": "teal\0"}, key="k", expect=200)
@@ -205,9 +207,7 @@ async def test_a_client_tool_parks_the_turn_until_its_one_result_comes(app, prov
         ("cancel", None, "cancelled"),
     ],
 )
-async def test_a_client_tool_that_fails_or_is_cancelled_gives_its_hold_back(
-    app, verb, body, status
-):
+async def test_a_client_tool_that_fails_or_is_cancelled_is_not_charged(app, verb, body, status):
     await offer_client_tool(app, price_micros=100)
     run = await app.post("/v1/tool-runs?wait=25", {"user": "u1", "tool": PICK[0], "input": PICK[1]})
 
@@ -247,6 +247,8 @@ async def test_a_deleted_tool_is_no_longer_offered(app, provider, tools):
         ("ok", {"kind": "http", "url": "ftp://example.com/"}, "http"),
         ("ok", {"input_schema": {"type": "string"}}, "input_schema"),
         ("ok", {"input_schema": {"type": "object", "required": 1}}, "input_schema"),
+        ("ok", {"input_schema": {"type": "object", "anyOf": [{"$ref": "#"}]}}, "refers to itself"),
+        ("ok", {"input_schema": {"type": "object", "$defs": DOUBLING}}, "too large"),
         ("ok", {"price_micros_per_second": 1}, "price_micros_per_second"),
     ],
 )
@@ -254,3 +256,55 @@ async def test_a_tool_that_makes_no_sense_is_refused_with_the_cause(app, name, c
     body = {"kind": "client", "description": "Asks.", "input_schema": SCHEMA} | change
 
     assert cause in (await app.put(f"/v1/tools/{name}", body, expect=400))["detail"]
+
+
+async def test_a_schema_may_refer_to_its_own_definitions(app):
+    schema = {"type": "object", "$defs": {"a/b": SCHEMA}, "allOf": [{"$ref": "#/$defs/a~1b"}]}
+    await offer_client_tool(app, input_schema=schema)
+
+    refusal = await app.post(
+        "/v1/tool-runs", {"user": "u1", "tool": "pick", "input": {}}, expect=400
+    )
+
+    assert '"title" is a required property' in refusal["detail"]
+
+
+@pytest.mark.parametrize("then", ["server dies", "turn is cancelled"])
+async def test_an_idempotent_run_that_never_gets_an_answer_stays_unknown(
+    app, provider, tools, then
+):
+    await tools.offer(app, idempotent=True, timeout_seconds=1)
+    tools.default = [gate := Gate()]
+    provider.script(calls(FILE))
+    turn = await app.send(await app.new_session(tools=["file_issue"]))
+    await gate.reached()
+
+    await (tools.__aexit__() if then == "server dies" else app.cancel(turn))
+
+    await app.settled(turn)
+    assert [run["status"] for run in await runs(app)] == ["unknown"]
+
+
+async def test_a_session_is_not_deleted_from_under_a_request_that_is_out(app, provider, tools):
+    await tools.offer(app, idempotent=True, price_micros=100)
+    tools.script([gate := Gate(), answers({})])
+    provider.script(calls(FILE))
+    turn = await app.send(await app.new_session(tools=["file_issue"]))
+    await gate.reached()
+
+    await app.delete(f"/v1/sessions/{turn['session_id']}", expect=409)
+    gate.open()
+
+    assert (await app.settled(turn))["charge_micros"] == 120
+
+
+async def test_a_waiting_client_tool_blocks_no_other_call_and_never_overdraws(app, provider):
+    await offer_client_tool(app, price_micros=900)
+    await app.grant(900, "u2")
+    run = await app.post("/v1/tool-runs?wait=25", {"user": "u2", "tool": PICK[0], "input": PICK[1]})
+
+    assert (await app.ask(await app.new_session("u2")))["status"] == "completed"
+
+    assert (await app.post(f"/v1/tool-runs/{run['id']}/result", {"output": 1}))[
+        "charge_micros"
+    ] == 880

@@ -69,8 +69,11 @@ def move_run(
 
 def end_run(journal: Journal, run: ToolRun, status: RunStatus, error: Failure | None) -> None:
     """The one way out for a run. Its turn, if it has one, must be in the journal."""
-    run.error, stored = error, journal.runs[run.id]
-    stored.wait_ends_at = None
+    stored = journal.runs[run.id]
+    if stored.in_doubt:
+        detail = f"{(error or _LOST).detail} It may have taken effect, so it is not sent again."
+        status, error = "unknown", Failure(_LOST.code, detail)
+    run.error, stored.wait_ends_at = error, None
     move_run(journal, run, status)
     if run.turn_id is None:
         journal.end_job(run.id)
@@ -106,11 +109,11 @@ async def recover_run(
         await void(journal.tx, dispatch.hold)
     if dispatch.terms.kind == "client":
         return  # it was only ever offered
+    state.in_doubt = not dispatch.terms.may_stop_halfway
     if dispatch.terms.may_repeat and may_retry:
         move_run(journal, state.run, "queued")
     else:
-        detail = f"{(cause or _LOST).detail} It may have taken effect, so it is not sent again."
-        end_run(journal, state.run, "unknown", Failure(_LOST.code, detail))
+        end_run(journal, state.run, "unknown", cause)
 
 
 async def stop_run(journal: Journal, state: RunState, status: RunStatus, error: Failure) -> None:

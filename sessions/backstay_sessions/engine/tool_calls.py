@@ -42,11 +42,12 @@ class ToolCall:
     async def record(self, journal: Journal, outcome: Outcome) -> None:
         state = await journal.run(self._run.id)
         run, error = state.run, outcome.error
-        if outcome.uncertain:
+        if outcome.uncertain or (outcome.unsent and state.in_doubt):
             state.retry_at = journal.tx.now + _FIRST_RETRY * 2**state.tries
             await recover_run(journal, state, may_retry=state.tries < MAX_FAILURES, cause=error)
             return
         state.dispatch, run.output = None, outcome.output
+        state.in_doubt &= error is CANCELLED
         await charge_run(
             journal.tx, run, self._dispatch, succeeded=error is None, seconds=outcome.seconds
         )
@@ -56,9 +57,7 @@ class ToolCall:
             end_run(journal, run, "failed" if error else "succeeded", error)
 
     def _may_stop(self) -> bool:
-        """Only code that could be run again is stopped halfway. The rest ends with its result."""
-        terms = self._dispatch.terms
-        return self._started_at is None or (terms.kind == "builtin" and terms.may_repeat)
+        return self._started_at is None or self._dispatch.terms.may_stop_halfway
 
     def _start_clock(self) -> None:
         self._started_at = time.monotonic()

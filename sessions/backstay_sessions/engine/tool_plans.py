@@ -2,7 +2,7 @@
 
 from msgspec import structs
 
-from backstay_billing.holds import Shortfall, place_hold
+from backstay_billing.holds import Shortfall, place_hold, void
 from backstay_sessions.engine.jobs import WAITS_EXPIRE_AFTER
 from backstay_sessions.engine.journal import Journal
 from backstay_sessions.engine.leases import Lease
@@ -99,6 +99,10 @@ async def _dispatch(
         if isinstance(placed, Shortfall):
             return _wait(journal, state, Wait.for_credit(placed))
         hold, seconds = placed, min(seconds, seconds_covered(settings, placed.amount_micros))
+        if settings.kind == "client":
+            # Other calls wait for a hold to end, and this one could last a day.
+            await void(journal.tx, placed)
+            hold = None
 
     terms = structs.replace(settings, description=None, input_schema=None, url=None)
     state.dispatch = Dispatch(new_id("try"), terms, seconds, hold)

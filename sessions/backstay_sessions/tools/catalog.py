@@ -60,6 +60,11 @@ class ToolSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     def may_repeat(self) -> bool:
         return self.kind == "builtin" if self.idempotent is None else self.idempotent
 
+    @property
+    def may_stop_halfway(self) -> bool:
+        """A request cannot be called back. Code can be stopped, if it could also be run again."""
+        return self.kind == "client" or (self.kind == "builtin" and self.may_repeat)
+
 
 class Tool(ToolSettings, frozen=True, kw_only=True):
     name: str
@@ -98,6 +103,8 @@ class Definition(Struct, frozen=True):
             raise TooLarge(
                 f"The input of {self.name} is over {_MAX_INPUT_LENGTH} characters. Shorten it."
             )
+        if not isinstance(input, dict):
+            raise InvalidRequest(f"The input of {self.name} must be a JSON object.")
         if fault := fault_in(input, self.input_schema):
             raise InvalidRequest(f"The input of {self.name} does not fit its schema: {fault}")
 
@@ -143,7 +150,8 @@ async def put_tool(
         INSERT INTO tools AS old (tenant_id, name, settings, sealed_secret)
         VALUES (current_tenant(), $1, $2, $3)
         ON CONFLICT (tenant_id, name)
-            DO UPDATE SET settings = $2, sealed_secret = coalesce(old.sealed_secret, $3)
+            DO UPDATE SET settings = $2,
+                sealed_secret = CASE WHEN $3 IS NOT NULL THEN coalesce(old.sealed_secret, $3) END
         RETURNING sealed_secret = $3
         """,
         name, settings, sealed,

@@ -14,10 +14,15 @@ from backstay_sessions.tools.catalog import Definition
 from backstay_sessions.tools.runs import ToolRun
 from backstay_tenancy.database import to_json
 from backstay_tenancy.documents import parse_json
-from backstay_tenancy.egress.guard import ResponseTooLarge, Unreachable
-from backstay_tenancy.errors import BackstayError, InvalidRequest
+from backstay_tenancy.egress.guard import EgressRefused, ResponseTooLarge, Unreachable
+from backstay_tenancy.errors import InvalidRequest, Unavailable
+from backstay_tenancy.logs import logger
+from backstay_tenancy.vault import SecretUnreadable
 
 _MAX_OUTPUT_BYTES = 2**20
+# The real cause names the tenant's host, which neither the model nor the user should learn.
+_UNREACHABLE = Failure("tool_unreachable", "The connection to the tool failed.")
+_TOO_LARGE = Failure("too_large", "The tool ran, but its answer is over 1 MiB.")
 
 
 class Outcome(Struct, frozen=True):
@@ -25,6 +30,7 @@ class Outcome(Struct, frozen=True):
     error: Failure | None = None
     seconds: float = 0  # in the sandbox
     uncertain: bool = False  # the tool may or may not have taken effect
+    unsent: bool = False  # it has not, by this try
 
 
 async def execute(
@@ -47,12 +53,11 @@ async def execute(
         late = Failure("timeout", f"The tool did not answer within {seconds:g} seconds.")
         return Outcome(error=late, uncertain=True)
     except Unreachable as error:
-        # The cause names the tenant's host, which neither the model nor the user should learn.
-        broken = Failure("tool_unreachable", "The connection to the tool failed.")
-        return Outcome(error=broken, uncertain=error.sent)
-    except ResponseTooLarge:
-        return Outcome(error=Failure("too_large", "The tool ran, but its answer is over 1 MiB."))
-    except BackstayError as error:
+        return Outcome(error=_UNREACHABLE, uncertain=error.sent, unsent=not error.sent)
+    except (EgressRefused, SecretUnreadable) as error:
+        logger.warning("the tool %s of %s: %s", tool.name, tenant_id, error.detail)
+        return Outcome(error=_UNREACHABLE, unsent=True)
+    except Unavailable as error:
         return Outcome(error=Failure.of(error))
 
 
@@ -88,7 +93,10 @@ async def _post(runtime: Runtime, url: str, secret: str, run: ToolRun) -> Outcom
         max_bytes=_MAX_OUTPUT_BYTES,
         follow_redirects=False,
     ) as response:
-        text = (await response.read()).decode("utf-8-sig", errors="replace")
+        try:
+            text = (await response.read()).decode("utf-8-sig", errors="replace")
+        except ResponseTooLarge:
+            return Outcome(error=_TOO_LARGE, uncertain=response.status >= 500)
 
     text = text.replace(secret, "[redacted]")
     error = None

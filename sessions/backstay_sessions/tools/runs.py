@@ -53,7 +53,7 @@ class Dispatch(Struct, frozen=True):
     id: str
     terms: ToolSettings
     seconds: float
-    hold: Hold | None  # None for a free tool
+    hold: Hold | None  # None for a free tool, and for a client tool
 
 
 class RunState(Struct, omit_defaults=True):
@@ -61,6 +61,7 @@ class RunState(Struct, omit_defaults=True):
     dispatch: Dispatch | None = None
     external: bool = False  # its output comes from outside Backstay
     tries: int = 0
+    in_doubt: bool = False  # an earlier try may have taken effect, and none has been answered
     retry_at: datetime | None = None
     wait_ends_at: datetime | None = None
 

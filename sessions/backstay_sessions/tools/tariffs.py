@@ -3,6 +3,7 @@
 import math
 
 from backstay_billing.holds import Bill, Quote, settle, void
+from backstay_billing.wallets import open_wallet
 from backstay_sessions.tools.catalog import ToolSettings
 from backstay_sessions.tools.runs import Dispatch, ToolRun
 from backstay_tenancy.database import Tx
@@ -28,12 +29,14 @@ async def charge_run(
     tx: Tx, run: ToolRun, dispatch: Dispatch, *, succeeded: bool, seconds: float = 0
 ) -> None:
     hold, terms = dispatch.hold, dispatch.terms
-    if hold is None:
-        return
     micros = _time_price(terms, seconds) + terms.price_micros * succeeded
     if not micros:
-        await void(tx, hold)
+        if hold:
+            await void(tx, hold)
         return
+    if hold is None:  # a client tool, which pays from what is available by the time of its result
+        async with open_wallet(tx, run.user) as wallet:
+            hold = wallet.hold(0)
     bill = Bill(
         charge_micros=micros,
         cost_micros=0,
