@@ -116,7 +116,7 @@ CASES = [
     Case("GET /v1/tool-runs/{direct_run}", 404, 404),
     Case("POST /v1/tool-runs/{run}/approve", 404, 404, {}),
     Case("POST /v1/tool-runs/{run}/deny", 404, 404, {}),
-    Case("POST /v1/tool-runs/{run}/result", 404, 404, {"output": 1}),
+    Case("POST /v1/tool-runs/{run}/result", 404, 404, {"output": 1, "is_error": False}),
     Case("POST /v1/tool-runs/{run}/cancel", 404, 404),
     Case("POST /v1/tool-runs/{direct_run}/cancel", 404, 404),
     Case("POST /v1/files", 201, 404, _FILE),

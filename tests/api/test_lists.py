@@ -7,6 +7,7 @@ import pytest
 from tests.api.routes import cases_taking
 from tests.api.scene import populate
 from tests.support.files import declare
+from tests.support.tool_server import offer_client_tool
 
 RUN = {"tool": "run_python", "input": {"code": "1"}}
 
@@ -21,6 +22,7 @@ async def scene(app, provider):
         await app.add_model(name)
         await app.put(f"/v1/agents/{name}", {"model": name})
         await app.put("/v1/agents/helper", {"model": name})
+        await offer_client_tool(app, name)
         await app.grant(1)
         await declare(app, name, "text/plain", 1, name)
         await app.new_session(name, agent=name, external_id=name)

@@ -83,7 +83,7 @@ async def test_every_route_with_a_body_refuses_a_bad_one(app, unchanged):
         for content in BAD_BODIES:
             assert_invalid(await app.request(*call, content=content, key="k"))
         assert_invalid(await app.request(*call, case.body | {"colour": 1}), "colour")
-        for field in case.body:
+        for field in case.body.keys() - {"output"}:  # a tool's output is any JSON
             assert_invalid(await app.request(*call, case.body | {field: [[]]}), field)
         if case.body:
             assert_invalid(await app.request(*call), "needs a JSON body")

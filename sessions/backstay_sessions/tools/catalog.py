@@ -186,7 +186,8 @@ def _check(name: str, settings: ToolSettings) -> None:
         raise InvalidRequest("An `http` tool needs a `url`, and no other kind takes one.")
     if (settings.kind == "builtin") != (name == RUN_PYTHON):
         raise InvalidRequest(
-            f"The one `builtin` tool is {RUN_PYTHON}. Any other needs `kind` `http` or `client`."
+            f"{name!r} cannot be of `kind` {settings.kind}. The one `builtin` tool is "
+            f"{RUN_PYTHON}, and any other is `http` or `client`."
         )
     if settings.kind == "builtin":
         if settings.input_schema not in (None, _PYTHON_SCHEMA):
