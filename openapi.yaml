@@ -613,7 +613,7 @@ paths:
       operationId: fork_session
       tags:
       - revisions
-      summary: Copy a session, up to and including `message_id`
+      summary: Copy a session, up to and including message_id
       description: By default, all of it.
       security:
       - secretKey: []
@@ -648,7 +648,7 @@ paths:
       operationId: rewind_session
       tags:
       - revisions
-      summary: Remove `message_id` and all that follows it
+      summary: Remove message_id and all that follows it
       description: By default, from the user's last message. Straight after a rewind,
         a further one needs `message_id` or `version`.
       security:
@@ -684,8 +684,8 @@ paths:
       operationId: retry_turn
       tags:
       - revisions
-      summary: Answer again the user's message at or before `message_id`, removing
-        what followed it
+      summary: Answer again the user's message at or before message_id, removing what
+        followed it
       security:
       - secretKey: []
       - userToken: []
@@ -729,7 +729,7 @@ paths:
       tags:
       - revisions
       summary: Summarise, for the model, all before the user's message at or before
-        `message_id`
+        message_id
       security:
       - secretKey: []
       - userToken: []
@@ -1208,7 +1208,7 @@ paths:
       operationId: give_tool_result
       tags:
       - tools
-      summary: Give the result of a `client` tool's run
+      summary: Give the result of a client tool's run
       security:
       - secretKey: []
       - userToken: []

@@ -51,7 +51,7 @@ def operation(route: HTTPRouteHandler, success: Json, requests: RequestSchemas) 
     described: Json = {
         "operationId": route.handler_name,
         "tags": [tag_of(route)],
-        "summary": summary.removesuffix("."),
+        "summary": summary.removesuffix(".").replace("`", ""),  # plain text, unlike a description
         "description": description or None,
         "security": [{name: []} for name in _CREDENTIALS[route.opt.get("access")]],
         "parameters": parameters or None,
