@@ -4,13 +4,9 @@ from backstay_tenancy.admin import as_owner
 from tests.conftest import CREDIT
 from tests.support.client import types
 from tests.support.provider import Gate, calls, http_error, says, text, usage
+from tests.support.tool_server import answers
 
 ENDLESS = ("run_python", {"code": "while True: pass"})
-
-
-def running_run(event):
-    run = event.get("tool_run", {})
-    return run.get("status") == "running" and run["input"] == ENDLESS[1]
 
 
 async def test_a_cancel_before_dispatch_makes_no_call_and_no_charge(app, provider):
@@ -100,16 +96,19 @@ async def test_a_cancel_between_two_tools_keeps_the_first_result_and_the_chat_go
     assert "cancelled" in second["content"]
 
 
-async def test_a_dispatched_tool_with_side_effects_ends_with_its_real_result(app, provider):
-    await app.put("/v1/tools/run_python", {"idempotent": False, "timeout_seconds": 1})
-    provider.script(calls(ENDLESS))
-    session = await app.new_session(tools=["run_python"])
-    turn = await app.send(session)
-    run = (await app.until_event(session, running_run))["tool_run"]
+async def test_a_dispatched_tool_with_side_effects_ends_with_its_real_result(app, provider, tools):
+    await tools.offer(app)
+    tools.script([gate := Gate(), answers({"filed": True})])
+    provider.script(calls(("file_issue", {"title": "Broken"})))
+    turn = await app.send(await app.new_session(tools=["file_issue"]))
+    await gate.reached()
 
-    assert (await app.cancel(turn))["status"] == "cancelled"
+    assert (await app.post(f"/v1/turns/{turn['id']}/cancel"))["status"] == "running"
+    gate.open()
 
-    assert (await app.get(f"/v1/tool-runs/{run['id']}"))["error"]["code"] == "timeout"
+    assert (await app.settled(turn))["status"] == "cancelled"
+    (run,) = (await app.get("/v1/tool-runs"))["data"]
+    assert (run["status"], run["output"]) == ("succeeded", {"filed": True})
 
 
 async def test_cancelling_a_turn_that_has_ended_changes_nothing(app):
@@ -139,18 +138,3 @@ async def test_deleting_a_session_stops_its_turns_charges_what_was_used_and_leav
     await app.get(f"/v1/turns/{running['id']}", expect=404)
     for table in ("turns", "messages", "events", "jobs"):
         assert await shared.sql(f"SELECT FROM {table} WHERE session_id = $1", session) == []
-
-
-async def test_a_session_is_not_deleted_from_under_a_tool_with_side_effects(app, provider):
-    await app.put("/v1/tools/run_python", {"idempotent": False, "price_micros": 500})
-    provider.script(calls(("run_python", {"code": "import time; time.sleep(6)"})))
-    session = await app.new_session(tools=["run_python"])
-    turn = await app.send(session)
-    await app.until_event(session, lambda event: "tool_run" in event)
-    await app.get(f"/v1/turns/{turn['id']}?wait=1")
-
-    await app.delete(f"/v1/sessions/{session}", expect=409)
-
-    assert (await app.settled(turn))["status"] == "cancelled"
-    await app.delete(f"/v1/sessions/{session}", expect=204)
-    assert await app.charges() == [20, 500]

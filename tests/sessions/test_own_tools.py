@@ -285,8 +285,11 @@ async def test_an_idempotent_run_that_never_gets_an_answer_stays_unknown(
     assert [run["status"] for run in await runs(app)] == ["unknown"]
 
 
-async def test_a_session_is_not_deleted_from_under_a_request_that_is_out(app, provider, tools):
-    await tools.offer(app, idempotent=True, price_micros=100)
+@pytest.mark.parametrize("idempotent", [True, False])
+async def test_a_session_is_not_deleted_from_under_a_request_that_is_out(
+    app, provider, tools, idempotent
+):
+    await tools.offer(app, idempotent=idempotent, price_micros=100)
     tools.script([gate := Gate(), answers({})])
     provider.script(calls(FILE))
     turn = await app.send(await app.new_session(tools=["file_issue"]))
@@ -296,6 +299,7 @@ async def test_a_session_is_not_deleted_from_under_a_request_that_is_out(app, pr
     gate.open()
 
     assert (await app.settled(turn))["charge_micros"] == 120
+    await app.delete(f"/v1/sessions/{turn['session_id']}", expect=204)
 
 
 async def test_a_waiting_client_tool_blocks_no_other_call_and_never_overdraws(app, provider):
