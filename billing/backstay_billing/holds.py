@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from backstay_billing.wallets import Hold, Wallet, open_wallet
+from backstay_billing.wallets import Hold, open_wallet
 from backstay_tenancy.database import Tx
 from backstay_tenancy.errors import InsufficientCredit
 
@@ -20,7 +20,7 @@ class Shortfall(Struct, frozen=True):
     """No hold was placed. `CreditFreed` will be posted when it is worth asking again."""
 
     payer: str
-    refusal: InsufficientCredit | None  # None when only other holds are in the way
+    lacks_credit: bool  # False when only other holds are in the way
 
 
 class Bill(Struct, frozen=True, kw_only=True):
@@ -40,8 +40,11 @@ class Bill(Struct, frozen=True, kw_only=True):
 
 async def require_credit(tx: Tx, user: str, quote: Quote) -> None:
     async with open_wallet(tx, user) as wallet:
-        if refusal := _refusal(wallet, quote):
-            raise refusal
+        if wallet.balance_micros < quote.least_micros:
+            raise InsufficientCredit(
+                f"The balance is {wallet.balance_micros} micros, and this needs at least "
+                f"{quote.least_micros}. Add credit with POST /v1/users/{{user}}/grants."
+            )
 
 
 async def place_hold(tx: Tx, user: str, quote: Quote) -> Hold | Shortfall:
@@ -51,10 +54,10 @@ async def place_hold(tx: Tx, user: str, quote: Quote) -> Hold | Shortfall:
     """
     async with open_wallet(tx, user) as wallet:
         micros = min(quote.most_micros, wallet.balance_micros)
-        refusal = _refusal(wallet, quote)
-        if refusal or micros > wallet.available_micros:
+        lacks_credit = wallet.balance_micros < quote.least_micros
+        if lacks_credit or micros > wallet.available_micros:
             wallet.awaited = True
-            return Shortfall(wallet.payer, refusal)
+            return Shortfall(wallet.payer, lacks_credit)
         return wallet.hold(micros)
 
 
@@ -88,12 +91,3 @@ async def absorb(tx: Tx, user: str, bill: Bill) -> None:
 def _details(hold: Hold | None, bill: Bill) -> dict[str, Any]:
     fields = (field for field in bill.__struct_fields__ if not field.endswith("_micros"))
     return {"hold_id": hold and hold.id} | {field: getattr(bill, field) for field in fields}
-
-
-def _refusal(wallet: Wallet, quote: Quote) -> InsufficientCredit | None:
-    if wallet.balance_micros >= quote.least_micros:
-        return None
-    return InsufficientCredit(
-        f"The balance is {wallet.balance_micros} micros, and this needs at least "
-        f"{quote.least_micros}. Add credit with POST /v1/users/{{user}}/grants."
-    )

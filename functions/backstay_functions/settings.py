@@ -67,7 +67,7 @@ def postgres_url(name: str) -> str:
 
 
 def _folder_or_bucket(name: str) -> Path | Bucket | None:
-    place = os.environ.get(name, "").strip()
+    place = optional(name) or ""
     if bucket := re.fullmatch(r"s3://([a-z0-9][a-z0-9.-]+)(/.*)?", place):
         return Bucket(bucket[1], bucket[2] or "")
     if re.match(r"\w+:/", place):
@@ -76,7 +76,7 @@ def _folder_or_bucket(name: str) -> Path | Bucket | None:
 
 
 def _base_url(name: str) -> str | None:
-    url = os.environ.get(name, "").strip()
+    url = optional(name) or ""
     if url and not re.fullmatch(r"https?://[^/?#@\s]+(/[^?#\s]*)?", url):
         raise Misconfigured(f"{name} must look like https://api.example.com, with no query.")
     return url.rstrip("/") or None

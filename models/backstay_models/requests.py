@@ -16,7 +16,6 @@ from backstay_models.unicode import encode_json
 from backstay_models.usage import likely_tokens
 
 __all__ = [
-    "RESERVED_PARAMETERS",
     "Dropped",
     "Rendered",
     "Target",
@@ -24,10 +23,6 @@ __all__ = [
     "render",
     "reserved_parameters",
 ]
-
-RESERVED_PARAMETERS: frozenset[str] = frozenset().union(
-    *(protocol.RESERVED_PARAMETERS for protocol in PROTOCOLS.values())
-)
 
 
 class Dropped(Struct, frozen=True):

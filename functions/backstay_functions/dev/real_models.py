@@ -1,6 +1,5 @@
 """The real models that vendors' usual environment variables ask for, and what they cost."""
 
-import os
 import re
 import subprocess
 import sys
@@ -8,6 +7,7 @@ import sys
 import msgspec
 from msgspec import Struct, ValidationError, convert
 
+from backstay_functions.settings import optional
 from backstay_models.prices import Price
 from backstay_models.providers import ProviderSettings
 from backstay_tenancy.errors import Misconfigured
@@ -28,7 +28,7 @@ class Vendor(Struct, frozen=True):
         return f"{self.alias.upper()}_{suffix}"
 
     def setting(self, suffix: str) -> str | None:
-        return os.environ.get(self.variable(suffix), "").strip() or None
+        return optional(self.variable(suffix))
 
 
 _OPENAI = Vendor("openai", "openai_responses", "v1", "gpt-6-luna", "openai")

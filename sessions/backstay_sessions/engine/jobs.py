@@ -65,16 +65,23 @@ async def find_due(database: Database, per_tenant: int) -> list[JobDue]:
 
 async def wake_for_credit(tx: Tx, freed: CreditFreed) -> None:
     """A job parks under its account's lock, so all that missed this credit are visible by now."""
+    await wake_parked(tx, freed.payer)
+
+
+async def wake_parked(tx: Tx, subject: str, among: list[str] | None = None) -> None:
+    """Make due the jobs that wait for credit or capacity from `subject`."""
     woken = await tx.rows(
         """
         UPDATE jobs SET due_at = clock(), waiting_for = NULL, waiting_on = NULL
         WHERE id IN (
-            SELECT id FROM jobs WHERE waiting_on = $1 AND waiting_for IN ('credit', 'capacity')
+            SELECT id FROM jobs
+            WHERE waiting_on = $1 AND waiting_for IN ('credit', 'capacity')
+                AND ($2::text[] IS NULL OR id = ANY($2))
             ORDER BY id FOR NO KEY UPDATE
         )
         RETURNING id
         """,
-        freed.payer,
-    )
+        subject, among,
+    )  # fmt: skip
     for (id,) in sorted(woken, key=tuple):
         tx.announce(JobDue(tx.tenant_id, id))

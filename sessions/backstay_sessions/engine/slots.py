@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from backstay_billing.wallets import open_wallet
 from backstay_models.aliases import Model
-from backstay_sessions.engine.jobs import Job, JobDue
+from backstay_sessions.engine.jobs import Job, wake_parked
 from backstay_sessions.engine.journal import Journal
 from backstay_sessions.engine.steps import Wait
 from backstay_tenancy import outbox
@@ -61,22 +61,14 @@ async def leave_line(journal: Journal, job: Job) -> None:
 
 async def wake_for_slot(tx: Tx, freed: SlotFreed) -> None:
     """A job parks under the lines' lock, so all that missed this slot are visible by now."""
-    woken = await tx.rows(
+    front = await tx.rows(
         """
-        UPDATE jobs SET due_at = clock(), waiting_for = NULL, waiting_on = NULL
-        WHERE id IN (
-            SELECT id FROM jobs WHERE waiting_on = $2 AND id IN (
-                SELECT job_id FROM model_slots WHERE alias = $1
-                ORDER BY place LIMIT (SELECT max_concurrency FROM models WHERE alias = $1)
-            )
-            ORDER BY id FOR NO KEY UPDATE
-        )
-        RETURNING id
+        SELECT job_id FROM model_slots WHERE alias = $1
+        ORDER BY place LIMIT (SELECT max_concurrency FROM models WHERE alias = $1)
         """,
-        freed.alias, _subject(freed.alias),
-    )  # fmt: skip
-    for (id,) in woken:
-        tx.announce(JobDue(tx.tenant_id, id))
+        freed.alias,
+    )
+    await wake_parked(tx, _subject(freed.alias), among=[id for (id,) in front])
 
 
 async def _lock_lines(journal: Journal) -> None:

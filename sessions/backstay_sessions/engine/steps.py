@@ -35,7 +35,7 @@ class Wait(Struct, frozen=True):
 
     @classmethod
     def for_credit(cls, shortfall: Shortfall) -> "Wait":
-        return cls("credit" if shortfall.refusal else "capacity", shortfall.payer)
+        return cls("credit" if shortfall.lacks_credit else "capacity", shortfall.payer)
 
 
 class Yield(Struct, frozen=True):
