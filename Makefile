@@ -10,6 +10,7 @@ CDK := .venv/.cdk
 EMULATOR := .venv/emulator/.installed
 PINS := functions/backstay_functions/bundling
 TERRAFORM := .venv/terraform/.installed
+TURNSTONE := .venv/turnstone/.installed
 PEERS := tests/peers/node_modules/.installed
 EXAMPLE := examples/chat-app/node_modules/.installed
 ENGINE := turns crashes outages cancel approvals tool_runs provider_faults event_log
@@ -75,7 +76,7 @@ openapi: $(INSTALLED)
 clients: openapi
 	$(BIN)/python -m clients.generator
 
-bench: $(INSTALLED)
+bench: $(INSTALLED) $(TURNSTONE)
 	$(BIN)/python -m benchmarks
 
 FOR_BUNDLE := --universal --python-version 3.11 --no-annotate --constraint requirements.txt \
@@ -115,6 +116,11 @@ $(EMULATOR): | $(UV)
 	$(UV) venv --quiet --clear --python $(BIN)/python $(@D)
 	$(UV) pip install --quiet --python $(@D) awslambdaric==4.2.3
 	$(UV) pip install --quiet --python $(@D) --no-deps --target $(@D)/sam aws-sam-cli==1.170.0
+	@touch $@
+
+$(TURNSTONE): | $(UV)
+	$(UV) venv --quiet --clear --python $(BIN)/python $(@D)
+	$(UV) pip install --quiet --compile-bytecode --python $(@D) turnstone==1.8.7
 	@touch $@
 
 $(PEERS): tests/peers/package.json

@@ -1,11 +1,12 @@
 """Takes every measurement, or those named, of every contender. Exits 1 if a target is missed."""
 
 import sys
+from contextlib import AsyncExitStack
 
 import uvloop
 
 from benchmarks import measurements, report
-from benchmarks.contenders import backstay, relay
+from benchmarks.contenders import backstay, relay, turnstone
 from benchmarks.postgres import start_postgres
 from benchmarks.processes import serving
 from benchmarks.rounds import Results, measure
@@ -22,17 +23,22 @@ def choose(names: list[str]) -> list[measurements.Measurement]:
 
 async def main(chosen: list[measurements.Measurement]) -> int:
     results: Results = {}
+    needed = {name for each in chosen if each is not measurements.WARM_UP for name in each.of}
     async with (
         start_postgres() as postgres,
         serving("benchmarks.servers.upstream") as (upstream_url, _),
         open_client(upstream_url) as upstream,
-        relay.start(postgres, upstream_url) as floor,
-        backstay.start(postgres, upstream_url) as product,
+        AsyncExitStack() as running,
     ):
+        contenders = [
+            await running.enter_async_context(each.start(postgres, upstream_url))
+            for each in (relay, turnstone, backstay)
+            if each.NAME in needed
+        ]
         bench = measurements.Bench(postgres, upstream)
         for measurement in chosen:
             print(f"{measurement.name}...", file=sys.stderr)
-            results |= await measure(bench, [floor, product], measurement)
+            results |= await measure(bench, contenders, measurement)
 
     print(f"\n{report.table(results)}\n\n{report.hardware(postgres.version)}.")
     print("Every turn's text and ending were right, and `backstay audit` passed.\n")

@@ -8,8 +8,9 @@ from statistics import mean, median
 import aiohttp
 from msgspec import Struct
 
-from benchmarks.contenders import backstay
+from benchmarks.contenders import backstay, relay, turnstone
 from benchmarks.contenders.contender import MEMBERS, USERS, Contender
+from benchmarks.crowds import delay_by_flood, stream_together
 from benchmarks.loads import Load
 from benchmarks.memories import recall_milliseconds
 from benchmarks.postgres import Postgres
@@ -19,6 +20,8 @@ from benchmarks.streams import stream_completion
 Figures = dict[str, float]
 
 BURST_CPU = "Server CPU a turn, burst (ms)"
+PACED_CPU = "Server CPU a turn, paced (ms)"
+FIRST_TOKEN = "Added time to first token, p50 (ms)"
 STATEMENTS = "SQL statements a turn, burst"
 IDLE_MEMORY = "Idle memory after serving (MB)"
 COLD_START = "Cold start of the handler to its first answer (ms)"
@@ -26,11 +29,14 @@ CPU_GROWTH = "Server CPU of turn 200 ÷ turn 10"
 TEAM_SHARE = "Throughput on one team wallet ÷ on 16 wallets"
 SWEEP_GROWTH = "Sweep over 100,000 schedules ÷ over 10,000"
 RECALL_GROWTH = "Recall among 1,000 memories ÷ among 100"
+CROWD_FAULTS = "Of 500 paced streams at once, failed or repeated"
+FLOOD_DELAY = "Longest delay to a turn by another tenant's 1,000 (ms)"
 STORED_100 = "Stored a session after 100 turns (MB)"
 STORED_200 = "Stored a session after 200 turns (MB)"
 
 _LONG_SESSIONS = 4
 _IDLE_SECONDS = 1
+_OURS = (backstay.NAME,)
 
 
 class Bench(Struct, frozen=True):
@@ -41,6 +47,7 @@ class Bench(Struct, frozen=True):
 class Measurement(Struct, frozen=True):
     take: Callable[[Bench, Contender], Awaitable[Figures]]
     rounds: int = 1
+    of: tuple[str, ...] = (relay.NAME, turnstone.NAME, backstay.NAME)
 
     @property
     def name(self) -> str:
@@ -65,14 +72,14 @@ async def burst_cpu(bench: Bench, contender: Contender) -> Figures:
 async def paced_cpu(bench: Bench, contender: Contender) -> Figures:
     load = await Load.prepare(contender, "paced", at_once=16, sessions_each=1, turns_each=2)
     server, postgres = await _cpu_milliseconds(bench, load)
-    return {"Server CPU a turn, paced (ms)": server, "Postgres CPU a turn, paced (ms)": postgres}
+    return {PACED_CPU: server, "Postgres CPU a turn, paced (ms)": postgres}
 
 
 async def first_token(bench: Bench, contender: Contender) -> Figures:
     load = await Load.prepare(contender, "burst", at_once=1, sessions_each=8, turns_each=4)
     through = median(await load.run())
     direct = median([await stream_completion(bench.upstream, "burst") for _ in range(load.turns)])
-    return {"Added time to first token, p50 (ms)": (through - direct) * 1000}
+    return {FIRST_TOKEN: (through - direct) * 1000}
 
 
 async def statements(bench: Bench, contender: Contender) -> Figures:
@@ -105,8 +112,6 @@ async def cold_start(bench: Bench, contender: Contender) -> Figures:
 
 
 async def schedule_sweep(bench: Bench, contender: Contender) -> Figures:
-    if contender.name != backstay.NAME:
-        return {}
     few = await sweep_milliseconds(bench.postgres, contender.database, 10_000)
     many = await sweep_milliseconds(bench.postgres, contender.database, 100_000)
     return {
@@ -117,14 +122,25 @@ async def schedule_sweep(bench: Bench, contender: Contender) -> Figures:
 
 
 async def recall(bench: Bench, contender: Contender) -> Figures:
-    if contender.call is None:
-        return {}
+    assert contender.call
     few, many = await recall_milliseconds(contender.call, 100, 1000)
     return {
         "Recall among 100 memories (ms)": few,
         "Recall among 1,000 memories (ms)": many,
         RECALL_GROWTH: many / few,
     }
+
+
+async def crowd(bench: Bench, contender: Contender) -> Figures:
+    return {CROWD_FAULTS: sum(await stream_together(contender, bench.upstream))}
+
+
+async def flood(bench: Bench, contender: Contender) -> Figures:
+    assert contender.add_tenant
+    async with contender.add_tenant() as flooder:
+        burst = await delay_by_flood(flooder, contender, "burst")
+        paced = await delay_by_flood(flooder, contender, "paced")
+    return {FLOOD_DELAY: max(burst, paced) * 1000}
 
 
 async def long_session(bench: Bench, contender: Contender) -> Figures:
@@ -152,11 +168,13 @@ ALL = [
     Measurement(paced_cpu, rounds=3),
     Measurement(first_token, rounds=5),
     Measurement(statements),
-    Measurement(team_wallet, rounds=5),
+    Measurement(team_wallet, rounds=5, of=(relay.NAME, *_OURS)),
     Measurement(idle_memory),
     Measurement(cold_start, rounds=5),
-    Measurement(schedule_sweep, rounds=3),
-    Measurement(recall),
+    Measurement(schedule_sweep, rounds=3, of=_OURS),
+    Measurement(recall, of=_OURS),
+    Measurement(crowd, of=_OURS),
+    Measurement(flood, of=_OURS),
     Measurement(long_session),  # last, because it rewrites the tables
 ]
 

@@ -7,12 +7,15 @@ import sys
 import tempfile
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
+from pathlib import Path
 
 import aiohttp
 import psutil
 
 _HOST = "127.0.0.1"
 _START_SECONDS = 60
+
+Program = str | Path  # a module, or an executable
 
 
 class ProcessTree:
@@ -37,19 +40,21 @@ class ProcessTree:
 
 @asynccontextmanager
 async def serving(
-    *command: str, env: Mapping[str, str] = {}
+    program: Program, *arguments: str, env: Mapping[str, str] = {}
 ) -> AsyncIterator[tuple[str, ProcessTree]]:
-    """Run `python -m COMMAND PORT`, and give its URL once it answers."""
+    """Run it with a port as its last argument, and give its URL once it answers."""
     with socket.create_server((_HOST, 0)) as probe:
         port = probe.getsockname()[1]
     url = f"http://{_HOST}:{port}"
     log = tempfile.TemporaryFile("w+")  # noqa: SIM115
-    process = await _spawn(*command, str(port), env=env, stderr=log.fileno())
+    process = await _spawn(
+        program, *arguments, str(port), env=env, stdout=log.fileno(), stderr=log.fileno()
+    )
     try:
         async with asyncio.timeout(_START_SECONDS):
             while not await _answers(url):
                 if process.returncode is not None:
-                    raise RuntimeError(f"{command[0]} did not start")
+                    raise RuntimeError(f"{program} did not start")
                 await asyncio.sleep(0.05)
         yield url, ProcessTree(process.pid)
     finally:
@@ -61,22 +66,27 @@ async def serving(
             sys.stderr.writelines(line for line in log if " INFO " not in line)
 
 
-async def run(*command: str, env: Mapping[str, str]) -> str:
-    """Run `python -m COMMAND`, which must succeed, and return what it printed."""
-    process = await _spawn(*command, env=env, stdout=asyncio.subprocess.PIPE)
+async def run(program: Program, *arguments: str, env: Mapping[str, str]) -> str:
+    """It must succeed. Returns what it printed."""
+    process = await _spawn(program, *arguments, env=env, stdout=asyncio.subprocess.PIPE)
     output = (await process.communicate())[0].decode()
     if process.returncode:
-        raise RuntimeError(f"`{' '.join(command)}` failed:\n{output}")
+        raise RuntimeError(f"`{program} {arguments[0]}` failed:\n{output}")
     return output
 
 
 async def _spawn(
-    *command: str, env: Mapping[str, str], stdout: int | None = None, stderr: int | None = None
+    program: Program,
+    *arguments: str,
+    env: Mapping[str, str],
+    stdout: int | None = None,
+    stderr: int | None = None,
 ) -> asyncio.subprocess.Process:
     # The figures are for default settings, whatever the shell has exported.
     inherited = {name: value for name, value in os.environ.items() if "BACKSTAY_" not in name}
+    command = [str(program)] if isinstance(program, Path) else [sys.executable, "-m", program]
     return await asyncio.create_subprocess_exec(
-        sys.executable, "-m", *command, env={**inherited, **env}, stdout=stdout, stderr=stderr
+        *command, *arguments, env={**inherited, **env}, stdout=stdout, stderr=stderr
     )
 
 

@@ -2,16 +2,21 @@
 
 import platform
 import re
+from collections import defaultdict
 from pathlib import Path
 
 import psutil
 
-from benchmarks.contenders import backstay, relay
+from benchmarks.contenders import backstay, relay, turnstone
 from benchmarks.measurements import (
     BURST_CPU,
     COLD_START,
     CPU_GROWTH,
+    CROWD_FAULTS,
+    FIRST_TOKEN,
+    FLOOD_DELAY,
     IDLE_MEMORY,
+    PACED_CPU,
     RECALL_GROWTH,
     STATEMENTS,
     STORED_100,
@@ -45,12 +50,19 @@ def table(results: Results) -> str:
 def targets(results: Results) -> dict[str, bool]:
     """Those whose figures were measured."""
     ours = {figure: values[backstay.NAME] for figure, values in results.items()}
-    relay_cpu = results.get(BURST_CPU, {}).get(relay.NAME, 0)
-    relay_start = results.get(COLD_START, {}).get(relay.NAME, 0)
+    floor, peer = (
+        defaultdict(float, {figure: values.get(name, 0) for figure, values in results.items()})
+        for name in (relay.NAME, turnstone.NAME)
+    )
     limits = [
+        ("at most 1/6 of Turnstone's time to first token", FIRST_TOKEN, peer[FIRST_TOKEN] / 6),
+        ("at most 1/10 of Turnstone's CPU a burst turn", BURST_CPU, peer[BURST_CPU] / 10),
+        ("at most twice the relay's CPU a burst turn", BURST_CPU, 2 * floor[BURST_CPU]),
+        ("at most 1/6 of Turnstone's CPU a paced turn", PACED_CPU, peer[PACED_CPU] / 6),
         ("at most 20 SQL statements a burst turn", STATEMENTS, 20),
-        ("at most twice the relay's CPU a burst turn", BURST_CPU, 2 * relay_cpu),
-        ("at most twice the relay's cold start", COLD_START, 2 * relay_start),
+        ("at most twice the relay's cold start", COLD_START, 2 * floor[COLD_START]),
+        ("none of 500 streams fails or is repeated", CROWD_FAULTS, 0),
+        ("a flood delays another tenant's turn by at most a second", FLOOD_DELAY, 1000),
         ("at most 90 MB when idle", IDLE_MEMORY, 90),
         ("turn 200 takes at most 1.5 times the CPU of turn 10", CPU_GROWTH, 1.5),
         ("ten times the schedules take at most twice as long to sweep", SWEEP_GROWTH, 2),

@@ -15,6 +15,7 @@ async def measure(
 ) -> Results:
     """The median of the rounds."""
     samples: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    contenders = [each for each in contenders if each.name in measurement.of]
     for number in range(measurement.rounds):
         for contender in reversed(contenders) if number % 2 else contenders:
             for figure, value in (await measurement.take(bench, contender)).items():

@@ -2,8 +2,9 @@
 
 from typing import Literal
 
-Pace = Literal["burst", "paced"]
+Pace = Literal["burst", "paced", "together"]  # the last is paced, once a crowd has asked
 
 WORDS = [f"word{number} " for number in range(100)]
 ANSWER = "".join(WORDS)
 PACED_SECONDS = 0.01
+CROWD = 500

@@ -13,7 +13,10 @@ from benchmarks.script import ANSWER, Pace
 
 def open_client(url: str, headers: dict[str, str] | None = None) -> aiohttp.ClientSession:
     connector = aiohttp.TCPConnector(limit=0)
-    return aiohttp.ClientSession(url, headers=headers, connector=connector, raise_for_status=True)
+    timeout = aiohttp.ClientTimeout(total=None, sock_read=120)
+    return aiohttp.ClientSession(
+        url, headers=headers, connector=connector, timeout=timeout, raise_for_status=True
+    )
 
 
 async def stream_turn(http: aiohttp.ClientSession, session: str, pace: Pace) -> float:
@@ -22,7 +25,7 @@ async def stream_turn(http: aiohttp.ClientSession, session: str, pace: Pace) -> 
     text, last_type, first_token_at = "", None, 0.0
     sent_at = time.perf_counter()
     async with http.post(path, json={"input": pace}, headers=headers) as response:
-        async for event in _events(response):
+        async for event in events_of(response):
             last_type = event["type"]
             if last_type == "message.delta":
                 first_token_at = first_token_at or time.perf_counter()
@@ -37,11 +40,11 @@ async def stream_completion(http: aiohttp.ClientSession, pace: Pace) -> float:
     body = {"messages": [{"role": "user", "content": pace}]}
     sent_at = time.perf_counter()
     async with http.post("/v1/chat/completions", json=body) as response:
-        arrivals = [time.perf_counter() async for _ in _events(response)]
+        arrivals = [time.perf_counter() async for _ in events_of(response)]
     return arrivals[0] - sent_at
 
 
-async def _events(response: aiohttp.ClientResponse) -> AsyncIterator[Any]:
+async def events_of(response: aiohttp.ClientResponse) -> AsyncIterator[Any]:
     async for line in response.content:
         if line.startswith(b"data: {"):
             yield msgspec.json.decode(line.removeprefix(b"data: "))

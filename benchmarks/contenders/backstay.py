@@ -14,7 +14,7 @@ from backstay_tenancy.vault import new_master_key
 from benchmarks.cold_starts import aws_on_loopback, first_answer
 from benchmarks.contenders.contender import CREDIT_MICROS, MEMBERS, USERS, Contender
 from benchmarks.postgres import Postgres, connect
-from benchmarks.processes import run, serving
+from benchmarks.processes import ProcessTree, run, serving
 from benchmarks.streams import open_client, stream_turn
 
 NAME = "Backstay"
@@ -40,11 +40,20 @@ async def start(postgres: Postgres, upstream_url: str) -> AsyncIterator[Contende
         "BACKSTAY_EGRESS_ALLOW": "127.0.0.1/32",
     }
     await run(_COMMAND, "migrate", env=env)
-    tenant = json.loads(await run(_COMMAND, "tenants", "create", "bench", env=env))
     async with (
-        serving(_COMMAND, "serve", "--port", env=env) as (url, processes),
-        open_client(url, {"Authorization": f"Bearer {tenant['api_key']}"}) as http,
+        serving(_COMMAND, "serve", "--port", env=env) as server,
+        _tenant(postgres, upstream_url, env, *server) as contender,
     ):
+        yield contender
+    await run(_COMMAND, "audit", env=env)
+
+
+@asynccontextmanager
+async def _tenant(
+    postgres: Postgres, upstream_url: str, env: dict[str, str], url: str, processes: ProcessTree
+) -> AsyncIterator[Contender]:
+    api_key = json.loads(await run(_COMMAND, "tenants", "create", "bench", env=env))["api_key"]
+    async with open_client(url, {"Authorization": f"Bearer {api_key}"}) as http:
         await _set_up(http, upstream_url)
         yield Contender(
             name=NAME,
@@ -52,11 +61,11 @@ async def start(postgres: Postgres, upstream_url: str) -> AsyncIterator[Contende
             processes=processes,
             open_session=partial(_open_session, http),
             take_turn=partial(stream_turn, http),
-            start_cold=partial(_start_cold, env, tenant["api_key"]),
-            prune_deltas=partial(_prune_deltas, postgres, urls.app_url),
+            start_cold=partial(_start_cold, env, api_key),
+            prune_deltas=partial(_prune_deltas, postgres, env["BACKSTAY_DATABASE_URL"]),
             call=partial(_call, http),
+            add_tenant=partial(_tenant, postgres, upstream_url, env, url, processes),
         )
-    await run(_COMMAND, "audit", env=env)
 
 
 async def _set_up(http: aiohttp.ClientSession, upstream_url: str) -> None:

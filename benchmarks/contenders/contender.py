@@ -1,6 +1,7 @@
 """What a measurement may ask of a server."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager
 from typing import Any
 
 from msgspec import Struct
@@ -24,3 +25,4 @@ class Contender(Struct, frozen=True, kw_only=True):
     start_cold: Callable[[str], Awaitable[float]]  # the seconds until a session's first answer
     prune_deltas: Callable[[], Awaitable[object]]  # as if they had all expired
     call: Call | None = None  # for what only Backstay's API has
+    add_tenant: "Callable[[], AbstractAsyncContextManager[Contender]] | None" = None

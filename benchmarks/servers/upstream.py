@@ -7,7 +7,7 @@ import sys
 import uvloop
 from aiohttp import web
 
-from benchmarks.script import PACED_SECONDS, WORDS
+from benchmarks.script import CROWD, PACED_SECONDS, WORDS
 
 
 def _chunk(**fields: object) -> bytes:
@@ -24,21 +24,32 @@ _USAGE = {"prompt_tokens": 200, "completion_tokens": len(WORDS), "total_tokens":
 _ENDING = _choice("stop") + _chunk(choices=[], usage=_USAGE) + b"data: [DONE]\n\n"
 
 
-async def complete(request: web.Request) -> web.StreamResponse:
-    paced = (await request.json())["messages"][-1]["content"] == "paced"
-    response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
-    await response.prepare(request)
-    for chunk in _CHUNKS:
-        await response.write(chunk)
-        if paced:
-            await asyncio.sleep(PACED_SECONDS)
-    await response.write_eof(_ENDING)
-    return response
+class _Model:
+    def __init__(self) -> None:
+        self._calls = 0
+        self._crowd = asyncio.Barrier(CROWD)
+
+    async def complete(self, request: web.Request) -> web.StreamResponse:
+        self._calls += 1
+        pace = (await request.json())["messages"][-1]["content"]
+        if pace == "together":
+            await self._crowd.wait()
+        response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+        await response.prepare(request)
+        for chunk in _CHUNKS:
+            await response.write(chunk)
+            if pace in ("paced", "together"):
+                await asyncio.sleep(PACED_SECONDS)
+        await response.write_eof(_ENDING)
+        return response
+
+    async def count(self, request: web.Request) -> web.Response:
+        return web.json_response(self._calls)
 
 
 if __name__ == "__main__":
-    app = web.Application()
-    app.router.add_post("/v1/chat/completions", complete)
-    web.run_app(
-        app, host="127.0.0.1", port=int(sys.argv[1]), print=None, loop=uvloop.new_event_loop()
-    )
+    app, model = web.Application(), _Model()
+    app.router.add_post("/v1/chat/completions", model.complete)
+    app.router.add_get("/calls", model.count)
+    loop = uvloop.new_event_loop()
+    web.run_app(app, host="127.0.0.1", port=int(sys.argv[1]), backlog=CROWD, print=None, loop=loop)
