@@ -36,10 +36,14 @@ tags:
 - name: tools
   description: What a model or a caller can run, and the record of each run.
 - name: connectors
-  description: Outside services as tools, your users' own accounts there, and the
-    sessions that may use them.
+  description: 'Outside services as tools: MCP servers, and APIs with an OpenAPI document.'
+- name: connections
+  description: Your users' own accounts at the services that connectors lead to.
+- name: bindings
+  description: Which connectors a session may use, and through which connection.
 - name: users
-  description: Your app's end users, known by your own ids, and their tokens.
+  description: 'Your app''s end users, known by your own ids: their tokens, their
+    export and their erasure.'
 - name: credit
   description: Plans, what users were given, what they have left, and what they were
     charged.
@@ -58,9 +62,8 @@ tags:
     it.
 - name: usage
   description: What your users used, what it cost you, and what you earned on it.
-- name: duties
-  description: 'What you owe your users and your auditors: exports, erasure and a
-    log of changes.'
+- name: audit
+  description: The log of who changed what.
 - name: webhooks
   description: Signed events for your app's own server, and the record of their delivery.
 - name: health
@@ -127,7 +130,7 @@ paths:
       tags:
       - sessions
       summary: List sessions
-      description: '`q` finds those whose title, or one message, has all of its words.'
+      description: A user's token sees only its own.
       security:
       - secretKey: []
       - userToken: []
@@ -159,13 +162,13 @@ paths:
       - name: top_level
         in: query
         required: false
-        description: Only those with this `top_level`.
+        description: Only those without a parent, or if false, with one.
         schema:
           type: boolean
       - name: q
         in: query
         required: false
-        description: Only those with this `q`.
+        description: Words that a title, or one message, must all have.
         schema:
           type: string
       - name: limit
@@ -815,6 +818,16 @@ paths:
           minimum: 0
           maximum: 25
           default: 0
+      - name: limit
+        in: query
+        required: false
+        description: How many stored events a page holds.
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+          maximum: 500
+          default: 500
       responses:
         '200':
           description: OK
@@ -2306,6 +2319,15 @@ paths:
         schema:
           type: string
         example: run_0657a1c2e4b8f0d07e48b5a26c193f
+      - name: wait
+        in: query
+        required: false
+        description: Seconds to wait for the work to end, or to wait on a person.
+        schema:
+          type: number
+          minimum: 0
+          maximum: 25
+          default: 0
       - $ref: '#/components/parameters/IdempotencyKey'
       requestBody:
         required: false
@@ -2368,6 +2390,15 @@ paths:
         schema:
           type: string
         example: run_0657a1c2e4b8f0d07e48b5a26c193f
+      - name: wait
+        in: query
+        required: false
+        description: Seconds to wait for the work to end, or to wait on a person.
+        schema:
+          type: number
+          minimum: 0
+          maximum: 25
+          default: 0
       - $ref: '#/components/parameters/IdempotencyKey'
       requestBody:
         required: false
@@ -2430,6 +2461,15 @@ paths:
         schema:
           type: string
         example: run_0657a1c2e4b8f0d07e48b5a26c193f
+      - name: wait
+        in: query
+        required: false
+        description: Seconds to wait for the work to end, or to wait on a person.
+        schema:
+          type: number
+          minimum: 0
+          maximum: 25
+          default: 0
       - $ref: '#/components/parameters/IdempotencyKey'
       requestBody:
         required: true
@@ -2715,7 +2755,7 @@ paths:
       - name: user
         in: query
         required: false
-        description: Only those with this `user`.
+        description: Whose connection to ask with.
         schema:
           type: string
       responses:
@@ -2757,7 +2797,7 @@ paths:
     post:
       operationId: create_connection
       tags:
-      - connectors
+      - connections
       summary: Start to connect a user's account
       description: Send their browser to `connect_url`.
       security:
@@ -2813,7 +2853,7 @@ paths:
     get:
       operationId: list_user_connections
       tags:
-      - connectors
+      - connections
       summary: List a user's connections
       description: Only those that are `active` can be used.
       security:
@@ -2886,7 +2926,7 @@ paths:
     get:
       operationId: list_connections
       tags:
-      - connectors
+      - connections
       summary: List connections
       description: A user's token sees only its own.
       security:
@@ -2958,7 +2998,7 @@ paths:
     get:
       operationId: get_connection
       tags:
-      - connectors
+      - connections
       summary: Read a connection
       description: The tokens that it holds are never shown.
       security:
@@ -2996,7 +3036,7 @@ paths:
     delete:
       operationId: revoke_connection
       tags:
-      - connectors
+      - connections
       summary: Revoke a connection
       description: Its tokens are also revoked at the provider, where that is offered.
       security:
@@ -3028,7 +3068,7 @@ paths:
     post:
       operationId: confirm_connection
       tags:
-      - connectors
+      - connections
       summary: Confirm a connection
       description: Give the `code` that came to `return_url`. Work that waited goes
         on.
@@ -3083,9 +3123,9 @@ paths:
           $ref: '#/components/responses/Problem'
   /v1/connections/{id}/reconnect:
     post:
-      operationId: reconnect
+      operationId: reconnect_connection
       tags:
-      - connectors
+      - connections
       summary: Get a new connect_url
       description: An active connection keeps working meanwhile.
       security:
@@ -3141,7 +3181,7 @@ paths:
     put:
       operationId: put_binding
       tags:
-      - connectors
+      - bindings
       summary: Let a session use a connector
       description: It uses its user's own connection.
       security:
@@ -3196,7 +3236,7 @@ paths:
     get:
       operationId: get_binding
       tags:
-      - connectors
+      - bindings
       summary: Read a binding
       description: It says which of a connector's tools a session may use.
       security:
@@ -3240,7 +3280,7 @@ paths:
     delete:
       operationId: delete_binding
       tags:
-      - connectors
+      - bindings
       summary: Unbind a connector
       description: Its calls that have not started do not run.
       security:
@@ -3278,7 +3318,7 @@ paths:
     get:
       operationId: list_bindings
       tags:
-      - connectors
+      - bindings
       summary: List a session's bindings
       description: Its agent's `connectors` were bound when it was opened.
       security:
@@ -3484,7 +3524,7 @@ paths:
     delete:
       operationId: erase_user
       tags:
-      - duties
+      - users
       summary: Erase a user
       description: Their work is cancelled and settled, and their content and tokens
         go. Their ledger, credit and plan stay. A 409 means that the erasure is still
@@ -3572,6 +3612,51 @@ paths:
           $ref: '#/components/responses/TooLarge'
         '422':
           $ref: '#/components/responses/KeyReused'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/users/{user}/export:
+    get:
+      operationId: export_user
+      tags:
+      - users
+      summary: Read all that is kept of a user
+      description: Until `next_cursor` is null, the next page has more.
+      security:
+      - secretKey: []
+      parameters:
+      - name: user
+        in: path
+        required: true
+        description: Your own id for the user, or `me` with a user's token.
+        schema:
+          type: string
+        example: user-42
+      - name: cursor
+        in: query
+        required: false
+        description: The `next_cursor` of the page before.
+        schema:
+          type: string
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Export'
+              examples:
+                typical:
+                  $ref: '#/components/examples/Export'
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
         '503':
           $ref: '#/components/responses/Unavailable'
         default:
@@ -4192,6 +4277,8 @@ paths:
               examples:
                 typical:
                   $ref: '#/components/examples/StripeSettings'
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
         '401':
           $ref: '#/components/responses/Unauthenticated'
         '403':
@@ -4211,6 +4298,8 @@ paths:
       responses:
         '204':
           description: No Content
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
         '401':
           $ref: '#/components/responses/Unauthenticated'
         '403':
@@ -4927,6 +5016,8 @@ paths:
               examples:
                 typical:
                   $ref: '#/components/examples/Tenant'
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
         '401':
           $ref: '#/components/responses/Unauthenticated'
         '403':
@@ -5306,7 +5397,7 @@ paths:
     get:
       operationId: list_audit_records
       tags:
-      - duties
+      - audit
       summary: List who changed what
       description: Chat traffic is not in it.
       security:
@@ -5362,51 +5453,6 @@ paths:
               examples:
                 typical:
                   $ref: '#/components/examples/AuditRecordPage'
-        '400':
-          $ref: '#/components/responses/InvalidRequest'
-        '401':
-          $ref: '#/components/responses/Unauthenticated'
-        '403':
-          $ref: '#/components/responses/Forbidden'
-        '404':
-          $ref: '#/components/responses/NotFound'
-        '503':
-          $ref: '#/components/responses/Unavailable'
-        default:
-          $ref: '#/components/responses/Problem'
-  /v1/users/{user}/export:
-    get:
-      operationId: export_user
-      tags:
-      - duties
-      summary: Read all that is kept of a user
-      description: Until `next_cursor` is null, the next page has more.
-      security:
-      - secretKey: []
-      parameters:
-      - name: user
-        in: path
-        required: true
-        description: Your own id for the user, or `me` with a user's token.
-        schema:
-          type: string
-        example: user-42
-      - name: cursor
-        in: query
-        required: false
-        description: The `next_cursor` of the page before.
-        schema:
-          type: string
-      responses:
-        '200':
-          description: OK
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Export'
-              examples:
-                typical:
-                  $ref: '#/components/examples/Export'
         '400':
           $ref: '#/components/responses/InvalidRequest'
         '401':
@@ -5677,7 +5723,7 @@ paths:
           $ref: '#/components/responses/Unavailable'
         default:
           $ref: '#/components/responses/Problem'
-  /v1/webhooks/{id}/deliveries/{delivery}:
+  /v1/webhooks/{id}/deliveries/{delivery_id}:
     get:
       operationId: get_delivery
       tags:
@@ -5693,7 +5739,7 @@ paths:
         schema:
           type: string
         example: whk_0657a1c2e4b8f086d4a2e9f13b50c7
-      - name: delivery
+      - name: delivery_id
         in: path
         required: true
         schema:
@@ -5721,7 +5767,7 @@ paths:
           $ref: '#/components/responses/Unavailable'
         default:
           $ref: '#/components/responses/Problem'
-  /v1/webhooks/{id}/deliveries/{delivery}/resend:
+  /v1/webhooks/{id}/deliveries/{delivery_id}/resend:
     post:
       operationId: resend_delivery
       tags:
@@ -5737,7 +5783,7 @@ paths:
         schema:
           type: string
         example: whk_0657a1c2e4b8f086d4a2e9f13b50c7
-      - name: delivery
+      - name: delivery_id
         in: path
         required: true
         schema:
@@ -5883,17 +5929,18 @@ components:
   responses:
     Problem:
       description: An RFC 9457 problem. `code` is stable, and `detail` names the cause
-        and the remedy. 400 `invalid_request` (also for an unknown field), 401 `unauthenticated`,
-        402 `insufficient_credit`, 403 `forbidden`, 404 `not_found` (also for what
-        another tenant or user owns), 409 `conflict` or `session_busy`, 413 `too_large`,
-        422 `idempotency_key_reused`, 429 `rate_limited`, 500 `internal`, 503 `unavailable`
-        (with `Retry-After`).
+        and the remedy. 400 `invalid_request` (also for an unknown field or query
+        parameter), 401 `unauthenticated`, 402 `insufficient_credit`, 403 `forbidden`,
+        404 `not_found` (also for what another tenant or user owns), 409 `conflict`
+        or `session_busy`, 413 `too_large`, 422 `idempotency_key_reused`, 429 `rate_limited`,
+        500 `internal`, 502 `connector_unavailable`, 503 `unavailable`. 429 and 503
+        carry `Retry-After`.
       content:
         application/problem+json:
           schema:
             $ref: '#/components/schemas/Problem'
     InvalidRequest:
-      description: '`invalid_request`: A field is wrong, missing or unknown.'
+      description: '`invalid_request`: A field or parameter is wrong or unknown.'
       content:
         application/problem+json:
           schema:

@@ -5,7 +5,6 @@ from typing import Any
 from litestar import Litestar, Request, Response
 from litestar.datastructures import State
 from litestar.plugins import PluginProtocol
-from litestar.types import ASGIApp
 
 from backstay_api.calls import Call, require_credential
 from backstay_api.cors import with_cors
@@ -15,12 +14,14 @@ from backstay_api.protocols.responses.errors import error_of
 from backstay_api.protocols.use_chat import routes as use_chat
 from backstay_api.routes import (
     agents,
+    audit,
+    bindings,
     configuration,
     connect,
+    connections,
     connectors,
     console,
     credit,
-    duties,
     files,
     health,
     memories,
@@ -48,6 +49,8 @@ _GROUPS = (
     memories,
     tools,
     connectors,
+    connections,
+    bindings,
     users,
     credit,
     payments,
@@ -56,7 +59,7 @@ _GROUPS = (
     tenant,
     configuration,
     usage,
-    duties,
+    audit,
     webhooks,
     health,
     reference,
@@ -67,12 +70,11 @@ ROUTES = [route for group in _GROUPS for route in group.ROUTES]
 class _App(Litestar):
     @staticmethod
     def _get_default_plugins(plugins: list[PluginProtocol]) -> list[PluginProtocol]:
-        """Litestar would load pydantic just because it is installed, at 8 MB a process."""
-        return plugins
+        """Litestar would load pydantic just because it is installed, at 8 MB a process.
 
-    def _create_asgi_handler(self) -> ASGIApp:
-        """Middleware would miss what the router itself refuses."""
-        return with_cors(super()._create_asgi_handler())
+        It has no public switch for that. The test of the cold start fails if this stops working.
+        """
+        return plugins
 
 
 def _respond(request: Request[Any, Any, Any], error: Exception) -> Response[Any]:
@@ -83,7 +85,7 @@ def _respond(request: Request[Any, Any, Any], error: Exception) -> Response[Any]
 
 def create_app(runtime: Runtime, *, runs_turns: bool = True) -> Litestar:
     """Without `runs_turns`, a stream leaves its turn to a worker and only follows the log."""
-    return _App(
+    app = _App(
         [
             *ROUTES,
             *files.SIGNED_ROUTES,
@@ -101,3 +103,5 @@ def create_app(runtime: Runtime, *, runs_turns: bool = True) -> Litestar:
         logging_config=None,  # Litestar would log the text of exceptions
         openapi_config=None,  # see backstay_api.openapi
     )
+    app.asgi_handler = with_cors(app.asgi_handler)  # middleware would miss the router's refusals
+    return app

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from html import escape
+from importlib.resources.abc import Traversable
 from typing import TypeAlias
 
 
@@ -20,6 +21,20 @@ def element(name: str, /, *content: Content, **attributes: str) -> Html:
     if name in ("input", "meta", "link"):
         return Html(f"<{name}{written}>")
     return Html(f"<{name}{written}>{join(content)}</{name}>")
+
+
+def whole_page(title: str, style: Traversable, *body: Content, script: str = "") -> str:
+    """It asks for no other file, not even an icon."""
+    head = element(
+        "head",
+        element("meta", charset="utf-8"),
+        element("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        element("link", rel="icon", href="data:,"),
+        element("title", title),
+        element("style", Html(style.read_text("utf-8"))),
+        script and element("script", script),
+    )
+    return "<!doctype html>" + element("html", head, element("body", body), lang="en")
 
 
 def join(content: Content, separator: str = "") -> Html:

@@ -1,10 +1,15 @@
-"""Query parameters that several routes share."""
+"""Query parameters: those that several routes share, and those that a route does not take."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
+from litestar.connection import ASGIConnection
+from litestar.handlers import BaseRouteHandler
 from litestar.params import QueryParameter
 
+from backstay_tenancy.errors import InvalidRequest
+
 PAGE_SIZE = 50
+_PROTOCOLS = ("/v1/chat", "/openai/")  # whose clients send more than we know of
 
 Limit = Annotated[int, QueryParameter(ge=1, le=200, description="How many items a page holds.")]
 Cursor = Annotated[str | None, QueryParameter(description="The `next_cursor` of the page before.")]
@@ -15,3 +20,22 @@ Wait = Annotated[
     ),
 ]
 After = Annotated[int, QueryParameter(ge=0, le=2**53, description="The id of the last event seen.")]
+
+
+def refuse_unknown_parameters(
+    connection: ASGIConnection[Any, Any, Any, Any], handler: BaseRouteHandler
+) -> None:
+    """If it were ignored, a mistyped filter would list everything."""
+    if not connection.scope["query_string"] or connection.scope["path"].startswith(_PROTOCOLS):
+        return
+    known = [
+        field.kwarg_definition.name or field.name
+        for field in handler.parsed_fn_signature.parameters.values()
+        if isinstance(field.kwarg_definition, QueryParameter)
+    ]
+    for name in connection.query_params:
+        if name not in known:
+            taken = ", ".join(f"`{each}`" for each in known) or "none"
+            raise InvalidRequest(
+                f"The query parameter `{name[:100]}` is unknown. This route takes {taken}."
+            )

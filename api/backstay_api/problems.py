@@ -13,6 +13,7 @@ from backstay_tenancy.logs import log_failure
 from backstay_tenancy.telemetry import known_ids
 
 MAX_BODY_BYTES = 2**20
+MAX_LARGE_BODY_BYTES = 5 * 2**20  # for what may hold a spec or a file
 
 _HEADERS = {
     401: {"WWW-Authenticate": "Bearer"},
@@ -21,7 +22,10 @@ _HEADERS = {
 _FRAMEWORK_ERRORS = {
     404: ("not_found", "There is no such route. See /docs."),
     405: ("method_not_allowed", "This route does not take this method. See /docs."),
-    413: ("too_large", "The body is over 1 MiB (5 MiB for a connector or a protocol). Send less."),
+    413: (
+        "too_large",
+        "The body is over 1 MiB (5 MiB for a connector, a configuration or a protocol). Send less.",
+    ),
 }
 
 

@@ -17,7 +17,7 @@ from backstay_tenancy.errors import NotFound, Unavailable
 MEDIA_TYPE = "text/event-stream"
 _HEARTBEAT_SECONDS = 10
 _HEARTBEAT = ": still here\n\n"
-_LAST_WORD_SECONDS = 8  # a quiet feed lets us look at the clock only every five
+LAST_WORD_SECONDS = 8  # a quiet feed lets us look at the clock only every five
 _OUT_OF_TIME = "This stream has reached its time limit. The work goes on: reconnect to follow it."
 
 
@@ -39,7 +39,7 @@ class Dialect:
 
     def event(self, frame: Frame) -> str:
         id = "" if frame.id is None else f"id: {frame.id}\n"
-        return f"{id}event: {frame.type}\ndata: {frame.json}\n\n"
+        return f"{id}event: {frame.type}\ndata: {_on_one_line(frame.json)}\n\n"
 
     def closing(self) -> str:
         return ""
@@ -48,6 +48,13 @@ class Dialect:
         if isinstance(error, NotFound):
             return ""  # the session was deleted, so nothing is running
         return f"event: error\ndata: {to_json(explain(error))}\n\n"
+
+
+def _on_one_line(json: str) -> str:
+    """JSON may hold these as they are, but readers such as httpx's end a line at each."""
+    if json.isascii():
+        return json
+    return json.replace("\x85", r"\u0085").replace("\u2028", r"\u2028").replace("\u2029", r"\u2029")
 
 
 async def event_stream(request: Call, batches: Batches, dialect: Dialect | None = None) -> Stream:
@@ -70,7 +77,7 @@ async def _encode(
     async with aclosing(rest):
         try:
             yield dialect.opening() + spell(first) or _HEARTBEAT
-            last_write, ends_at = time.monotonic(), deadline_of(request) - _LAST_WORD_SECONDS
+            last_write, ends_at = time.monotonic(), deadline_of(request) - LAST_WORD_SECONDS
             async for frames in rest:
                 if frames or time.monotonic() - last_write > _HEARTBEAT_SECONDS:
                     yield spell(frames) or _HEARTBEAT

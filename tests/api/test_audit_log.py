@@ -5,6 +5,7 @@ import json
 import asyncpg
 import pytest
 from litestar import put
+from litestar.params import FromQuery
 
 from backstay_api.app import ROUTES
 from backstay_api.calls import Call, is_audited
@@ -128,14 +129,14 @@ async def test_a_users_decisions_and_connections_are_recorded_as_theirs(app, ser
 
 async def test_a_new_route_is_recorded_by_the_transaction_that_changes_something(shared, app):
     @put("/v1/notes")
-    async def put_note(request: Call) -> None:
+    async def put_note(request: Call, refuse: FromQuery[bool] = False) -> None:
         database, tenant_id = request.runtime.database, request.auth.tenant_id
         async with database.transaction(tenant_id) as tx:
             await tx.value("SELECT count(*) FROM users")
         for user in ("a", "b"):
             async with database.transaction(tenant_id) as tx:
                 await mention(tx, user)
-                if "refuse" in request.query_params:
+                if refuse:
                     raise Conflict("No.")
 
     async with embedded(shared, app.credential, put_note) as client:

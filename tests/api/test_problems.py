@@ -96,6 +96,8 @@ async def test_every_route_refuses_a_bad_query_value(app, unchanged):
             for value in values:
                 if (route, value) == ("/v1/usage", "201"):  # a report's pages are larger
                     value = "10001"
+                elif route.endswith("/events") and value == "201":
+                    value = "501"
                 path = f"{route}?{parameter}={value}"
 
                 assert_invalid(await app.request(case.method, path, case.body), parameter)

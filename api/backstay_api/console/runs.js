@@ -3,7 +3,7 @@
 import { path } from "./address.js";
 import { post } from "./api.js";
 import { h } from "./dom.js";
-import { money, words } from "./format.js";
+import { money, time, words } from "./format.js";
 import {
   actionForm,
   badge,
@@ -14,6 +14,7 @@ import {
   input,
   sessionLink,
   toast,
+  userLink,
 } from "./widgets.js";
 
 const APPROVERS = { tenant: "your approval", user: "the user’s approval" };
@@ -32,6 +33,15 @@ export const needsApproval = (run) =>
 
 const childOf = (run) =>
   run.tool === "delegate" && (run.waiting_for[0]?.session_id ?? run.output?.session_id);
+
+/** For a card that is shown outside its session. */
+export const originOf = (run) =>
+  h(
+    "div.links",
+    userLink(run.user),
+    sessionLink(run.session_id, run.turn_id),
+    time(run.created_at),
+  );
 
 /** Folded once it has succeeded, unless `open`. `changed` is called after a decision. */
 export function runCard(run, changed, { open = run.status !== "succeeded", about } = {}) {

@@ -8,7 +8,7 @@ from backstay_api.openapi.schemas import Json
 
 # By status: the response's name among the components, its code, and when it is given.
 _COMMON = {
-    "400": ("InvalidRequest", "invalid_request", "A field is wrong, missing or unknown."),
+    "400": ("InvalidRequest", "invalid_request", "A field or parameter is wrong or unknown."),
     "401": ("Unauthenticated", "unauthenticated", "The credential is missing, wrong or expired."),
     "403": ("Forbidden", "forbidden", "The credential may not do it, or its tenant is suspended."),
     "404": ("NotFound", "not_found", "It does not exist, or another tenant or user owns it."),
@@ -29,7 +29,7 @@ def errors_of(operation: Json, method: str, path: str) -> Json:
     # A PUT creates what the end of its path names.
     looks_up = "{" in (path.rpartition("/")[0] if method == "put" else path)
     applies = {
-        "400": has_body or bool(parameters),
+        "400": is_guarded,
         "401": is_guarded,
         "403": is_guarded,
         "404": looks_up or any(each.get("name") == "user" for each in parameters),

@@ -5,20 +5,15 @@ import shlex
 from importlib.resources import files
 from typing import Any
 
-from backstay_api.html import Content, Html, element, prose
+from backstay_api.html import Content, Html, element, prose, whole_page
 from backstay_api.openapi.fields import field, fields_of, type_of
 from backstay_api.openapi.schemas import Json
 
-_HEAD = Html(
-    '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
-    '<link rel="icon" href="data:,">'
-)
 _CREDENTIALS = {"secretKey": "secret key", "userToken": "user's token"}
 
 
 def render(document: Json) -> str:
     title = f"{document['info']['title']} API"
-    style = Html((files("backstay_api.openapi") / "page.css").read_text("utf-8"))
     sections = {
         **{tag["name"]: _group(document, tag) for tag in document["tags"]},
         "errors": _response(document, document["components"]["responses"]["Problem"]),
@@ -35,9 +30,7 @@ def render(document: Json) -> str:
             for name, content in sections.items()
         ],
     )
-    head = element("head", _HEAD, element("title", title), element("style", style))
-    body = element("body", element("nav", links), main)
-    return "<!doctype html>" + element("html", head, body, lang="en")
+    return whole_page(title, files(__package__) / "page.css", element("nav", links), main)
 
 
 def _group(document: Json, tag: Json) -> Content:

@@ -2,13 +2,12 @@
 
 import base64
 import hashlib
-from functools import cache
 from importlib.resources import files
 from urllib.parse import urlsplit
 
 from litestar import MediaType, Response
 
-from backstay_api.html import Content, Html, element, prose
+from backstay_api.html import Content, Html, element, prose, whole_page
 from backstay_api.problems import Problem
 from backstay_connectors.consents import Consent, Setback
 from backstay_connectors.settings import OAuth
@@ -136,21 +135,6 @@ def _pair(consent: Consent) -> Html:
 
 
 def _page(title: str, status: int, *content: Content) -> Response[str]:
-    head = element(
-        "head",
-        element("meta", charset="utf-8"),
-        element("meta", name="viewport", content="width=device-width, initial-scale=1"),
-        element("link", rel="icon", href="data:,"),
-        element("title", title),
-        element("style", _style()),
-        element("script", _ONE_CLICK),
-    )
-    page = element("html", head, element("body", element("main", content)), lang="en")
-    return Response(
-        f"<!doctype html>{page}", status_code=status, media_type=MediaType.HTML, headers=_HEADERS
-    )
-
-
-@cache
-def _style() -> Html:
-    return Html(files(__package__).joinpath("connect.css").read_text())
+    style = files(__package__) / "connect.css"
+    page = whole_page(title, style, element("main", content), script=_ONE_CLICK)
+    return Response(page, status_code=status, media_type=MediaType.HTML, headers=_HEADERS)

@@ -6,13 +6,14 @@ from litestar import put
 from litestar.params import JSONBody, QueryParameter
 
 from backstay_api.calls import Call
+from backstay_api.problems import MAX_LARGE_BODY_BYTES
 from backstay_sessions.configuration.applying import Changes, Configuration, apply_configuration
 
 DryRun = Annotated[bool, QueryParameter(description="Only say what would change.")]
 Prune = Annotated[bool, QueryParameter(description="Delete what the body does not name.")]
 
 
-@put("/v1/configuration", request_max_body_size=5 * 2**20)
+@put("/v1/configuration", request_max_body_size=MAX_LARGE_BODY_BYTES)
 async def put_configuration(
     request: Call, data: JSONBody[Configuration], dry_run: DryRun = False, prune: Prune = False
 ) -> Changes:

@@ -1,7 +1,9 @@
 """One user's conversation: its settings, its model and its transcript."""
 
+from typing import Annotated
+
 from litestar import Response, delete, get, patch, post, put
-from litestar.params import FromPath, FromQuery, JSONBody
+from litestar.params import FromPath, FromQuery, JSONBody, QueryParameter
 
 from backstay_api.calls import CHAT, USERS_TOO, Call
 from backstay_api.parameters import PAGE_SIZE, Cursor, Limit
@@ -11,6 +13,13 @@ from backstay_sessions.messages import Message, MessagePage
 from backstay_sessions.sessions import NewSession, Session
 from backstay_tenancy.ids import new_id
 from backstay_tenancy.pages import Page, Paging
+
+TopLevel = Annotated[
+    bool | None, QueryParameter(description="Only those without a parent, or if false, with one.")
+]
+Words = Annotated[
+    str | None, QueryParameter(description="Words that a title, or one message, must all have.")
+]
 
 
 @post("/v1/sessions", opt=CHAT)
@@ -32,12 +41,12 @@ async def list_sessions(
     agent: FromQuery[str | None] = None,
     external_id: FromQuery[str | None] = None,
     parent_session_id: FromQuery[str | None] = None,
-    top_level: FromQuery[bool | None] = None,
-    q: FromQuery[str | None] = None,
+    top_level: TopLevel = None,
+    q: Words = None,
     limit: Limit = PAGE_SIZE,
     cursor: Cursor = None,
 ) -> Response[Page[Session]]:
-    """List sessions. `q` finds those whose title, or one message, has all of its words."""
+    """List sessions. A user's token sees only its own."""
     user, paging = request.user_filter(user), Paging(limit, cursor)
     wanted = (user, agent, external_id, q, parent_session_id, top_level)
     return request.answer(await request.within(sessions.list_sessions, paging, *wanted))

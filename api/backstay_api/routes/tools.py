@@ -1,5 +1,6 @@
 """What a model or a caller can run, and the record of each run."""
 
+from collections.abc import Awaitable, Callable
 from functools import partial
 
 from litestar import Response, delete, get, post, put
@@ -13,6 +14,7 @@ from backstay_sessions.following import await_run
 from backstay_sessions.tools import catalog, runs
 from backstay_sessions.tools.catalog import Tool, ToolSettings
 from backstay_sessions.tools.runs import NewToolRun, RunStatus, ToolRun
+from backstay_tenancy.database import Tx
 from backstay_tenancy.ids import new_id
 from backstay_tenancy.pages import Page, Paging
 
@@ -52,10 +54,9 @@ async def create_tool_run(
 ) -> Response[ToolRun]:
     """Run a tool with no model involved. A user's token needs the tool to be `user_callable`."""
     user = request.user_named(data.user)
-    run = await request.once(
-        new_id("run"), lambda tx, id: accepting.accept_run(tx, id, user, data), runs.get_run
+    return await _once(
+        request, new_id("run"), lambda tx, id: accepting.accept_run(tx, id, user, data), wait
     )
-    return request.answer(await await_run(request.runtime, request.auth, run, wait))
 
 
 @get("/v1/tool-runs", opt=USERS_TOO)
@@ -83,37 +84,43 @@ async def get_tool_run(request: Call, id: FromPath[str], wait: Wait = 0) -> Tool
 
 @post("/v1/tool-runs/{id:str}/approve", status_code=200, opt=USERS_TOO)
 async def approve_tool_run(
-    request: Call, id: FromPath[str], data: JSONBody[Decision] = _NO_REASON
+    request: Call, id: FromPath[str], data: JSONBody[Decision] = _NO_REASON, wait: Wait = 0
 ) -> Response[ToolRun]:
     """Approve a tool run. For `ask_user`, `remember` approves its tool for the whole session."""
     approve = partial(decisions.decide_run, decision=data, approve=True)
-    return request.answer(await request.once(id, approve, runs.get_run))
+    return await _once(request, id, approve, wait)
 
 
 @post("/v1/tool-runs/{id:str}/deny", status_code=200, opt=USERS_TOO)
 async def deny_tool_run(
-    request: Call, id: FromPath[str], data: JSONBody[Decision] = _NO_REASON
+    request: Call, id: FromPath[str], data: JSONBody[Decision] = _NO_REASON, wait: Wait = 0
 ) -> Response[ToolRun]:
     """Deny a run that is waiting for approval. The model is told `reason`, and goes on."""
     deny = partial(decisions.decide_run, decision=data, approve=False)
-    return request.answer(await request.once(id, deny, runs.get_run))
+    return await _once(request, id, deny, wait)
 
 
 @post("/v1/tool-runs/{id:str}/result", status_code=200, opt=CHAT)
 async def give_tool_result(
-    request: Call, id: FromPath[str], data: JSONBody[ClientResult]
+    request: Call, id: FromPath[str], data: JSONBody[ClientResult], wait: Wait = 0
 ) -> Response[ToolRun]:
     """Give a client tool's result. The turn that waited for it goes on."""
-    give = partial(decisions.give_result, result=data)
-    return request.answer(await request.once(id, give, runs.get_run))
+    return await _once(request, id, partial(decisions.give_result, result=data), wait)
 
 
 @post("/v1/tool-runs/{id:str}/cancel", status_code=200, opt=CHAT)
 async def cancel_tool_run(request: Call, id: FromPath[str], wait: Wait = 0) -> Response[ToolRun]:
     """Cancel a tool run. One that is running within a turn answers 409: cancel the turn.
 
-    One that has ended stays as it is."""
-    run = await request.once(id, decisions.cancel_run, runs.get_run)
+    One that has ended stays as it is.
+    """
+    return await _once(request, id, decisions.cancel_run, wait)
+
+
+async def _once(
+    request: Call, id: str, act: Callable[[Tx, str], Awaitable[ToolRun]], wait: float
+) -> Response[ToolRun]:
+    run = await request.once(id, act, runs.get_run)
     return request.answer(await await_run(request.runtime, request.auth, run, wait))
 
 

@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from litestar import Response, get, post
-from litestar.params import FromPath, FromQuery, HeaderParameter, JSONBody
+from litestar.params import FromPath, FromQuery, HeaderParameter, JSONBody, QueryParameter
 from litestar.response import Stream
 from msgspec import Raw, Struct
 
@@ -23,6 +23,10 @@ from backstay_tenancy.pages import Page, Paging
 LastEventId = Annotated[
     int | None,
     HeaderParameter(name="Last-Event-ID", ge=0, le=2**53, description="Overrides `after`."),
+]
+_MOST_EVENTS = 500
+EventLimit = Annotated[
+    int, QueryParameter(ge=1, le=_MOST_EVENTS, description="How many stored events a page holds.")
 ]
 
 
@@ -79,12 +83,18 @@ async def stream_events(
 
 @get("/v1/sessions/{id:str}/events", opt=USERS_TOO)
 async def list_events(
-    request: Call, id: FromPath[str], after: After = 0, wait: Wait = 0
+    request: Call,
+    id: FromPath[str],
+    after: After = 0,
+    wait: Wait = 0,
+    limit: EventLimit = _MOST_EVENTS,
 ) -> Response[EventPage]:
     """Read a session's events by long poll. With `wait`, it answers as soon as there is one."""
     excerpt = await following.await_events(request.runtime, request.auth, id, after, wait)
-    encoded = [Raw(frame.json) for frame in request.shown(excerpt.frames)]
-    return Response(EventPage(encoded, excerpt.cursor))  # type: ignore[arg-type]
+    cursor = max([frame.id for frame in excerpt.frames if frame.id][:limit], default=excerpt.cursor)
+    frames = [frame for frame in excerpt.frames if (frame.id or 0) <= cursor]  # `resync` has no id
+    encoded = [Raw(frame.json) for frame in request.shown(frames)]
+    return Response(EventPage(encoded, cursor))  # type: ignore[arg-type]
 
 
 @get("/v1/sessions/{id:str}/turns", opt=USERS_TOO)

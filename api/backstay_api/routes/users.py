@@ -1,17 +1,19 @@
-"""Your app's end users, known by your own ids, and their tokens."""
+"""Your app's end users, known by your own ids: their tokens, their export and their erasure."""
 
 import time
 from datetime import UTC, datetime
 from typing import Annotated
 
-from litestar import Response, get, patch, post
+from litestar import Response, delete, get, patch, post
 from litestar.params import FromPath, FromQuery, JSONBody
 from msgspec import Meta, Struct
 
-from backstay_api.calls import UNAUDITED, Call
+from backstay_api.calls import AUDITED, UNAUDITED, Call
 from backstay_api.parameters import PAGE_SIZE, Cursor, Limit
 from backstay_billing import users
 from backstay_billing.users import User, UserChanges
+from backstay_sessions.privacy import erasure, export
+from backstay_sessions.privacy.export import Export
 from backstay_tenancy.credentials import Token, issue_token
 from backstay_tenancy.database import Tx
 from backstay_tenancy.pages import Page, Paging
@@ -66,4 +68,20 @@ async def create_token(
     return request.answer(await request.once(str(int(time.time()) + data.expires_in), sign, sign))
 
 
-ROUTES = [list_users, get_user, update_user, create_token]
+@get("/v1/users/{user:str}/export", opt=AUDITED)
+async def export_user(request: Call, user: FromPath[str], cursor: Cursor = None) -> Export:
+    """Read all that is kept of a user. Until `next_cursor` is null, the next page has more."""
+    user = request.user_named(user)
+    return await export.export_user(request.runtime, request.auth.tenant_id, user, cursor)
+
+
+@delete("/v1/users/{user:str}")
+async def erase_user(request: Call, user: FromPath[str]) -> None:
+    """Erase a user. Their work is cancelled and settled, and their content and tokens go.
+
+    Their ledger, credit and plan stay. A 409 means that the erasure is still under way.
+    """
+    await erasure.erase_user(request.runtime, request.auth.tenant_id, request.user_named(user))
+
+
+ROUTES = [list_users, get_user, update_user, create_token, export_user, erase_user]

@@ -60,21 +60,21 @@ async def list_deliveries(
     return await request.within(deliveries.list_deliveries, id, Paging(limit, cursor), *filters)
 
 
-@get("/v1/webhooks/{id:str}/deliveries/{delivery:str}")
-async def get_delivery(request: Call, id: FromPath[str], delivery: FromPath[str]) -> Delivery:
+@get("/v1/webhooks/{id:str}/deliveries/{delivery_id:str}")
+async def get_delivery(request: Call, id: FromPath[str], delivery_id: FromPath[str]) -> Delivery:
     """Read a delivery. `response_status` and `error` are those of its last try."""
-    return await request.within(deliveries.get_delivery, id, delivery)
+    return await request.within(deliveries.get_delivery, id, delivery_id)
 
 
-@post("/v1/webhooks/{id:str}/deliveries/{delivery:str}/resend", status_code=202)
+@post("/v1/webhooks/{id:str}/deliveries/{delivery_id:str}/resend", status_code=202)
 async def resend_delivery(
-    request: Call, id: FromPath[str], delivery: FromPath[str]
+    request: Call, id: FromPath[str], delivery_id: FromPath[str]
 ) -> Response[Delivery]:
     """Resend a delivery. Its event keeps its id, and is retried as if it were new."""
     resent = await request.once(
-        delivery,
-        lambda tx, delivery: deliveries.resend(tx, id, delivery),
-        lambda tx, delivery: deliveries.get_delivery(tx, id, delivery),
+        delivery_id,
+        lambda tx, delivery_id: deliveries.resend(tx, id, delivery_id),
+        lambda tx, delivery_id: deliveries.get_delivery(tx, id, delivery_id),
     )
     return request.answer(resent)
 

@@ -1,19 +1,8 @@
 import { refresh } from "../address.js";
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { time } from "../format.js";
-import { needsApproval, runCard } from "../runs.js";
-import {
-  PAGE_SIZE,
-  empty,
-  filters,
-  heading,
-  paged,
-  search,
-  sessionLink,
-  unlessFiltered,
-  userLink,
-} from "../widgets.js";
+import { needsApproval, originOf, runCard } from "../runs.js";
+import { PAGE_SIZE, empty, filters, heading, paged, search, unlessFiltered } from "../widgets.js";
 
 export default async function approvals({ query: { user, tool, cursor } }) {
   // Runs also wait for clients and connections, so a page of them may hold no approval.
@@ -29,15 +18,7 @@ export default async function approvals({ query: { user, tool, cursor } }) {
     page.data = page.data.filter(needsApproval);
   } while (!page.data.length && page.next_cursor);
 
-  const card = (run) =>
-    runCard(run, refresh, {
-      about: h(
-        "div.links",
-        userLink(run.user),
-        sessionLink(run.session_id, run.turn_id),
-        time(run.created_at),
-      ),
-    });
+  const card = (run) => runCard(run, refresh, { about: originOf(run) });
   return [
     heading(
       "Approvals",

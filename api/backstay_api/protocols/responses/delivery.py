@@ -10,15 +10,13 @@ from backstay_api.calls import Call
 from backstay_api.problems import explain
 from backstay_api.protocols.responses.errors import NO_RETRY, TurnFailed, payload_of
 from backstay_api.protocols.responses.outputs import Output
-from backstay_api.streams import Dialect, deadline_of, event_stream
+from backstay_api.streams import LAST_WORD_SECONDS, Dialect, deadline_of, event_stream
 from backstay_sessions.events import Frame
 from backstay_sessions.responses.accepting import Begun
 from backstay_sessions.responses.following import event_in, follow_response
 from backstay_sessions.responses.records import Record, read_stretch
 from backstay_tenancy.database import to_json
 from backstay_tenancy.errors import Conflict, Unavailable
-
-_LAST_WORD_SECONDS = 8
 
 
 class _Events(Dialect):
@@ -60,7 +58,7 @@ async def streamed(request: Call, begun: Begun, after: int = -1) -> Stream:
 
 async def finished(request: Call, begun: Begun) -> Output:
     """A failure is raised, since an SDK would hand it on as an answer with no text."""
-    output, ends_at = _output(request, begun.record), deadline_of(request) - _LAST_WORD_SECONDS
+    output, ends_at = _output(request, begun.record), deadline_of(request) - LAST_WORD_SECONDS
     async with aclosing(follow_response(request.runtime, request.auth, begun)) as batches:
         async for frames in batches:
             for frame in frames:

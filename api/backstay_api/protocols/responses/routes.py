@@ -7,6 +7,7 @@ from litestar.params import FromPath, FromQuery, JSONBody, QueryParameter
 from msgspec import structs
 
 from backstay_api.calls import CHAT, USERS_TOO, Call
+from backstay_api.problems import MAX_LARGE_BODY_BYTES
 from backstay_api.protocols.responses.bodies import Body, Json, read_body
 from backstay_api.protocols.responses.delivery import as_it_stands, finished, streamed
 from backstay_api.protocols.responses.errors import ACCEPTED, NO_RETRY, TurnFailed
@@ -29,7 +30,6 @@ from backstay_tenancy.ids import new_id
 from backstay_tenancy.pages import Paging
 
 PREFIX = "/openai/"
-_MAX_BODY_BYTES = 5 * 2**20
 _USER_HEADER = "Backstay-User"
 _CANCEL_SECONDS = 10
 _NO_SUMMARY = Failure("compaction_failed", "It was cancelled, or waits for credit. Try again.")
@@ -37,7 +37,7 @@ _NO_SUMMARY = Failure("compaction_failed", "It was cancelled, or waits for credi
 StartingAfter = Annotated[int | None, QueryParameter(ge=0)]
 
 
-@post("/openai/v1/responses", status_code=200, opt=CHAT, request_max_body_size=_MAX_BODY_BYTES)
+@post("/openai/v1/responses", status_code=200, opt=CHAT, request_max_body_size=MAX_LARGE_BODY_BYTES)
 async def create_response(request: Call, data: JSONBody[Json]) -> Response[Any]:
     body = read_body(data)
     begun = await _accept(request, body, only_compacts=False)
@@ -50,7 +50,10 @@ async def create_response(request: Call, data: JSONBody[Json]) -> Response[Any]:
 
 
 @post(
-    "/openai/v1/responses/compact", status_code=200, opt=CHAT, request_max_body_size=_MAX_BODY_BYTES
+    "/openai/v1/responses/compact",
+    status_code=200,
+    opt=CHAT,
+    request_max_body_size=MAX_LARGE_BODY_BYTES,
 )
 async def compact_response(request: Call, data: JSONBody[Json]) -> Response[Json]:
     """The summary stays in a session of its own, and the item that is returned only names it."""

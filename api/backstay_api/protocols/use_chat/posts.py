@@ -20,7 +20,6 @@ from backstay_tenancy.ids import Label, Name, UserId
 T = TypeVar("T")
 
 ChatId = UserId  # the same shape, since it too must fit in a path
-MAX_BODY_BYTES = 5 * 2**20
 _MAX_PARTS = 100
 _MAX_OUTPUT_BYTES = 2**20
 

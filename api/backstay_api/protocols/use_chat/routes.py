@@ -7,7 +7,7 @@ from litestar.params import FromPath, FromQuery, JSONBody
 from litestar.response import Stream
 
 from backstay_api.calls import CHAT, Call
-from backstay_api.problems import explain, headers_for
+from backstay_api.problems import MAX_LARGE_BODY_BYTES, explain, headers_for
 from backstay_api.protocols.use_chat import posts
 from backstay_api.protocols.use_chat.chunks import UiMessageStream, error_chunk
 from backstay_api.protocols.use_chat.parts import Json, ui_messages
@@ -40,7 +40,7 @@ _OPTIONS: dict[str, Any] = {"opt": CHAT, "exception_handlers": {Exception: _refu
     status_code=200,
     media_type=MEDIA_TYPE,
     request_class=ChatCall,
-    request_max_body_size=posts.MAX_BODY_BYTES,
+    request_max_body_size=MAX_LARGE_BODY_BYTES,
     **_OPTIONS,
 )
 async def post_chat(request: Call, data: JSONBody[Post]) -> Stream:

@@ -14,7 +14,7 @@ class Operations:
         return self._transport.call(Call.to('POST', '/v1/sessions', [], key=idempotency_key, body=body))
 
     def list_sessions(self, /, *, user: str | None = None, agent: str | None = None, external_id: str | None = None, parent_session_id: str | None = None, top_level: bool | None = None, q: str | None = None, limit: int | None = None, cursor: str | None = None) -> types.SessionPage:
-        """List sessions. `q` finds those whose title, or one message, has all of its words."""
+        """List sessions. A user's token sees only its own."""
         return self._transport.call(Call.to('GET', '/v1/sessions', [], query={'user': user, 'agent': agent, 'external_id': external_id, 'parent_session_id': parent_session_id, 'top_level': top_level, 'q': q, 'limit': limit, 'cursor': cursor}))
 
     def get_session(self, id: str, /) -> types.Session:
@@ -57,9 +57,9 @@ class Operations:
         """Stream a session's events. It closes once nothing runs, or the turn waits on a person."""
         return Stream(self._transport, Call.to('GET', '/v1/sessions/{id}/stream', [id], query={'after': after}))
 
-    def list_events(self, id: str, /, *, after: int | None = None, wait: float | None = None) -> types.EventPage:
+    def list_events(self, id: str, /, *, after: int | None = None, wait: float | None = None, limit: int | None = None) -> types.EventPage:
         """Read a session's events by long poll. With `wait`, it answers as soon as there is one."""
-        return self._transport.call(Call.to('GET', '/v1/sessions/{id}/events', [id], query={'after': after, 'wait': wait}))
+        return self._transport.call(Call.to('GET', '/v1/sessions/{id}/events', [id], query={'after': after, 'wait': wait, 'limit': limit}))
 
     def get_turn(self, id: str, /, *, wait: float | None = None) -> types.Turn:
         """Read a turn. With `wait`, it answers once the turn has ended or waits on a person."""
@@ -169,17 +169,17 @@ class Operations:
         """Read a tool run. With `wait`, it answers once the run has ended or waits on a person."""
         return self._transport.call(Call.to('GET', '/v1/tool-runs/{id}', [id], query={'wait': wait}))
 
-    def approve_tool_run(self, id: str, /, *, idempotency_key: str | None = None, **body: Unpack[types.Decision]) -> types.ToolRun:
+    def approve_tool_run(self, id: str, /, *, wait: float | None = None, idempotency_key: str | None = None, **body: Unpack[types.Decision]) -> types.ToolRun:
         """Approve a tool run. For `ask_user`, `remember` approves its tool for the whole session."""
-        return self._transport.call(Call.to('POST', '/v1/tool-runs/{id}/approve', [id], key=idempotency_key, body=body))
+        return self._transport.call(Call.to('POST', '/v1/tool-runs/{id}/approve', [id], query={'wait': wait}, key=idempotency_key, body=body))
 
-    def deny_tool_run(self, id: str, /, *, idempotency_key: str | None = None, **body: Unpack[types.Decision]) -> types.ToolRun:
+    def deny_tool_run(self, id: str, /, *, wait: float | None = None, idempotency_key: str | None = None, **body: Unpack[types.Decision]) -> types.ToolRun:
         """Deny a run that is waiting for approval. The model is told `reason`, and goes on."""
-        return self._transport.call(Call.to('POST', '/v1/tool-runs/{id}/deny', [id], key=idempotency_key, body=body))
+        return self._transport.call(Call.to('POST', '/v1/tool-runs/{id}/deny', [id], query={'wait': wait}, key=idempotency_key, body=body))
 
-    def give_tool_result(self, id: str, /, *, idempotency_key: str | None = None, **body: Unpack[types.ClientResult]) -> types.ToolRun:
+    def give_tool_result(self, id: str, /, *, wait: float | None = None, idempotency_key: str | None = None, **body: Unpack[types.ClientResult]) -> types.ToolRun:
         """Give a client tool's result. The turn that waited for it goes on."""
-        return self._transport.call(Call.to('POST', '/v1/tool-runs/{id}/result', [id], key=idempotency_key, body=body))
+        return self._transport.call(Call.to('POST', '/v1/tool-runs/{id}/result', [id], query={'wait': wait}, key=idempotency_key, body=body))
 
     def cancel_tool_run(self, id: str, /, *, wait: float | None = None, idempotency_key: str | None = None) -> types.ToolRun:
         """Cancel a tool run. One that is running within a turn answers 409: cancel the turn. One that has ended stays as it is."""
@@ -229,7 +229,7 @@ class Operations:
         """Confirm a connection. Give the `code` that came to `return_url`. Work that waited goes on."""
         return self._transport.call(Call.to('POST', '/v1/connections/{id}/confirm', [id], key=idempotency_key, body=body))
 
-    def reconnect(self, id: str, /, *, idempotency_key: str | None = None, **body: Unpack[types.SignIn]) -> types.Connection:
+    def reconnect_connection(self, id: str, /, *, idempotency_key: str | None = None, **body: Unpack[types.SignIn]) -> types.Connection:
         """Get a new connect_url. An active connection keeps working meanwhile."""
         return self._transport.call(Call.to('POST', '/v1/connections/{id}/reconnect', [id], key=idempotency_key, body=body))
 
@@ -268,6 +268,10 @@ class Operations:
     def create_token(self, user: str, /, *, idempotency_key: str | None = None, **body: Unpack[types.NewToken]) -> types.Token:
         """Make a user's token. With it, their own device can call Backstay."""
         return self._transport.call(Call.to('POST', '/v1/users/{user}/tokens', [user], key=idempotency_key, body=body))
+
+    def export_user(self, user: str, /, *, cursor: str | None = None) -> types.Export:
+        """Read all that is kept of a user. Until `next_cursor` is null, the next page has more."""
+        return self._transport.call(Call.to('GET', '/v1/users/{user}/export', [user], query={'cursor': cursor}))
 
     def put_plan(self, name: str, /, **body: Unpack[types.PlanSettings]) -> types.Plan:
         """Create or replace a plan. It applies to its users at once."""
@@ -421,10 +425,6 @@ class Operations:
         """List who changed what. Chat traffic is not in it."""
         return self._transport.call(Call.to('GET', '/v1/audit-log', [], query={'action': action, 'key_id': key_id, 'user': user, 'resource_id': resource_id, 'limit': limit, 'cursor': cursor}))
 
-    def export_user(self, user: str, /, *, cursor: str | None = None) -> types.Export:
-        """Read all that is kept of a user. Until `next_cursor` is null, the next page has more."""
-        return self._transport.call(Call.to('GET', '/v1/users/{user}/export', [user], query={'cursor': cursor}))
-
     def create_webhook(self, /, *, idempotency_key: str | None = None, **body: Unpack[types.NewWebhook]) -> types.Webhook:
         """Have events sent to a URL. The `secret` that signs them is shown in this answer only."""
         return self._transport.call(Call.to('POST', '/v1/webhooks', [], key=idempotency_key, body=body))
@@ -445,13 +445,13 @@ class Operations:
         """List a webhook's deliveries. They are kept for 30 days."""
         return self._transport.call(Call.to('GET', '/v1/webhooks/{id}/deliveries', [id], query={'status': status, 'type': type, 'user': user, 'session_id': session_id, 'limit': limit, 'cursor': cursor}))
 
-    def get_delivery(self, id: str, delivery: str, /) -> types.Delivery:
+    def get_delivery(self, id: str, delivery_id: str, /) -> types.Delivery:
         """Read a delivery. `response_status` and `error` are those of its last try."""
-        return self._transport.call(Call.to('GET', '/v1/webhooks/{id}/deliveries/{delivery}', [id, delivery]))
+        return self._transport.call(Call.to('GET', '/v1/webhooks/{id}/deliveries/{delivery_id}', [id, delivery_id]))
 
-    def resend_delivery(self, id: str, delivery: str, /, *, idempotency_key: str | None = None) -> types.Delivery:
+    def resend_delivery(self, id: str, delivery_id: str, /, *, idempotency_key: str | None = None) -> types.Delivery:
         """Resend a delivery. Its event keeps its id, and is retried as if it were new."""
-        return self._transport.call(Call.to('POST', '/v1/webhooks/{id}/deliveries/{delivery}/resend', [id, delivery], key=idempotency_key))
+        return self._transport.call(Call.to('POST', '/v1/webhooks/{id}/deliveries/{delivery_id}/resend', [id, delivery_id], key=idempotency_key))
 
 class AsyncOperations:
     _transport: AsyncTransport
@@ -461,7 +461,7 @@ class AsyncOperations:
         return await self._transport.call(Call.to('POST', '/v1/sessions', [], key=idempotency_key, body=body))
 
     async def list_sessions(self, /, *, user: str | None = None, agent: str | None = None, external_id: str | None = None, parent_session_id: str | None = None, top_level: bool | None = None, q: str | None = None, limit: int | None = None, cursor: str | None = None) -> types.SessionPage:
-        """List sessions. `q` finds those whose title, or one message, has all of its words."""
+        """List sessions. A user's token sees only its own."""
         return await self._transport.call(Call.to('GET', '/v1/sessions', [], query={'user': user, 'agent': agent, 'external_id': external_id, 'parent_session_id': parent_session_id, 'top_level': top_level, 'q': q, 'limit': limit, 'cursor': cursor}))
 
     async def get_session(self, id: str, /) -> types.Session:
@@ -504,9 +504,9 @@ class AsyncOperations:
         """Stream a session's events. It closes once nothing runs, or the turn waits on a person."""
         return AsyncStream(self._transport, Call.to('GET', '/v1/sessions/{id}/stream', [id], query={'after': after}))
 
-    async def list_events(self, id: str, /, *, after: int | None = None, wait: float | None = None) -> types.EventPage:
+    async def list_events(self, id: str, /, *, after: int | None = None, wait: float | None = None, limit: int | None = None) -> types.EventPage:
         """Read a session's events by long poll. With `wait`, it answers as soon as there is one."""
-        return await self._transport.call(Call.to('GET', '/v1/sessions/{id}/events', [id], query={'after': after, 'wait': wait}))
+        return await self._transport.call(Call.to('GET', '/v1/sessions/{id}/events', [id], query={'after': after, 'wait': wait, 'limit': limit}))
 
     async def get_turn(self, id: str, /, *, wait: float | None = None) -> types.Turn:
         """Read a turn. With `wait`, it answers once the turn has ended or waits on a person."""
@@ -616,17 +616,17 @@ class AsyncOperations:
         """Read a tool run. With `wait`, it answers once the run has ended or waits on a person."""
         return await self._transport.call(Call.to('GET', '/v1/tool-runs/{id}', [id], query={'wait': wait}))
 
-    async def approve_tool_run(self, id: str, /, *, idempotency_key: str | None = None, **body: Unpack[types.Decision]) -> types.ToolRun:
+    async def approve_tool_run(self, id: str, /, *, wait: float | None = None, idempotency_key: str | None = None, **body: Unpack[types.Decision]) -> types.ToolRun:
         """Approve a tool run. For `ask_user`, `remember` approves its tool for the whole session."""
-        return await self._transport.call(Call.to('POST', '/v1/tool-runs/{id}/approve', [id], key=idempotency_key, body=body))
+        return await self._transport.call(Call.to('POST', '/v1/tool-runs/{id}/approve', [id], query={'wait': wait}, key=idempotency_key, body=body))
 
-    async def deny_tool_run(self, id: str, /, *, idempotency_key: str | None = None, **body: Unpack[types.Decision]) -> types.ToolRun:
+    async def deny_tool_run(self, id: str, /, *, wait: float | None = None, idempotency_key: str | None = None, **body: Unpack[types.Decision]) -> types.ToolRun:
         """Deny a run that is waiting for approval. The model is told `reason`, and goes on."""
-        return await self._transport.call(Call.to('POST', '/v1/tool-runs/{id}/deny', [id], key=idempotency_key, body=body))
+        return await self._transport.call(Call.to('POST', '/v1/tool-runs/{id}/deny', [id], query={'wait': wait}, key=idempotency_key, body=body))
 
-    async def give_tool_result(self, id: str, /, *, idempotency_key: str | None = None, **body: Unpack[types.ClientResult]) -> types.ToolRun:
+    async def give_tool_result(self, id: str, /, *, wait: float | None = None, idempotency_key: str | None = None, **body: Unpack[types.ClientResult]) -> types.ToolRun:
         """Give a client tool's result. The turn that waited for it goes on."""
-        return await self._transport.call(Call.to('POST', '/v1/tool-runs/{id}/result', [id], key=idempotency_key, body=body))
+        return await self._transport.call(Call.to('POST', '/v1/tool-runs/{id}/result', [id], query={'wait': wait}, key=idempotency_key, body=body))
 
     async def cancel_tool_run(self, id: str, /, *, wait: float | None = None, idempotency_key: str | None = None) -> types.ToolRun:
         """Cancel a tool run. One that is running within a turn answers 409: cancel the turn. One that has ended stays as it is."""
@@ -676,7 +676,7 @@ class AsyncOperations:
         """Confirm a connection. Give the `code` that came to `return_url`. Work that waited goes on."""
         return await self._transport.call(Call.to('POST', '/v1/connections/{id}/confirm', [id], key=idempotency_key, body=body))
 
-    async def reconnect(self, id: str, /, *, idempotency_key: str | None = None, **body: Unpack[types.SignIn]) -> types.Connection:
+    async def reconnect_connection(self, id: str, /, *, idempotency_key: str | None = None, **body: Unpack[types.SignIn]) -> types.Connection:
         """Get a new connect_url. An active connection keeps working meanwhile."""
         return await self._transport.call(Call.to('POST', '/v1/connections/{id}/reconnect', [id], key=idempotency_key, body=body))
 
@@ -715,6 +715,10 @@ class AsyncOperations:
     async def create_token(self, user: str, /, *, idempotency_key: str | None = None, **body: Unpack[types.NewToken]) -> types.Token:
         """Make a user's token. With it, their own device can call Backstay."""
         return await self._transport.call(Call.to('POST', '/v1/users/{user}/tokens', [user], key=idempotency_key, body=body))
+
+    async def export_user(self, user: str, /, *, cursor: str | None = None) -> types.Export:
+        """Read all that is kept of a user. Until `next_cursor` is null, the next page has more."""
+        return await self._transport.call(Call.to('GET', '/v1/users/{user}/export', [user], query={'cursor': cursor}))
 
     async def put_plan(self, name: str, /, **body: Unpack[types.PlanSettings]) -> types.Plan:
         """Create or replace a plan. It applies to its users at once."""
@@ -868,10 +872,6 @@ class AsyncOperations:
         """List who changed what. Chat traffic is not in it."""
         return await self._transport.call(Call.to('GET', '/v1/audit-log', [], query={'action': action, 'key_id': key_id, 'user': user, 'resource_id': resource_id, 'limit': limit, 'cursor': cursor}))
 
-    async def export_user(self, user: str, /, *, cursor: str | None = None) -> types.Export:
-        """Read all that is kept of a user. Until `next_cursor` is null, the next page has more."""
-        return await self._transport.call(Call.to('GET', '/v1/users/{user}/export', [user], query={'cursor': cursor}))
-
     async def create_webhook(self, /, *, idempotency_key: str | None = None, **body: Unpack[types.NewWebhook]) -> types.Webhook:
         """Have events sent to a URL. The `secret` that signs them is shown in this answer only."""
         return await self._transport.call(Call.to('POST', '/v1/webhooks', [], key=idempotency_key, body=body))
@@ -892,10 +892,10 @@ class AsyncOperations:
         """List a webhook's deliveries. They are kept for 30 days."""
         return await self._transport.call(Call.to('GET', '/v1/webhooks/{id}/deliveries', [id], query={'status': status, 'type': type, 'user': user, 'session_id': session_id, 'limit': limit, 'cursor': cursor}))
 
-    async def get_delivery(self, id: str, delivery: str, /) -> types.Delivery:
+    async def get_delivery(self, id: str, delivery_id: str, /) -> types.Delivery:
         """Read a delivery. `response_status` and `error` are those of its last try."""
-        return await self._transport.call(Call.to('GET', '/v1/webhooks/{id}/deliveries/{delivery}', [id, delivery]))
+        return await self._transport.call(Call.to('GET', '/v1/webhooks/{id}/deliveries/{delivery_id}', [id, delivery_id]))
 
-    async def resend_delivery(self, id: str, delivery: str, /, *, idempotency_key: str | None = None) -> types.Delivery:
+    async def resend_delivery(self, id: str, delivery_id: str, /, *, idempotency_key: str | None = None) -> types.Delivery:
         """Resend a delivery. Its event keeps its id, and is retried as if it were new."""
-        return await self._transport.call(Call.to('POST', '/v1/webhooks/{id}/deliveries/{delivery}/resend', [id, delivery], key=idempotency_key))
+        return await self._transport.call(Call.to('POST', '/v1/webhooks/{id}/deliveries/{delivery_id}/resend', [id, delivery_id], key=idempotency_key))

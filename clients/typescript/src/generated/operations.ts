@@ -12,7 +12,7 @@ export class Operations {
     return this.transport.call(to("POST", "/v1/sessions", [], options, fields, []));
   }
 
-  /** List sessions. `q` finds those whose title, or one message, has all of its words. */
+  /** List sessions. A user's token sees only its own. */
   listSessions(fields: { user?: string; agent?: string; external_id?: string; parent_session_id?: string; top_level?: boolean; q?: string; limit?: number; cursor?: string } = {}, options?: Options): Pages<types.SessionPage> {
     return pages(this.transport, to("GET", "/v1/sessions", [], options, fields, ["user", "agent", "external_id", "parent_session_id", "top_level", "q", "limit", "cursor"]));
   }
@@ -68,8 +68,8 @@ export class Operations {
   }
 
   /** Read a session's events by long poll. With `wait`, it answers as soon as there is one. */
-  listEvents(id: string, fields: { after?: number; wait?: number } = {}, options?: Options): Promise<types.EventPage> {
-    return this.transport.call(to("GET", "/v1/sessions/{id}/events", [id], options, fields, ["after", "wait"]));
+  listEvents(id: string, fields: { after?: number; wait?: number; limit?: number } = {}, options?: Options): Promise<types.EventPage> {
+    return this.transport.call(to("GET", "/v1/sessions/{id}/events", [id], options, fields, ["after", "wait", "limit"]));
   }
 
   /** Read a turn. With `wait`, it answers once the turn has ended or waits on a person. */
@@ -208,18 +208,18 @@ export class Operations {
   }
 
   /** Approve a tool run. For `ask_user`, `remember` approves its tool for the whole session. */
-  approveToolRun(id: string, fields: types.Decision = {}, options?: Options): Promise<types.ToolRun> {
-    return this.transport.call(to("POST", "/v1/tool-runs/{id}/approve", [id], options, fields, []));
+  approveToolRun(id: string, fields: types.Decision & { wait?: number } = {}, options?: Options): Promise<types.ToolRun> {
+    return this.transport.call(to("POST", "/v1/tool-runs/{id}/approve", [id], options, fields, ["wait"]));
   }
 
   /** Deny a run that is waiting for approval. The model is told `reason`, and goes on. */
-  denyToolRun(id: string, fields: types.Decision = {}, options?: Options): Promise<types.ToolRun> {
-    return this.transport.call(to("POST", "/v1/tool-runs/{id}/deny", [id], options, fields, []));
+  denyToolRun(id: string, fields: types.Decision & { wait?: number } = {}, options?: Options): Promise<types.ToolRun> {
+    return this.transport.call(to("POST", "/v1/tool-runs/{id}/deny", [id], options, fields, ["wait"]));
   }
 
   /** Give a client tool's result. The turn that waited for it goes on. */
-  giveToolResult(id: string, fields: types.ClientResult, options?: Options): Promise<types.ToolRun> {
-    return this.transport.call(to("POST", "/v1/tool-runs/{id}/result", [id], options, fields, []));
+  giveToolResult(id: string, fields: types.ClientResult & { wait?: number }, options?: Options): Promise<types.ToolRun> {
+    return this.transport.call(to("POST", "/v1/tool-runs/{id}/result", [id], options, fields, ["wait"]));
   }
 
   /** Cancel a tool run. One that is running within a turn answers 409: cancel the turn. One that has ended stays as it is. */
@@ -283,7 +283,7 @@ export class Operations {
   }
 
   /** Get a new connect_url. An active connection keeps working meanwhile. */
-  reconnect(id: string, fields: types.SignIn = {}, options?: Options): Promise<types.Connection> {
+  reconnectConnection(id: string, fields: types.SignIn = {}, options?: Options): Promise<types.Connection> {
     return this.transport.call(to("POST", "/v1/connections/{id}/reconnect", [id], options, fields, []));
   }
 
@@ -330,6 +330,11 @@ export class Operations {
   /** Make a user's token. With it, their own device can call Backstay. */
   createToken(user: string, fields: types.NewToken = {}, options?: Options): Promise<types.Token> {
     return this.transport.call(to("POST", "/v1/users/{user}/tokens", [user], options, fields, []));
+  }
+
+  /** Read all that is kept of a user. Until `next_cursor` is null, the next page has more. */
+  exportUser(user: string, fields: { cursor?: string } = {}, options?: Options): Promise<types.Export> {
+    return this.transport.call(to("GET", "/v1/users/{user}/export", [user], options, fields, ["cursor"]));
   }
 
   /** Create or replace a plan. It applies to its users at once. */
@@ -522,11 +527,6 @@ export class Operations {
     return pages(this.transport, to("GET", "/v1/audit-log", [], options, fields, ["action", "key_id", "user", "resource_id", "limit", "cursor"]));
   }
 
-  /** Read all that is kept of a user. Until `next_cursor` is null, the next page has more. */
-  exportUser(user: string, fields: { cursor?: string } = {}, options?: Options): Promise<types.Export> {
-    return this.transport.call(to("GET", "/v1/users/{user}/export", [user], options, fields, ["cursor"]));
-  }
-
   /** Have events sent to a URL. The `secret` that signs them is shown in this answer only. */
   createWebhook(fields: types.NewWebhook, options?: Options): Promise<types.Webhook> {
     return this.transport.call(to("POST", "/v1/webhooks", [], options, fields, []));
@@ -553,12 +553,12 @@ export class Operations {
   }
 
   /** Read a delivery. `response_status` and `error` are those of its last try. */
-  getDelivery(id: string, delivery: string, options?: Options): Promise<types.Delivery> {
-    return this.transport.call(to("GET", "/v1/webhooks/{id}/deliveries/{delivery}", [id, delivery], options));
+  getDelivery(id: string, deliveryId: string, options?: Options): Promise<types.Delivery> {
+    return this.transport.call(to("GET", "/v1/webhooks/{id}/deliveries/{delivery_id}", [id, deliveryId], options));
   }
 
   /** Resend a delivery. Its event keeps its id, and is retried as if it were new. */
-  resendDelivery(id: string, delivery: string, options?: Options): Promise<types.Delivery> {
-    return this.transport.call(to("POST", "/v1/webhooks/{id}/deliveries/{delivery}/resend", [id, delivery], options));
+  resendDelivery(id: string, deliveryId: string, options?: Options): Promise<types.Delivery> {
+    return this.transport.call(to("POST", "/v1/webhooks/{id}/deliveries/{delivery_id}/resend", [id, deliveryId], options));
   }
 }

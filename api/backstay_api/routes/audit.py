@@ -1,0 +1,28 @@
+"""The log of who changed what."""
+
+from litestar import get
+from litestar.params import FromQuery
+
+from backstay_api.calls import Call
+from backstay_api.parameters import PAGE_SIZE, Cursor, Limit
+from backstay_tenancy import audit_log
+from backstay_tenancy.audit_log import AuditRecord
+from backstay_tenancy.pages import Page, Paging
+
+
+@get("/v1/audit-log")
+async def list_audit_records(
+    request: Call,
+    action: FromQuery[str | None] = None,
+    key_id: FromQuery[str | None] = None,
+    user: FromQuery[str | None] = None,
+    resource_id: FromQuery[str | None] = None,
+    limit: Limit = PAGE_SIZE,
+    cursor: Cursor = None,
+) -> Page[AuditRecord]:
+    """List who changed what. Chat traffic is not in it."""
+    wanted = (action, key_id, request.user_filter(user), resource_id)
+    return await request.within(audit_log.list_records, Paging(limit, cursor), *wanted)
+
+
+ROUTES = [list_audit_records]

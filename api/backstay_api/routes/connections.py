@@ -1,0 +1,111 @@
+"""Your users' own accounts at the services that connectors lead to."""
+
+from collections.abc import Awaitable, Callable
+
+from litestar import Response, delete, get, post
+from litestar.params import FromPath, FromQuery, JSONBody
+
+from backstay_api.calls import USERS_TOO, Call
+from backstay_api.parameters import PAGE_SIZE, Cursor, Limit
+from backstay_connectors import connections, consents
+from backstay_connectors.connections import Connection, ConnectionStatus, NewConnection, SignIn
+from backstay_connectors.consents import Confirmation
+from backstay_tenancy.database import Tx
+from backstay_tenancy.ids import new_id
+from backstay_tenancy.pages import Page, Paging
+
+_BY_LINK = SignIn()
+
+
+@post("/v1/users/{user:str}/connections", opt=USERS_TOO)
+async def create_connection(
+    request: Call, user: FromPath[str], data: JSONBody[NewConnection]
+) -> Response[Connection]:
+    """Start to connect a user's account. Send their browser to `connect_url`."""
+    user = request.user_named(user)
+
+    async def create(tx: Tx, id: str) -> Connection:
+        return await connections.create_connection(tx, request.runtime, id, user, data)
+
+    return await _once(request, new_id("con"), create)
+
+
+@get("/v1/users/{user:str}/connections", opt=USERS_TOO)
+async def list_user_connections(
+    request: Call,
+    user: FromPath[str],
+    connector: FromQuery[str | None] = None,
+    status: FromQuery[ConnectionStatus | None] = None,
+    limit: Limit = PAGE_SIZE,
+    cursor: Cursor = None,
+) -> Page[Connection]:
+    """List a user's connections. Only those that are `active` can be used."""
+    wanted = (Paging(limit, cursor), request.user_named(user), connector, status)
+    return await request.within(connections.list_connections, request.runtime, *wanted)
+
+
+@get("/v1/connections", opt=USERS_TOO)
+async def list_connections(
+    request: Call,
+    user: FromQuery[str | None] = None,
+    connector: FromQuery[str | None] = None,
+    status: FromQuery[ConnectionStatus | None] = None,
+    limit: Limit = PAGE_SIZE,
+    cursor: Cursor = None,
+) -> Page[Connection]:
+    """List connections. A user's token sees only its own."""
+    wanted = (Paging(limit, cursor), request.user_filter(user), connector, status)
+    return await request.within(connections.list_connections, request.runtime, *wanted)
+
+
+@get("/v1/connections/{id:str}", opt=USERS_TOO)
+async def get_connection(request: Call, id: FromPath[str]) -> Connection:
+    """Read a connection. The tokens that it holds are never shown."""
+    return await request.within(connections.get_connection, request.runtime, id)
+
+
+@post("/v1/connections/{id:str}/confirm", status_code=200, opt=USERS_TOO)
+async def confirm_connection(
+    request: Call, id: FromPath[str], data: JSONBody[Confirmation]
+) -> Response[Connection]:
+    """Confirm a connection. Give the `code` that came to `return_url`. Work that waited goes on."""
+    user = request.user_named(data.user)
+    return await _once(
+        request, id, lambda tx, id: consents.confirm(tx, request.runtime, id, user, data.code)
+    )
+
+
+@post("/v1/connections/{id:str}/reconnect", status_code=200, opt=USERS_TOO)
+async def reconnect_connection(
+    request: Call, id: FromPath[str], data: JSONBody[SignIn] = _BY_LINK
+) -> Response[Connection]:
+    """Get a new `connect_url`. An active connection keeps working meanwhile."""
+    return await _once(
+        request, id, lambda tx, id: connections.reconnect(tx, request.runtime, id, data)
+    )
+
+
+@delete("/v1/connections/{id:str}", opt=USERS_TOO)
+async def revoke_connection(request: Call, id: FromPath[str]) -> None:
+    """Revoke a connection. Its tokens are also revoked at the provider, where that is offered."""
+    await connections.disconnect(request.runtime, request.auth, id)
+
+
+async def _once(
+    request: Call, id: str, act: Callable[[Tx, str], Awaitable[Connection]]
+) -> Response[Connection]:
+    def find(tx: Tx, id: str) -> Awaitable[Connection]:
+        return connections.get_connection(tx, request.runtime, id)
+
+    return request.answer(await request.once(id, act, find))
+
+
+ROUTES = [
+    create_connection,
+    list_user_connections,
+    list_connections,
+    get_connection,
+    confirm_connection,
+    reconnect_connection,
+    revoke_connection,
+]
