@@ -8,7 +8,7 @@ from backstay_tenancy.credentials import issue_token
 from backstay_tenancy.vault import Vault
 from tests.support.client import Client
 from tests.support.files import declare
-from tests.support.identity import identity_provider
+from tests.support.identity import Identity
 
 ALLOW = "access-control-allow-origin"
 
@@ -66,7 +66,7 @@ async def test_answers_errors_and_streams_name_only_an_origin_of_the_callers_ten
     app, ours, theirs
 ):
     stream = f"/v1/sessions/{await app.new_session()}/stream"
-    async with identity_provider() as identity:
+    async with Identity() as identity:
         await identity.trust(app)
         for user in (await app.as_user("u1"), identity.user(app)):
             for call in (
@@ -90,7 +90,7 @@ async def test_a_page_can_read_that_its_token_no_longer_works(shared, app, ours,
     await app.delete(f"/v1/keys/{second['id']}")
     origins = [ours, theirs, "https://stranger.example.org"]
 
-    async with identity_provider() as identity:
+    async with Identity() as identity:
         await identity.trust(app)
         for user in (Client(app.http, app.url, expired), identity.user(app, exp=1)):
             assert await readers(user, origins, "GET", "/v1/sessions", 401) == [ours]

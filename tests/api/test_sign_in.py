@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives.asymmetric import ed25519, rsa
 from tests.api.embedded import embedded
 from tests.conftest import CREDIT
 from tests.support.client import Client
-from tests.support.identity import AUDIENCE, ISSUER, identity_provider
+from tests.support.identity import AUDIENCE, ISSUER, Identity
 
 BALANCE = "/v1/users/me/balance"
 PAGE = "https://app.example.com"
@@ -20,7 +20,7 @@ PAGE = "https://app.example.com"
 
 @pytest.fixture
 async def identity():
-    async with identity_provider() as identity:
+    async with Identity() as identity:
         yield identity
 
 
@@ -132,7 +132,7 @@ async def test_a_tenant_that_copies_the_settings_neither_captures_nor_locks_out(
     assert (await identity.user(app).get(BALANCE))["balance_micros"] == CREDIT
     assert "tenant's id" in await refusal(Client(app.http, app.url, identity.token()))
 
-    async with identity_provider() as forger:
+    async with Identity() as forger:
         await forger.trust(copier)
         assert [await status(forger.user(each)) for each in (copier, app)] == [200, 401]
         assert await status(identity.user(app)) == 200
@@ -147,7 +147,7 @@ async def test_a_change_to_the_tenant_counts_at_once(shared, app, identity):
     await shared.sql("UPDATE tenants SET suspended = true WHERE tenant_id = $1", app.tenant_id)
     assert "suspended" in await refusal(user, 403)
     await shared.sql("UPDATE tenants SET suspended = false WHERE tenant_id = $1", app.tenant_id)
-    async with identity_provider() as successor:
+    async with Identity() as successor:
         await successor.trust(app)
         assert (await status(user), await status(successor.user(app))) == (401, 200)
     await app.patch("/v1/tenant", {"jwks": None})

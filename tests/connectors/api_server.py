@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from aiohttp import web
 
+from tests.support.loopback import Loopback
+
 
 @dataclass
 class Received:
@@ -32,25 +34,15 @@ def body_of(schema, media_type="application/json", **media):
 HANG_UP = object()
 
 
-class ApiServer:
+class ApiServer(Loopback):
     def __init__(self):
         self.requests = []
         self._script = deque()
 
-    async def __aenter__(self):
-        self._runner = web.ServerRunner(web.Server(self._serve, access_log=None))
-        await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
-        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
-        return self
-
-    async def __aexit__(self, *exc_info):
-        await self._runner.cleanup()
-
     def script(self, *answers):
         self._script.extend(answers)
 
-    async def _serve(self, request):
+    async def serve(self, request):
         headers = {name.lower(): value for name, value in request.headers.items()}
         body = await request.content.read()
         self.requests.append(Received(request.method, request.raw_path, headers, body))

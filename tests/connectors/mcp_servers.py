@@ -5,7 +5,7 @@ import json
 import secrets
 import socket
 import time
-from contextlib import asynccontextmanager, nullcontext
+from contextlib import nullcontext
 
 import uvicorn
 from aiohttp import web
@@ -15,6 +15,8 @@ from mcp.server.mcpserver import Image, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.shared.auth import OAuthToken
 from mcp_types import ToolAnnotations
+
+from tests.support.loopback import Loopback
 
 STATELESS = "2026-07-28"
 
@@ -136,8 +138,10 @@ class _Authority:
         return self.tokens.get(token)
 
 
-class ScriptedServer:
+class ScriptedServer(Loopback):
     """A stateless server. A test replaces `on[method]`, which gives a result or a response."""
+
+    url_path = "/mcp"
 
     def __init__(self):
         self.requests = []
@@ -158,27 +162,6 @@ class ScriptedServer:
         if isinstance(result, web.StreamResponse):
             return result
         return web.json_response(reply(message, result))
-
-
-@asynccontextmanager
-async def scripted_server():
-    server = ScriptedServer()
-    async with serving(server.serve) as origin:
-        server.url = f"{origin}/mcp"
-        yield server
-
-
-@asynccontextmanager
-async def serving(handler):
-    app = web.Application()
-    app.router.add_route("*", "/{path:.*}", handler)
-    runner = web.AppRunner(app, handler_cancellation=True, access_log=None)
-    await runner.setup()
-    await web.TCPSite(runner, "127.0.0.1", 0).start()
-    try:
-        yield f"http://127.0.0.1:{runner.addresses[0][1]}"
-    finally:
-        await runner.cleanup()
 
 
 def described(name, **fields):

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.connectors.consenting import RETURN_URL, connect
-from tests.connectors.mcp_servers import SdkServer, hangs_up, scripted_server
+from tests.connectors.mcp_servers import ScriptedServer, SdkServer, hangs_up
 from tests.support.provider import calls, says
 
 PRICE = 70
@@ -81,7 +81,7 @@ async def test_the_tools_are_listed_once_over_several_turns(app, provider):
 
 
 async def test_a_call_whose_connection_is_cut_is_unknown_and_sent_once(app):
-    async with scripted_server() as server:
+    async with ScriptedServer() as server:
         server.on["tools/call"] = hangs_up()
         await add_connector(app, server.url)
         assert (await run(app, "note"))["status"] == "unknown"

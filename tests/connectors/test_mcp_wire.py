@@ -19,7 +19,7 @@ from backstay_connectors.remote import (
 )
 from backstay_tenancy.egress.guard import Egress
 from tests.connectors.api_server import ApiServer
-from tests.connectors.mcp_servers import answers, described, gives, hangs_up, scripted_server
+from tests.connectors.mcp_servers import ScriptedServer, answers, described, gives, hangs_up
 
 TOKEN = {"authorization": "Bearer secret-token"}
 RESUMABLE = b"id: 1\nretry: 0\ndata:\n\n"
@@ -34,7 +34,7 @@ async def egress():
 
 @pytest.fixture
 async def server():
-    async with scripted_server() as server:
+    async with ScriptedServer() as server:
         yield server
 
 

@@ -7,8 +7,8 @@ import signal
 from aiohttp import web
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from tests.connectors.mcp_servers import serving
 from tests.support.client import types
+from tests.support.loopback import serving
 from tests.support.provider import Gate, calls, http_error, says, text
 
 PRIVATE = "user-confidential"

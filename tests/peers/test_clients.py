@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 from aiohttp import web
 
-from tests.connectors.mcp_servers import serving
 from tests.peers.node import HERE, MODULES
 from tests.peers.test_oidc import page  # noqa: F401
 from tests.support.commands import dev, output_of, plain_env, run
+from tests.support.loopback import serving
 from tests.support.provider import Gate, calls, drop, says, text
 from tests.support.proxy import Proxy, cut, lose_answer, refuse, rewrite, untouched
 

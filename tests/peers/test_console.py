@@ -9,9 +9,9 @@ import pytest
 from aiohttp import web
 from playwright.async_api import async_playwright, expect
 
-from tests.connectors.mcp_servers import serving
 from tests.support.client import Client
 from tests.support.files import upload
+from tests.support.loopback import serving
 from tests.support.provider import Gate, calls, drop, http_error, reasoning, says, text
 from tests.support.schedules import fire
 from tests.support.service import begin, connect

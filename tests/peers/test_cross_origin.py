@@ -3,9 +3,9 @@
 import pytest
 from aiohttp import web
 
-from tests.connectors.mcp_servers import serving
 from tests.peers.test_oidc import page  # noqa: F401
-from tests.support.identity import identity_provider
+from tests.support.identity import Identity
+from tests.support.loopback import serving
 
 pytestmark = pytest.mark.peers
 
@@ -41,7 +41,7 @@ async def blank(request):
 
 
 async def test_only_an_allowed_page_can_chat_and_upload(app, page):  # noqa: F811
-    async with identity_provider() as identity, serving(blank) as ours, serving(blank) as other:
+    async with Identity() as identity, serving(blank) as ours, serving(blank) as other:
         await identity.trust(app)
         await app.patch("/v1/tenant", {"allowed_origins": [ours]})
         callers = (identity.user(app), identity.user(app, exp=1), app)

@@ -9,8 +9,9 @@ from mcp.server.auth.provider import AccessToken
 from playwright.async_api import async_playwright
 
 from tests.connectors.consenting import confirm
-from tests.connectors.mcp_servers import SdkServer, serving
+from tests.connectors.mcp_servers import SdkServer
 from tests.peers.node import HERE, origin_of, running
+from tests.support.loopback import serving
 from tests.support.provider import calls, says
 from tests.support.service import begin
 

@@ -17,7 +17,7 @@ from backstay_sessions.tools.extraction import MAX_CHARACTERS
 from backstay_sessions.tools.fetching import MAX_BYTES, Fetcher
 from backstay_tenancy.egress.guard import Egress
 from backstay_tenancy.vault import new_master_key
-from tests.connectors.mcp_servers import serving
+from tests.support.loopback import serving
 from tests.support.provider import calls
 
 SENTENCE = "A backstay runs from the top of the mast to the stern, and holds the mast up."

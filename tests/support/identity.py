@@ -1,20 +1,21 @@
 """A wrapper app's identity provider, on loopback: a JWKS, and tokens to go with it."""
 
 import time
-from contextlib import asynccontextmanager
 
 import jwt
 from aiohttp import web
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from tests.connectors.mcp_servers import serving
 from tests.support.client import Client
+from tests.support.loopback import Loopback
 
 ISSUER = "https://id.example.com/"
 AUDIENCE = "https://api.example.com"
 
 
-class Identity:
+class Identity(Loopback):
+    url_path = "/.well-known/jwks.json"
+
     def __init__(self):
         self.published = {}
         self.fetches = 0
@@ -47,11 +48,3 @@ class Identity:
         if self.upset:
             return await self.upset()
         return web.json_response({"keys": list(self.published.values())})
-
-
-@asynccontextmanager
-async def identity_provider():
-    identity = Identity()
-    async with serving(identity.serve) as origin:
-        identity.url = f"{origin}/.well-known/jwks.json"
-        yield identity

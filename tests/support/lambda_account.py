@@ -14,13 +14,16 @@ from aiohttp import web
 from yarl import URL
 
 from tests.support.lambdas import Queue
+from tests.support.loopback import Loopback
 
 FUNCTIONS = json.loads((files("backstay_infra") / "functions.json").read_text())
 _OBJECT_ACTIONS = {"GET": "GetObject", "HEAD": "GetObject", "PUT": "PutObject"}
 _OBJECT_ACTIONS["DELETE"] = "DeleteObject"
 
 
-class Account:
+class Account(Loopback):
+    hears_hang_ups = False
+
     def __init__(self, moto_url):
         self._moto_url = moto_url
         self.calls = []  # (function, resource, action)
@@ -38,16 +41,10 @@ class Account:
 
     async def __aenter__(self):
         self._http = aiohttp.ClientSession(auto_decompress=False)
-        app = web.Application(client_max_size=6 * 2**20)
-        app.router.add_route("*", "/{path:.*}", self._serve)
-        self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
-        await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
-        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
-        return self
+        return await super().__aenter__()
 
     async def __aexit__(self, *exc_info):
-        await self._runner.cleanup()
+        await super().__aexit__()
         await self._http.close()
 
     def new_key(self):
@@ -72,7 +69,7 @@ class Account:
     def _client(self, service):
         return boto3.client(service, endpoint_url=self._moto_url)
 
-    async def _serve(self, request):
+    async def serve(self, request):
         body = await request.read()
         signed = request.query.get("X-Amz-Credential") or request.headers["Authorization"]
         function, service = re.search(r"(\w+)/\d{8}/[\w-]+/(\w+)/aws4_request", signed).groups()

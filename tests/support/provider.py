@@ -15,11 +15,13 @@ OpenAI Chat. The same URL serves every protocol, and `dialects.reply` answers in
 
 import asyncio
 import json
+import re
 from collections import deque
 
 from aiohttp import web
 
 from tests.support import dialects
+from tests.support.loopback import Loopback
 
 DONE = b"data: [DONE]\n\n"
 
@@ -27,17 +29,17 @@ _PATHS = {
     "openai_chat": "/v1/chat/completions",
     "openai_responses": "/v1/responses",
     "anthropic": "/v1/messages",
-    "gemini": "/v1/models/{model}:streamGenerateContent",
-    "bedrock": "/v1/model/{model}/converse-stream",
+    "gemini": "/v1/models/[^/]+:streamGenerateContent",
+    "bedrock": "/v1/model/[^/]+/converse-stream",
 }
 
 
 class Exchange:
     """One request, and the response to it."""
 
-    def __init__(self, request, body):
+    def __init__(self, request, protocol, body):
         self.body = body
-        self.protocol = request.match_info.route.name
+        self.protocol = protocol
         self.headers = request.headers
         self.path = request.path_qs
         self.client_port = request.transport.get_extra_info("peername")[1]
@@ -73,29 +75,14 @@ class Exchange:
             self.closed.set()
 
 
-class FakeProvider:
+class FakeProvider(Loopback):
+    url_path = "/v1"
+
     def __init__(self):
         self.requests = []
         self.default = says("Hello there.")
         self._script = deque()
         self._arrival = asyncio.Condition()
-        self._handlers = set()
-
-    async def __aenter__(self):
-        app = web.Application(client_max_size=64 * 1024 * 1024)
-        for protocol, path in _PATHS.items():
-            app.router.add_post(path, self._serve, name=protocol)
-        # Cancelling the handler is how a paused reply learns that its client has gone.
-        self._runner = web.AppRunner(app, handler_cancellation=True, access_log=None)
-        await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=1024).start()
-        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}/v1"
-        return self
-
-    async def __aexit__(self, *exc_info):
-        for handler in self._handlers:
-            handler.cancel()
-        await self._runner.cleanup()
 
     def script(self, *replies):
         """Queue replies for the next requests. `default` serves the rest of those for Chat."""
@@ -105,8 +92,12 @@ class FakeProvider:
         async with self._arrival:
             await self._arrival.wait_for(lambda: len(self.requests) >= count)
 
-    async def _serve(self, request):
-        exchange = Exchange(request, await request.json())
+    async def serve(self, request):
+        path = request.rel_url.raw_path
+        spoken = [name for name, pattern in _PATHS.items() if re.fullmatch(pattern, path)]
+        if request.method != "POST" or not spoken:
+            raise web.HTTPNotFound
+        exchange = Exchange(request, spoken[0], await request.json())
         if self._script:
             reply = self._script.popleft()
         elif exchange.protocol == "openai_chat":
@@ -116,11 +107,7 @@ class FakeProvider:
         self.requests.append(exchange)
         async with self._arrival:
             self._arrival.notify_all()
-        self._handlers.add(handler := asyncio.current_task())
-        try:
-            await exchange.play(reply(exchange.body) if callable(reply) else reply)
-        finally:
-            self._handlers.discard(handler)
+        await exchange.play(reply(exchange.body) if callable(reply) else reply)
         return exchange.response
 
 

@@ -9,31 +9,21 @@ from contextlib import asynccontextmanager
 
 from aiohttp import web
 
+from tests.support.loopback import Loopback
+
 _HOP_BY_HOP = {"host", "connection", "content-length", "transfer-encoding"}
 
 
-class Proxy:
+class Proxy(Loopback):
     def __init__(self, app):
         self.app = app
         self.faults = deque()
         self.requests = []
 
-    async def __aenter__(self):
-        self._runner = web.ServerRunner(
-            web.Server(self._serve, access_log=None, handler_cancellation=True)
-        )
-        await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
-        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
-        return self
-
-    async def __aexit__(self, *exc_info):
-        await self._runner.cleanup()
-
     def keys(self):
         return [each.headers["idempotency-key"] for each in self.requests if each.method == "POST"]
 
-    async def _serve(self, request):
+    async def serve(self, request):
         fault = untouched
         if request.method != "OPTIONS":
             self.requests.append(request)

@@ -6,27 +6,17 @@ from collections import deque
 from aiohttp import web
 from standardwebhooks import Webhook
 
+from tests.support.loopback import Loopback
 
-class Receiver:
+
+class Receiver(Loopback):
+    url_path = "/events"
+
     def __init__(self):
         self.events = []  # those whose signature held
         self.answers = deque()  # a status, or an event to wait for; after these, `default`
         self.default = 204
         self._arrival = asyncio.Condition()
-
-    async def __aenter__(self):
-        app = web.Application()
-        app.router.add_post("/{path:.*}", self._serve)
-        self._runner = web.AppRunner(
-            app, handler_cancellation=True, access_log=None, shutdown_timeout=0.01
-        )
-        await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
-        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}/events"
-        return self
-
-    async def __aexit__(self, *exc_info):
-        await self._runner.cleanup()
 
     async def subscribe(self, app, *events, query=""):
         body = {"url": self.url + query, "events": list(events) or None}
@@ -49,7 +39,7 @@ class Receiver:
                     return found[::-1]
                 await asyncio.sleep(0.01)
 
-    async def _serve(self, request):
+    async def serve(self, request):
         event = self._verifier.verify(await request.read(), dict(request.headers))
         assert request.headers["webhook-id"] == event["id"]
         answer = self.answers.popleft() if self.answers else self.default

@@ -8,6 +8,8 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from aiohttp import web
 
+from tests.support.loopback import Loopback
+
 RETURN_URL = "https://app.example/done"
 _TITLE = {"type": "object", "properties": {"title": {"type": "string"}}}
 SPEC = {
@@ -27,9 +29,11 @@ FILE_ISSUE = ("hub__create_issue", {"body": {"title": "It broke"}})
 WHOAMI = ("hub__whoami", {})
 
 
-class Service:
+class Service(Loopback):
     """Refresh tokens work once. What is queued in `upsets[path]` is played before the real thing:
     a response to give instead, or something to wait for."""
+
+    hears_hang_ups = False
 
     def __init__(self):
         self.account = "ann"  # who signs in next
@@ -41,18 +45,6 @@ class Service:
         self.upsets = {path: deque() for path in ("/token", "/revoke", "/me", "/issues")}
         self._codes = {}
         self._numbers = itertools.count(1)
-
-    async def __aenter__(self):
-        app = web.Application()
-        app.router.add_route("*", "/{path}", self._serve)
-        self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.01)
-        await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
-        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
-        return self
-
-    async def __aexit__(self, *exc_info):
-        await self._runner.cleanup()
 
     @property
     def auth(self):
@@ -88,8 +80,10 @@ class Service:
     def expire_access_tokens(self):
         self.valid = {token: who for token, who in self.valid.items() if "refresh" in token}
 
-    async def _serve(self, request):
+    async def serve(self, request):
         path, is_oauth = request.path, request.path in ("/token", "/revoke", "/authorize")
+        if not (is_oauth or path in SPEC["paths"]):
+            raise web.HTTPNotFound
         form = dict(await request.post() or request.query) if is_oauth else None
         token = request.headers.get("x-key") or request.headers.get("authorization", "")[7:]
         self.requests.append((path, form or token))

@@ -20,6 +20,8 @@ from typing import Literal, Union, get_args, get_origin, get_type_hints
 
 from aiohttp import web
 
+from tests.support.loopback import Loopback
+
 ORIGIN = "https://app.example"
 RETURN_URL = f"{ORIGIN}/billing"
 METER = "overage"
@@ -65,25 +67,18 @@ class Refusal(Exception):
         self.response = web.json_response({"error": error}, status=status)
 
 
-class FakeStripe:
+class FakeStripe(Loopback):
+    hears_hang_ups = False
+
     def __init__(self):
         self.accounts = defaultdict(Account)
         self.faults = []  # requests that the real Stripe would not have understood
 
-    async def __aenter__(self):
-        app = web.Application()
-        app.router.add_route("*", "/{path:.*}", self._serve)
-        self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.01)
-        await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
-        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
-        return self
-
     async def __aexit__(self, *exc_info):
-        await self._runner.cleanup()
+        await super().__aexit__()
         assert self.faults == []
 
-    async def _serve(self, request):
+    async def serve(self, request):
         account = self.accounts[request.headers["authorization"].removeprefix("Bearer ")]
         fields = {**request.query, **await request.post()}
         try:

@@ -12,10 +12,9 @@ def answers(output, status=200):
 
 
 class ToolServer(FakeProvider):
-    async def __aenter__(self):
-        await super().__aenter__()
+    def __init__(self):
+        super().__init__()
         self.default = answers({"filed": True})
-        return self
 
     async def offer(self, app, name="file_issue", **settings):
         url = f"{self.url}/chat/completions"
