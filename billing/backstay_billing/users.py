@@ -16,7 +16,8 @@ from backstay_tenancy.users import mention
 from backstay_tenancy.webhooks.notices import notify
 
 _SELECT = f"""
-    SELECT u.id, coalesce(a.plan, '{DEFAULT}') AS plan, u.payer, u.metadata, u.created_at
+    SELECT u.id, coalesce(a.plan, '{DEFAULT}') AS plan, u.payer, u.metadata, u.created_at,
+           a.plan AS stored_plan
     FROM users u LEFT JOIN accounts a ON a.payer = u.id
 """
 
@@ -44,7 +45,8 @@ async def get_user(tx: Tx, user: str) -> User:
 
 
 async def list_users(tx: Tx, paging: Paging, plan: str | None, payer: str | None) -> Page[User]:
-    return await newest_first(tx, User, _SELECT, paging, where={"plan": plan, "payer": payer})
+    column = "plan" if plan == DEFAULT else "stored_plan"  # which has an index
+    return await newest_first(tx, User, _SELECT, paging, where={column: plan, "payer": payer})
 
 
 async def update_user(tx: Tx, user: str, changes: UserChanges) -> User:

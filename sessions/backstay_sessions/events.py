@@ -139,18 +139,19 @@ async def prune_deltas(database: Database) -> None:
 
 
 async def _prune_session(tx: Tx, session_id: str) -> None:
-    await tx.execute("SELECT FROM sessions WHERE id = $1 FOR NO KEY UPDATE", session_id)
+    lock = "SELECT pruned_through FROM sessions WHERE id = $1 FOR NO KEY UPDATE"
+    pruned_through = await tx.value(lock, session_id)
     await tx.execute(
         """
         WITH last_old AS (
             SELECT max(id) AS id FROM events
-            WHERE session_id = $1 AND type = 'message.delta' AND created_at < $2
+            WHERE session_id = $1 AND id > $4 AND type = 'message.delta' AND created_at < $2
         ), prune AS (
             DELETE FROM events
-            WHERE session_id = $1 AND id <= (SELECT id FROM last_old) AND type = ANY($3)
+            WHERE session_id = $1 AND id > $4 AND id <= (SELECT id FROM last_old) AND type = ANY($3)
         )
         UPDATE sessions SET pruned_through = greatest(pruned_through, (SELECT id FROM last_old))
         WHERE id = $1
         """,
-        session_id, tx.now - DELTAS_KEPT_FOR, _PROGRESS,
+        session_id, tx.now - DELTAS_KEPT_FOR, _PROGRESS, pruned_through,
     )  # fmt: skip

@@ -128,7 +128,7 @@ async def insert_session(tx: Tx, id: str, user: str, snapshot: Snapshot) -> None
         f"""
         INSERT INTO sessions (tenant_id, {", ".join(columns)})
         VALUES (current_tenant(), {", ".join(f"${n + 1}" for n in range(len(columns)))})
-        ON CONFLICT (tenant_id, user_id, external_id) DO NOTHING
+        ON CONFLICT (tenant_id, external_id, user_id) DO NOTHING
         """,
         *columns.values(),
     )

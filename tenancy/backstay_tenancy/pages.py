@@ -63,6 +63,7 @@ async def newest_first(
     if paging.cursor is not None:
         arguments += read_cursor(paging.cursor, _Place)
         conditions.append(f"(created_at, {key}) < (${len(arguments) - 1}, ${len(arguments)})")
+    await tx.execute("SELECT plan_by_values()")
     rows = await tx.rows(
         f"""
         SELECT * FROM ({select}) listed WHERE {" AND ".join(conditions) or "true"}

@@ -12,10 +12,10 @@ RUN = {"user": "u1", "tool": "file_issue", "input": {"title": "A"}}
 
 
 async def age(installation, app, days):
-    for table in ("sessions", "events", "tool_runs", "files"):
+    made = [(table, "created_at") for table in ("sessions", "events", "tool_runs", "files")]
+    for table, column in [*made, ("sessions", "seen_active_at")]:
         await installation.sql(
-            f"UPDATE {table} SET created_at = created_at - $2 * interval '1 day'"
-            " WHERE tenant_id = $1",
+            f"UPDATE {table} SET {column} = {column} - $2 * interval '1 day' WHERE tenant_id = $1",
             app.tenant_id,
             days,
         )
@@ -66,6 +66,19 @@ async def test_what_was_left_alone_goes_and_what_is_in_use_stays(
     assert (await app.ledger())[: len(ledger)] == ledger
     gate.open()
     assert (await app.settled(turn))["status"] == "completed"
+
+
+async def test_a_session_that_was_taken_up_again_is_kept_for_the_whole_period_from_then(
+    shared, app, sweep
+):
+    await app.patch("/v1/tenant", {"retention_days": 30})
+    session = await app.new_session()
+    await age(shared, app, 20)
+    await app.ask(session)
+    for days, kept in [(15, {session}), (14, {session}), (2, set())]:
+        await age(shared, app, days)
+        await sweep()
+        assert await content(app) == kept
 
 
 async def test_a_backlog_goes_in_batches_and_other_tenants_keep_everything(

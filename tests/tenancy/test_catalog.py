@@ -47,13 +47,14 @@ RULES = {
         SELECT relname FROM tables t WHERE owners <> '{}' AND NOT EXISTS (
             SELECT FROM pg_policy JOIN pg_attribute ON attrelid = polrelid AND attnum = ANY(owners)
             WHERE polrelid = t.oid AND NOT polpermissive AND polcmd = '*' AND polroles = '{0}'
-            AND pg_get_expr(polqual, polrelid) IN (
-                SELECT format('((acting_user() IS NULL) OR (%s = acting_user())%s)', attname, also)
+            AND trim(regexp_replace(pg_get_expr(polqual, polrelid), '[[:space:]]+', ' ', 'g')) IN (
+                SELECT format(
+                    'CASE WHEN (acting_user() IS NULL) THEN true ELSE ' || own || ' END', attname)
                 FROM unnest(ARRAY[
-                    '',
-                    ' OR (payer = opened_payer())',
-                    ' OR (payer = ANY (ARRAY[acting_user(), opened_payer()]))'
-                ]) also
+                    '(%s = acting_user())',
+                    '((%s = acting_user()) OR (payer = opened_payer()))',
+                    '((%s = acting_user()) OR (payer = ANY (ARRAY[acting_user(), opened_payer()])))'
+                ]) own
             )
         )
     """,

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct, convert, structs
 
-from backstay_billing.entries import Entry
+from backstay_billing.entries import ENTRIES_OF_USER, Entry
 from backstay_billing.users import User, get_user
 from backstay_connectors.connections import Connection
 from backstay_sessions.engine.runtime import Runtime
@@ -113,11 +113,6 @@ def _of_sessions(table: str, key: str) -> str:
 
 
 _POSITION = "lpad(position::text, 19, '0')"
-# Each half has an index that gives a user's entries in order.
-_ENTRIES = """(
-    SELECT * FROM entries WHERE payer = $1 UNION ALL
-    SELECT * FROM entries WHERE user_id <> payer
-) entries"""
 _SECTIONS = {
     "sessions": _Section(
         _of_user("sessions", "queue[1] AS active_turn_id, *"),
@@ -148,7 +143,8 @@ _SECTIONS = {
     ),
     "schedules": _Section(_of_user("schedules"), lambda row: convert(row, Schedule).at_retail()),
     "ledger": _Section(
-        _of_user(_ENTRIES, where="kind <> 'absorbed'"), lambda row: convert(row, Entry).at_retail()
+        _of_user(ENTRIES_OF_USER, where="kind <> 'absorbed'"),
+        lambda row: convert(row, Entry).at_retail(),
     ),
 }
 
@@ -158,6 +154,7 @@ async def export_user(runtime: Runtime, tenant_id: str, user: str, cursor: str |
     if start.section not in _SECTIONS:
         raise InvalidRequest("`cursor` is not a `next_cursor` that an export gave.")
     async with runtime.database.transaction(tenant_id) as tx:
+        await tx.execute("SELECT plan_by_values()")
         page = await _fill(Export(user=await get_user(tx, user)), _items(tx, user, start))
     if page.files:
         files = await with_links(runtime, tenant_id, page.files)

@@ -11,17 +11,24 @@ from backstay_tenancy.logs import log_failure
 _SECONDS = 10  # of one sweep; the next goes on with the rest
 _BATCH = 100
 
-# An event that is too new for this statement to see gives NULL, which keeps its session.
-_LAST_ACTIVE_AT = """
-    CASE last_event_id WHEN 0 THEN created_at ELSE (
-        SELECT created_at FROM events WHERE session_id = sessions.id AND id = last_event_id
-    ) END
+# A session that turns out to be in use is marked so, and not looked at again until it could have
+# expired. An event that is too new for this statement to see gives NULL, which leaves it as it is.
+_SESSIONS = f"""
+    WITH old AS (
+        SELECT id, CASE last_event_id WHEN 0 THEN created_at ELSE (
+            SELECT created_at FROM events WHERE session_id = sessions.id AND id = last_event_id
+        ) END AS active_at
+        FROM sessions WHERE seen_active_at < $1 AND {IDLE_SESSION}
+        ORDER BY seen_active_at LIMIT $2 FOR UPDATE SKIP LOCKED
+    ), keep AS (
+        UPDATE sessions SET seen_active_at = (SELECT active_at FROM old WHERE id = sessions.id)
+        WHERE id = ANY(ARRAY(SELECT id FROM old WHERE active_at >= $1))
+    ), expire AS (
+        DELETE FROM sessions WHERE id = ANY(ARRAY(SELECT id FROM old WHERE active_at < $1))
+    )
+    SELECT count(active_at) FROM old
 """
-_EXPIRED = {
-    "sessions": f"{IDLE_SESSION} AND {_LAST_ACTIVE_AT} < $1",
-    "tool_runs": ENDED_DIRECT_RUN,
-    "schedules": "at < $1 AND due_at IS NULL",
-}
+_EXPIRED = {"tool_runs": ENDED_DIRECT_RUN, "schedules": "at < $1 AND due_at IS NULL"}
 
 
 async def delete_old_content(database: Database) -> None:
@@ -41,7 +48,8 @@ async def delete_old_content(database: Database) -> None:
 async def _delete_batch(tx: Tx, kept_for: timedelta) -> bool:
     """Whether there may be more."""
     bounds = (tx.now - kept_for, _BATCH)
-    counts = []
+    await tx.execute("SELECT plan_by_values()")
+    counts = [await tx.value(_SESSIONS, *bounds)]
     for table, expired in _EXPIRED.items():
         deleted = await tx.rows(
             f"""

@@ -22,6 +22,13 @@ BEGIN
     RETURN clock();
 END $$;
 
+-- For the rest of the transaction. A plan kept for any user or filter is wrong for the heavy user
+-- and the rare filter, and cannot use a partial index.
+CREATE FUNCTION plan_by_values() RETURNS text LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN set_config('plan_cache_mode', 'force_custom_plan', true);
+END $$;
+
 -- An error, so that a forgotten enter() never reads as "no rows".
 CREATE FUNCTION current_tenant() RETURNS text LANGUAGE plpgsql STABLE AS $$
 DECLARE
@@ -53,9 +60,11 @@ BEGIN
     EXECUTE format('CREATE POLICY schema_owner ON %s TO CURRENT_USER USING (true)', target);
     EXECUTE format('CREATE POLICY tenant ON %s USING (tenant_id = current_tenant())', target);
     IF owner_column IS NOT NULL THEN
+        -- The planner takes `acting_user() IS NULL OR …` to pass one row in 200, and then sorts
+        -- a whole list to find its first page.
         EXECUTE format(
             'CREATE POLICY owner ON %s AS RESTRICTIVE'
-            ' USING (acting_user() IS NULL OR %I = acting_user()%s)',
+            ' USING (CASE WHEN acting_user() IS NULL THEN true ELSE %I = acting_user()%s END)',
             target, owner_column, ' OR ' || also);
     END IF;
 END $$;

@@ -109,7 +109,10 @@ CREATE TABLE entries (
 );
 CREATE INDEX ON entries (tenant_id, payer, created_at, id);
 CREATE INDEX ON entries (tenant_id, user_id, created_at, id) WHERE user_id <> payer;
-CREATE INDEX ON entries (tenant_id, payer, created_at) WHERE kind = 'invoiced';
+CREATE INDEX ON entries (tenant_id, payer, kind, created_at, id) WHERE kind <> 'charge';
+-- We make these ids, so the tenant would only make the indexes larger.
+CREATE INDEX ON entries (session_id, created_at) WHERE session_id IS NOT NULL;
+CREATE INDEX ON entries (turn_id) WHERE turn_id IS NOT NULL;
 CREATE INDEX ON entries (tenant_id, refund_of) WHERE refund_of IS NOT NULL;
 CALL protect('entries', 'user_id', 'payer IN (acting_user(), opened_payer())');
 

@@ -83,15 +83,18 @@ CREATE TABLE sessions (
     rewound_at     bigint,                        -- the version that the last rewind made
     last_event_id  bigint NOT NULL DEFAULT 0,
     pruned_through bigint NOT NULL DEFAULT 0,     -- deltas up to this event id are gone
+    seen_active_at timestamptz NOT NULL DEFAULT clock(),  -- by retention; turns leave it alone
     created_at     timestamptz NOT NULL DEFAULT clock(),
     PRIMARY KEY (tenant_id, id),
     UNIQUE (tenant_id, id, user_id),
-    UNIQUE (tenant_id, user_id, external_id),
+    UNIQUE (tenant_id, external_id, user_id),
     FOREIGN KEY (tenant_id, user_id) REFERENCES users
 );
 CREATE INDEX ON sessions (tenant_id, created_at, id);
 CREATE INDEX ON sessions (tenant_id, user_id, created_at, id);
+CREATE INDEX ON sessions (tenant_id, agent, created_at, id) WHERE agent IS NOT NULL;
 CREATE INDEX ON sessions (tenant_id, parent_session_id) WHERE parent_session_id IS NOT NULL;
+CREATE INDEX ON sessions (tenant_id, seen_active_at);
 CALL protect('sessions', 'user_id');
 
 CREATE TABLE turns (
@@ -109,6 +112,8 @@ CREATE TABLE turns (
         ON DELETE CASCADE
 );
 CREATE INDEX ON turns (tenant_id, session_id, created_at, id);
+CREATE INDEX ON turns (session_id, status, created_at, id) WHERE status <> 'completed';
+CREATE INDEX ON turns (session_id, external_id) WHERE external_id IS NOT NULL;
 CALL protect('turns', 'user_id');
 
 CREATE TABLE messages (
@@ -184,7 +189,10 @@ CREATE TABLE tool_runs (
 );
 CREATE INDEX ON tool_runs (tenant_id, created_at, id);
 CREATE INDEX ON tool_runs (tenant_id, user_id, created_at, id);
-CREATE INDEX ON tool_runs (tenant_id, session_id, turn_id);
+CREATE INDEX ON tool_runs (tenant_id, tool, created_at, id);
+CREATE INDEX ON tool_runs (tenant_id, status, created_at, id) WHERE status <> 'succeeded';
+CREATE INDEX ON tool_runs (session_id, created_at, id) WHERE session_id IS NOT NULL;
+CREATE INDEX ON tool_runs (turn_id) WHERE turn_id IS NOT NULL;
 CALL protect('tool_runs', 'user_id');
 
 -- A response of the Open Responses protocol is a stretch of a turn's events. Only its start is

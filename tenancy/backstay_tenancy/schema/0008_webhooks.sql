@@ -38,8 +38,10 @@ CREATE TABLE deliveries (
         ON DELETE CASCADE
 );
 CREATE INDEX ON deliveries (tenant_id, webhook_id, created_at, id);
-CREATE INDEX ON deliveries (tenant_id, user_id);
-CREATE INDEX ON deliveries (tenant_id, session_id);
+CREATE INDEX ON deliveries (webhook_id, status, created_at, id) WHERE status <> 'succeeded';
+CREATE INDEX ON deliveries (webhook_id, type, created_at, id) WHERE type <> 'turn.completed';
+CREATE INDEX ON deliveries (tenant_id, user_id, created_at);
+CREATE INDEX ON deliveries (session_id, created_at);
 CREATE INDEX ON deliveries (created_at);
 CALL protect('deliveries', 'user_id');
 -- What one user spends can be news about their payer, which they may write but never read.

@@ -17,6 +17,8 @@ CREATE TABLE audit_log (
     PRIMARY KEY (tenant_id, id)
 );
 CREATE INDEX ON audit_log (tenant_id, created_at, id);
+CREATE INDEX ON audit_log (tenant_id, action, created_at, id);
+CREATE INDEX ON audit_log (tenant_id, key_id, created_at, id);
 CREATE INDEX ON audit_log (tenant_id, user_id, created_at, id);
 CREATE INDEX ON audit_log (tenant_id, resource_id, created_at, id);
 CALL protect('audit_log', 'user_id');

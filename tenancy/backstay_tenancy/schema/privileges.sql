@@ -4,6 +4,7 @@
 
 ALTER ROLE {role} IN DATABASE {database} SET search_path = backstay;
 ALTER ROLE {role} IN DATABASE {database} SET timezone = 'UTC';
+ALTER ROLE {role} IN DATABASE {database} SET jit = off;  -- compiling takes longer than it saves
 ALTER ROLE {role} IN DATABASE {database} SET statement_timeout = '20s';
 ALTER ROLE {role} IN DATABASE {database} SET idle_in_transaction_session_timeout = '10s';
 
