@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 from msgspec import Struct, structs
 
 from backstay_connectors.access import Access, find_access
-from backstay_connectors.connectors import Cached, ConnectorTools, nameable
+from backstay_connectors.connectors import Cached, ConnectorTools
 from backstay_connectors.credentials import Credential
 from backstay_connectors.news import lose_connections
 from backstay_connectors.refreshing import Disconnected, Held, current_credential
@@ -20,6 +20,7 @@ from backstay_connectors.remote import (
     TokenRejected,
 )
 from backstay_connectors.settings import NoAuth
+from backstay_connectors.tool_names import nameable
 from backstay_tenancy.errors import Conflict, NotFound
 from backstay_tenancy.services import Services
 from backstay_tenancy.vault import SecretUnreadable
@@ -45,7 +46,7 @@ async def call_tool(
         if settings.kind == "mcp":
             from backstay_connectors.mcp.tools import call_tool as send
         else:
-            from backstay_connectors.openapi.calls import call_operation as send  # type: ignore[assignment]
+            from backstay_connectors.openapi.calls import call_tool as send
         return await send(services.egress, settings.url, tool, input, headers, on_send)
 
     return await _as_user(services, tenant_id, access, call)

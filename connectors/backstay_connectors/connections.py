@@ -12,11 +12,11 @@ from backstay_connectors.links import OPEN_TICKETS, link_to, offer_link
 from backstay_connectors.news import wake_waiters
 from backstay_connectors.remote import ConnectorUnavailable
 from backstay_connectors.revocations import RevokeGrant, plan_revocation, revoke_grant
-from backstay_connectors.settings import ApiKeyAuth, NoAuth, Secret, Url
+from backstay_connectors.settings import ApiKeyAuth, NoAuth, Url
 from backstay_tenancy.credentials import Caller
 from backstay_tenancy.database import Tx
 from backstay_tenancy.errors import InvalidRequest, NotFound
-from backstay_tenancy.ids import Name
+from backstay_tenancy.ids import Name, Secret
 from backstay_tenancy.pages import Page, Paging, newest_first
 from backstay_tenancy.services import Services
 from backstay_tenancy.users import mention

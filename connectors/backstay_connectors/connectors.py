@@ -7,8 +7,9 @@ from typing import Any
 from msgspec import UNSET, Struct, UnsetType, structs
 
 from backstay_connectors.news import ConnectionChanged, lose_connections
-from backstay_connectors.remote import Listing, RemoteTool, Skipped
+from backstay_connectors.remote import Listing, Skipped
 from backstay_connectors.settings import NewConnector, NoAuth, OAuth, Settings, complete
+from backstay_connectors.tool_names import full_name, nameable
 from backstay_tenancy import outbox
 from backstay_tenancy.database import Tx
 from backstay_tenancy.errors import InvalidRequest, NotFound
@@ -16,13 +17,11 @@ from backstay_tenancy.pages import Page, Paging, newest_first
 from backstay_tenancy.sealed import SealedColumn
 from backstay_tenancy.services import Services
 
-SEPARATOR = "__"  # between a connector's name and its tool's
 CLIENT_SECRET = SealedColumn("connectors", "sealed_client_secret", str, "name", "secret_audience")
 # The advisory lock that an edit takes first, and that work shares while it parks for a connection.
 EDITING = "hashtext(current_tenant()), hashtext('connectors')"
 
 _NAME = re.compile(r"(?!.*__)[A-Za-z][A-Za-z0-9_-]{0,31}(?<!_)")
-_LONGEST_TOOL_NAME = 128
 
 
 class Cached(Struct, frozen=True):
@@ -68,7 +67,7 @@ class ConnectorTools(Struct, frozen=True):
     @classmethod
     def of(cls, connector: str, listing: Listing) -> "ConnectorTools":
         tools = [
-            ConnectorTool(connector + SEPARATOR + tool.name, tool.description, tool.input_schema)
+            ConnectorTool(full_name(connector, tool.name), tool.description, tool.input_schema)
             for tool in listing.tools
         ]
         return cls(tools, listing.skipped)
@@ -190,18 +189,6 @@ async def delete_connector(tx: Tx, name: str) -> None:
 def redirect_uri(services: Services, tenant_id: str, connector: str) -> str:
     """Each connector has its own, so that one provider's code cannot be passed off as another's."""
     return services.url(f"/connect/{tenant_id}/{connector}/callback")
-
-
-def nameable(connector: str, listing: Listing) -> Listing:
-    """Less any tool whose whole name could not be stored, or called by."""
-
-    def fits(tool: RemoteTool) -> bool:
-        whole = connector + SEPARATOR + tool.name
-        return whole.isprintable() and len(whole) <= _LONGEST_TOOL_NAME
-
-    reason = f"Its name is not printable, or is over {_LONGEST_TOOL_NAME} characters when prefixed."
-    unfit = [Skipped(tool.name, reason) for tool in listing.tools if not fits(tool)]
-    return Listing(list(filter(fits, listing.tools)), listing.skipped + unfit)
 
 
 def _shown(services: Services, tenant_id: str, stored: Stored) -> Connector:

@@ -7,10 +7,10 @@ So a link that was forwarded to a stranger cannot put their account into the sen
 """
 
 from datetime import timedelta
-from typing import Any, Literal
+from typing import Literal
 from urllib.parse import urlencode, urlsplit
 
-from msgspec import Struct, structs
+from msgspec import Struct, convert, structs
 
 from backstay_connectors.connections import Connection, activate, get_connection
 from backstay_connectors.connectors import Stored, redirect_uri, require_connector
@@ -219,8 +219,7 @@ async def _find(tx: Tx, stage: Stage, ticket: str) -> Consent:
     is_registered = row["return_url"] in connector.settings.return_urls
     if row["audience"] != connector.audience or not is_registered:
         raise LinkSpent
-    fields: dict[str, Any] = {field: row[field] for field in Consent.__struct_fields__}
-    return structs.replace(Consent(**fields), connector=connector)
+    return convert({**row, "connector": connector}, Consent)
 
 
 async def _use_up(

@@ -11,7 +11,6 @@ from backstay_tenancy.sealed import SealedColumn
 from backstay_tenancy.services import Services
 
 _EARLIEST_REFRESH = timedelta(seconds=60)
-_LONGEST_LIFE_SECONDS = 10 * 365 * 86400
 
 
 class Issuer(Struct, frozen=True):
@@ -41,7 +40,7 @@ class Credential(Struct, frozen=True):
         credential = cls(tokens.access_token, issuer, tokens.refresh_token)
         if tokens.expires_in is None:
             return credential
-        life = timedelta(seconds=max(min(tokens.expires_in, _LONGEST_LIFE_SECONDS), 0))
+        life = timedelta(seconds=tokens.expires_in)
         refresh_at = now + life - min(life / 10, _EARLIEST_REFRESH)
         return structs.replace(credential, refresh_at=refresh_at, expires_at=now + life)
 

@@ -61,10 +61,8 @@ async def _discover(services: Services, tenant_id: str, connector: Stored, auth:
     from backstay_connectors.oauth.discovery import discover, register
 
     authority = await discover(services.egress, connector.settings.url)
-    place, callback = (
-        (connector.name, connector.audience),
-        redirect_uri(services, tenant_id, connector.name),
-    )
+    place = (connector.name, connector.audience)
+    callback = redirect_uri(services, tenant_id, connector.name)
     async with services.database.transaction(tenant_id) as tx:
         tenant, now = await get_tenant(tx), tx.now.timestamp()
 

@@ -11,7 +11,7 @@ from backstay_tenancy.services import Services
 
 LINK_LIFE = timedelta(hours=24)  # as long as a turn waits
 
-# The tickets of a connection's links that would still open, newest first.
+# The tickets of a connection's links that would still open.
 OPEN_TICKETS = """
     SELECT ticket FROM consents
     WHERE connection_id = connections.id AND stage = 'offered' AND expires_at > clock()

@@ -1,7 +1,8 @@
 """Local references (`$ref`), in a JSON Schema or an OpenAPI document."""
 
 from typing import Any
-from urllib.parse import unquote
+
+from backstay_tenancy.documents import at_pointer
 
 _MAX_HOPS = 20
 _MAX_LENGTH = 1000  # of a reference, and of an object that is copied to follow one
@@ -26,12 +27,7 @@ def _target(reference: str, root: Any) -> Any:
     document, _, pointer = reference.partition("#")
     if document:
         raise ValueError("it refers to another document, and only `#/...` references are followed")
-    start, *steps = unquote(pointer).split("/")
     try:
-        node = {"": root}[start]
-        for step in steps:
-            key = step.replace("~1", "/").replace("~0", "~")
-            node = node[int(key)] if isinstance(node, list) else node[key]
-    except (LookupError, TypeError, ValueError):
+        return at_pointer(root, pointer)
+    except LookupError:
         raise ValueError(f"the reference {reference[:200]!r} leads nowhere") from None
-    return node

@@ -13,7 +13,7 @@ class RemoteTool(Struct, frozen=True):
     name: str  # without the connector's prefix
     description: str
     input_schema: dict[str, Any]  # of type "object", with no references
-    operation: Any = None  # for `openapi`: how input becomes a request, as plain JSON
+    operation: Any = None  # how input becomes a request: plain JSON, in its kind's own form
 
 
 class Skipped(Struct, frozen=True):

@@ -10,12 +10,10 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 
 from backstay_connectors.oauth.contract import ClientAuth
 from backstay_tenancy.errors import InvalidRequest
-from backstay_tenancy.ids import Label, Name
+from backstay_tenancy.ids import Label, Name, Secret, Word
 from backstay_tenancy.policies import Patterns, Policies
 
 Url = Annotated[str, Meta(pattern=r"^[!-~]+$(?!\n)", max_length=2048)]
-Secret = Annotated[str, Meta(pattern=r"^[ -~]+$(?!\n)", max_length=8192)]
-_Word = Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]+$(?!\n)", max_length=128)]
 _Scope = Annotated[str, Meta(pattern=r"^[!-~]+$(?!\n)", max_length=255)]
 
 # A mobile app has a scheme of its own. Those that a browser would run or read are refused.
@@ -29,7 +27,7 @@ class NoAuth(Struct, frozen=True, tag="none", forbid_unknown_fields=True):
 class ApiKeyAuth(Struct, frozen=True, tag="api_key", forbid_unknown_fields=True):
     """Each user's own key goes in `header`, after `prefix`. With no header, as a bearer token."""
 
-    header: _Word | None = None
+    header: Word | None = None
     prefix: Annotated[str, Meta(pattern=r"^[ -~]*$(?!\n)", max_length=64)] = ""
 
 
@@ -47,9 +45,9 @@ class OAuth(Struct, frozen=True, tag="oauth", forbid_unknown_fields=True):
     token_url: Url | None = None
     revocation_url: Url | None = None
     parameters: Annotated[
-        dict[_Word, Label], Meta(description="More for the authorization request.", max_length=20)
+        dict[Word, Label], Meta(description="More for the authorization request.", max_length=20)
     ] = {}
-    scope_parameter: _Word = "scope"
+    scope_parameter: Word = "scope"
     scope_separator: Literal[" ", ","] = " "
 
 

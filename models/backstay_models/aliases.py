@@ -9,8 +9,8 @@ from msgspec import Meta, Struct, convert
 from backstay_models.health import FAILURES_TO_SKIP, SKIPPED_FOR
 from backstay_models.prices import Price, Tariff
 from backstay_models.providers import Endpoint
-from backstay_models.requests import Target, reserved_parameters
-from backstay_models.targets import Capabilities
+from backstay_models.requests import reserved_parameters
+from backstay_models.targets import Capabilities, Target
 from backstay_tenancy.database import Tx, violating
 from backstay_tenancy.errors import Conflict, InvalidRequest, NotFound
 from backstay_tenancy.ids import Label, Name

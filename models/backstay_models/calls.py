@@ -23,8 +23,6 @@ from backstay_tenancy.egress.guard import (
     Unreachable,
 )
 
-__all__ = ["Credentials", "call_model"]
-
 _MAX_STREAM_BYTES = 128 * 1024 * 1024  # framing costs some 300 bytes a token
 _MAX_ERROR_BYTES = 64 * 1024
 _USAGE_SECONDS = 10  # usage follows the finish reason

@@ -6,17 +6,16 @@ from typing import Annotated, Literal
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from backstay_models import health
-from backstay_models.calls import Credentials
-from backstay_models.protocols.registry import DEFAULT_URLS
+from backstay_models.protocols.registry import PROTOCOLS
+from backstay_models.targets import Credentials
 from backstay_tenancy.database import Tx, violating
 from backstay_tenancy.egress.guard import Egress
 from backstay_tenancy.errors import Conflict, InvalidRequest, NotFound
+from backstay_tenancy.ids import Secret, Word
 from backstay_tenancy.pages import Page, Paging, newest_first
 from backstay_tenancy.sealed import SealedColumn
 from backstay_tenancy.vault import Vault
 
-_HeaderName = Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]+$(?!\n)", max_length=128)]
-_HeaderValue = Annotated[str, Meta(pattern=r"^[ -~]+$(?!\n)", max_length=8192)]
 _OUR_HEADERS = {"host", "content-length", "content-type", "transfer-encoding", "connection"}
 API_KEY = SealedColumn("providers", "sealed_api_key", str, "name", "base_url")
 HEADERS = SealedColumn("providers", "sealed_headers", dict[str, str], "name", "base_url")
@@ -31,8 +30,8 @@ class ProviderSettings(Struct, frozen=True, forbid_unknown_fields=True):
 
     protocol: Literal["openai_chat", "openai_responses", "anthropic", "gemini", "bedrock"]
     base_url: Annotated[str, Meta(min_length=1, max_length=2048)] | None = None
-    api_key: _HeaderValue | UnsetType | None = UNSET
-    headers: dict[_HeaderName, _HeaderValue] | UnsetType | None = UNSET
+    api_key: Secret | UnsetType | None = UNSET
+    headers: dict[Word, Secret] | UnsetType | None = UNSET
     timeout_seconds: Annotated[
         float, Meta(gt=0, le=600, description="How long a call may go without progress.")
     ] = 120
@@ -70,7 +69,7 @@ class Endpoint(Struct, frozen=True):
 async def put_provider(
     tx: Tx, vault: Vault, egress: Egress, name: str, settings: ProviderSettings
 ) -> Provider:
-    base_url = (settings.base_url or DEFAULT_URLS[settings.protocol]).rstrip("/")
+    base_url = (settings.base_url or PROTOCOLS[settings.protocol].DEFAULT_URL).rstrip("/")
     egress.check_url(base_url)
     if ours := _OUR_HEADERS.intersection(map(str.lower, settings.headers or {})):
         raise InvalidRequest(f"Backstay sets the header {min(ours)!r}. Remove it from `headers`.")

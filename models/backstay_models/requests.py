@@ -15,15 +15,6 @@ from backstay_models.transcript import Attachment, Prompt, Sampling, ToolSpec
 from backstay_models.unicode import encode_json
 from backstay_models.usage import likely_tokens
 
-__all__ = [
-    "Dropped",
-    "Rendered",
-    "Target",
-    "refusal_of",
-    "render",
-    "reserved_parameters",
-]
-
 
 class Dropped(Struct, frozen=True):
     kind: str  # reasoning, image, pdf, file, or a tool_call or tool_result without its other half

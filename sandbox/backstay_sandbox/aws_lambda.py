@@ -56,9 +56,6 @@ class LambdaSandbox:
             thread.shutdown(wait=False)
         return exchange.read_result(answer, limits, time.monotonic() - started)
 
-    async def close(self) -> None:
-        """No connection outlives its run, so there is nothing to release."""
-
     def _invoke(self, request: bytes, owner: str, seconds: float) -> bytes:
         """Once, and so on a new connection: one that was kept may have died in a freeze."""
         try:

@@ -57,9 +57,6 @@ class BubblewrapSandbox:
                 return exchange.without_result(endings.timed_out(limits.seconds), limits.seconds)
             return exchange.read_result(answer, limits, time.monotonic() - started)
 
-    async def close(self) -> None:
-        """No jail outlives its run, so there is nothing to release."""
-
 
 def _working_jail() -> list[str]:
     if (bwrap := shutil.which("bwrap")) is None:

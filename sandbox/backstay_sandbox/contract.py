@@ -49,5 +49,3 @@ class Sandbox(Protocol):
         `on_start` is called once the code has a worker, which is when billed time begins.
         Raises `Unavailable` if the engine cannot start, in which case nothing ran.
         """
-
-    async def close(self) -> None: ...

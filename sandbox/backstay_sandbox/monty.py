@@ -62,9 +62,6 @@ class MontySandbox:
             on_start()
             return await _execute(worker, code, limits, folder)
 
-    async def close(self) -> None:
-        """No worker outlives its run, so there is nothing to release."""
-
 
 @asynccontextmanager
 async def _folder(files: Mapping[str, bytes]) -> AsyncIterator[Path]:

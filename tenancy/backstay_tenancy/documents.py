@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 from typing import Any
+from urllib.parse import unquote
 
 import msgspec
 from msgspec import Struct, structs
@@ -34,6 +35,19 @@ def parse_json(text: str) -> Any:
             for value in (container.values() if isinstance(container, dict) else container)
         ]
     raise InvalidRequest(TOO_DEEP)
+
+
+def at_pointer(document: Any, pointer: str) -> Any:
+    """What a JSON Pointer names, as a URL's fragment spells it. Raises `LookupError`."""
+    start, *steps = unquote(pointer).split("/")
+    node = {"": document}[start]
+    try:
+        for step in steps:
+            key = step.replace("~1", "/").replace("~0", "~")
+            node = node[int(key)] if isinstance(node, list) else node[key]
+    except (TypeError, ValueError):
+        raise LookupError from None
+    return node
 
 
 def conform(document: Any, shape: Any) -> Any:

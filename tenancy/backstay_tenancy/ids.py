@@ -11,6 +11,8 @@ Label = Annotated[str, Meta(min_length=1, max_length=255)]
 # It must fit in a path, where clients resolve `.` and `..`.
 _SEGMENT = r"^(\.?[^./\x00-\x1f]|\.\.[^/\x00-\x1f])[^/\x00-\x1f]*$(?!\n)"
 UserId = Annotated[str, Meta(pattern=_SEGMENT, max_length=255)]
+Word = Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]+$(?!\n)", max_length=128)]
+Secret = Annotated[str, Meta(pattern=r"^[ -~]+$(?!\n)", max_length=8192)]  # fit for a header
 Metadata = dict[str, Any]
 
 

@@ -1,12 +1,12 @@
 """JSON Schemas: those of tools, and those that tenants give for an agent's answer."""
 
 import re
+from contextlib import suppress
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NoReturn
-from urllib.parse import unquote
 
 from backstay_tenancy.database import to_json
-from backstay_tenancy.documents import parse_json
+from backstay_tenancy.documents import at_pointer, parse_json
 from backstay_tenancy.errors import InvalidRequest
 
 if TYPE_CHECKING:
@@ -65,15 +65,10 @@ def _check_references(schema: dict[str, Any]) -> None:
 
 
 def _resolve(schema: dict[str, Any], reference: str) -> Any:
-    start, *steps = unquote(reference).split("/")
-    target: Any = {"#": schema}
-    try:
-        for step in [start, *steps]:
-            key = step.replace("~1", "/").replace("~0", "~")
-            target = target[int(key)] if isinstance(target, list) else target[key]
-    except (LookupError, TypeError, ValueError):
-        raise ValueError(f"{reference!r} is not a `#/...` path within this schema") from None
-    return target
+    with suppress(LookupError):
+        if reference.startswith("#"):
+            return at_pointer(schema, reference[1:])
+    raise ValueError(f"{reference!r} is not a `#/...` path within this schema")
 
 
 @lru_cache(maxsize=256)

@@ -9,7 +9,7 @@ import httpx
 import msgspec
 import pytest
 
-from backstay_connectors.openapi.calls import call_operation
+from backstay_connectors.openapi.calls import call_tool
 from backstay_connectors.openapi.documents import read_spec
 from backstay_connectors.remote import (
     MAX_ANSWER_BYTES,
@@ -44,7 +44,7 @@ def call(egress, api):
         [tool] = (await read_spec(egress, spec, None)).tools
         stored = msgspec.json.decode(msgspec.json.encode(tool), type=RemoteTool)
         base = base or f"{api.url}/v1/"
-        return await call_operation(egress, base, stored, input or {}, headers or {}, on_send)
+        return await call_tool(egress, base, stored, input or {}, headers or {}, on_send)
 
     def on_send():
         call.sends += 1

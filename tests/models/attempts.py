@@ -7,9 +7,10 @@ from itertools import pairwise
 
 import httpx
 
-from backstay_models.calls import Credentials, call_model
+from backstay_models.calls import call_model
 from backstay_models.replies import ProviderError, Reply
-from backstay_models.requests import Target, render
+from backstay_models.requests import render
+from backstay_models.targets import Credentials, Target
 from backstay_models.transcript import Prompt, TextPart, Utterance
 from backstay_tenancy.egress.guard import Egress
 

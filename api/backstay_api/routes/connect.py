@@ -14,8 +14,9 @@ from backstay_connectors import connectors, consents, issuers
 from backstay_connectors.consents import LinkSpent, Setback
 from backstay_connectors.oauth.contract import OAuthRefused
 from backstay_connectors.remote import ConnectorUnavailable
-from backstay_connectors.settings import OAuth, Secret
+from backstay_connectors.settings import OAuth
 from backstay_tenancy.errors import InvalidRequest
+from backstay_tenancy.ids import Secret
 
 
 def _as_page(_: Request[Any, Any, Any], error: Exception) -> Response[str]:

@@ -1,0 +1,1 @@
+"""REST APIs, whose OpenAPI documents give the tools. Start at `documents` and `calls`."""

@@ -29,9 +29,9 @@ _CHARSET = re.compile(
 )
 
 
-async def call_operation(
+async def call_tool(
     egress: Egress,
-    base_url: str,
+    url: str,
     tool: RemoteTool,
     input: dict[str, Any],
     headers: dict[str, str],
@@ -40,7 +40,7 @@ async def call_operation(
     """`input` fits the schema, and `headers` are the credential. The caller bounds the time."""
     recipe = msgspec.convert(tool.operation, Recipe)
     try:
-        request = build_request(recipe, base_url, input, headers)
+        request = build_request(recipe, url, input, headers)
     except UnsendableInput as error:
         return Answer(None, f"Nothing was sent. {error}")
     on_send()

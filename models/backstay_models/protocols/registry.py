@@ -10,4 +10,3 @@ PROTOCOLS: dict[str, WireProtocol] = {
     "gemini": gemini,
     "bedrock": bedrock,
 }
-DEFAULT_URLS: dict[str, str] = {name: wire.DEFAULT_URL for name, wire in PROTOCOLS.items()}

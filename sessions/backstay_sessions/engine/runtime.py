@@ -45,7 +45,6 @@ class Runtime(Services):
 
     async def close(self) -> None:
         await self.leases.close()
-        await self.sandbox.close()
         await self.fetcher.close()
         await self.egress.close()
         await self.database.close()

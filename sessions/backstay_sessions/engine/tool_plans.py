@@ -4,8 +4,8 @@ from msgspec import structs
 
 from backstay_billing.holds import Shortfall, place_hold, void
 from backstay_connectors.access import Access
-from backstay_connectors.connectors import SEPARATOR
 from backstay_connectors.remote import ConnectorUnavailable
+from backstay_connectors.tool_names import full_name
 from backstay_sessions.delegation.children import start_child
 from backstay_sessions.delegation.plans import await_child
 from backstay_sessions.engine.budgets import budget_of, share_for_child
@@ -124,7 +124,7 @@ def _was_refused(state: RunState, access: Access) -> bool:
 
 
 def _end_without_tool(journal: Journal, run: ToolRun, access: Access | None) -> None:
-    if access and run.tool == access.connector.name + SEPARATOR + CONNECT:
+    if access and run.tool == full_name(access.connector.name, CONNECT):
         run.output = {"connected": True}  # It has given way to the real tools, as it was meant to.
         end_run(journal, run, "succeeded", None)
         return

@@ -3,7 +3,7 @@
 from msgspec import Struct, structs
 
 from backstay_billing.rates import count_request
-from backstay_connectors.connectors import SEPARATOR
+from backstay_connectors.tool_names import connector_of
 from backstay_models.transcript import FilePart, TextPart, ToolResultPart, Utterance
 from backstay_models.usage import Usage
 from backstay_sessions.edits import ModelChoice, switch_model
@@ -209,8 +209,7 @@ async def _is_parked(tx: Tx, turn: Turn) -> bool:
 def _overrides(journal: Journal, ask: Ask, directions: list[str]) -> Overrides:
     session = journal.session
     for index, function in enumerate(ask.overrides.functions):
-        connector, separator, _ = function.name.partition(SEPARATOR)
-        if function.name in session.tools or (separator and connector in session.bindings):
+        if function.name in session.tools or connector_of(function.name) in session.bindings:
             raise invalid(f"tools[{index}].name", f"The agent has {function.name!r}. Rename it.")
     instructions = "\n\n".join(filter(None, [ask.overrides.instructions, *directions]))
     return structs.replace(ask.overrides, instructions=instructions or None)

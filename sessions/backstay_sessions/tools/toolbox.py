@@ -5,8 +5,8 @@ from datetime import datetime
 from msgspec import Struct, structs
 
 from backstay_connectors.access import Access, find_access
-from backstay_connectors.connectors import SEPARATOR
 from backstay_connectors.remote import RemoteTool
+from backstay_connectors.tool_names import connector_of, full_name
 from backstay_sessions.tools.builtins import DELEGATE
 from backstay_sessions.tools.catalog import Definition, Remote, ToolSettings, find_tools
 from backstay_tenancy.database import Tx
@@ -56,8 +56,8 @@ class Toolbox(Struct, frozen=True):
         return tools
 
     def access_to(self, tool: str) -> Access | None:
-        connector, separator, _ = tool.partition(SEPARATOR)
-        return self.access.get(connector) if separator else None
+        connector = connector_of(tool)
+        return self.access.get(connector) if connector else None
 
 
 async def open_toolbox(
@@ -80,7 +80,7 @@ async def open_toolbox(
             stand_in = _define(access, _stand_in(access), "allow")
             tools[stand_in.name] = stand_in
         for remote in access.listing.tools if access.listing else []:
-            known_as = [connector + SEPARATOR + remote.name, remote.name]
+            known_as = [full_name(connector, remote.name), remote.name]
             if binding.tools is None or matches(known_as, binding.tools):
                 policy = chosen("ask_user", known_as, settings.approvals)
                 policy = tightened(policy, known_as, binding.approvals)
@@ -91,8 +91,7 @@ async def open_toolbox(
 
 async def toolbox_for(tx: Tx, user: str, tool: str) -> Toolbox:
     """For a direct run, which has no session."""
-    connector, separator, _ = tool.partition(SEPARATOR)
-    if separator:
+    if connector := connector_of(tool):
         return await open_toolbox(tx, user, [], {connector: Bound(created_at=tx.now)}, {}, [])
     return await open_toolbox(tx, user, [tool], {}, {}, [])
 
@@ -107,7 +106,7 @@ def _among(delegate: Definition, agents: list[str]) -> Definition:
 
 def _define(access: Access, tool: RemoteTool, approval: Policy) -> Definition:
     connector = access.connector
-    name, options = connector.name + SEPARATOR + tool.name, connector.settings
+    name, options = full_name(connector.name, tool.name), connector.settings
     settings = ToolSettings(
         kind="http",
         description=tool.description or tool.name,

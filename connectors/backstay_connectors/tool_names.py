@@ -1,0 +1,28 @@
+"""A connector's tools are named `{connector}__{tool}`."""
+
+from backstay_connectors.remote import Listing, RemoteTool, Skipped
+
+_SEPARATOR = "__"  # which no connector's name holds
+_LONGEST = 128
+
+
+def full_name(connector: str, tool: str) -> str:
+    return connector + _SEPARATOR + tool
+
+
+def connector_of(name: str) -> str | None:
+    """None for a tool that is not named as a connector's."""
+    connector, separator, _ = name.partition(_SEPARATOR)
+    return connector if separator else None
+
+
+def nameable(connector: str, listing: Listing) -> Listing:
+    """Less any tool whose full name could not be stored, or called by."""
+
+    def fits(tool: RemoteTool) -> bool:
+        name = full_name(connector, tool.name)
+        return name.isprintable() and len(name) <= _LONGEST
+
+    reason = f"Its name is not printable, or is over {_LONGEST} characters when prefixed."
+    unfit = [Skipped(tool.name, reason) for tool in listing.tools if not fits(tool)]
+    return Listing(list(filter(fits, listing.tools)), listing.skipped + unfit)
