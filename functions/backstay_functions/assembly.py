@@ -6,6 +6,7 @@ from backstay_billing.news import CreditFreed, OverageInvoiced
 from backstay_billing.stripe.client import use_api_base
 from backstay_billing.stripe.events import StripeEventDue, process_event
 from backstay_billing.stripe.meters import report_overage
+from backstay_billing.stripe.renewals import StopRenewals, stop_renewals
 from backstay_connectors.consents import forget_expired_consents
 from backstay_connectors.news import ConnectionChanged
 from backstay_connectors.revocations import RevokeGrant, revoke_grant
@@ -37,7 +38,7 @@ from backstay_tenancy.webhooks.sending import deliver
 
 def assemble(settings: Settings, pool_size: int) -> tuple[Runtime, Outbox]:
     database = Database(settings.database_url, pool_size=pool_size)
-    vault = Vault(settings.master_key, settings.second_master_key, settings.kms_key)
+    vault = open_vault(settings)
     runtime = Runtime(
         database,
         vault,
@@ -60,6 +61,7 @@ def assemble(settings: Settings, pool_size: int) -> tuple[Runtime, Outbox]:
     outbox.handle_errand(Deliver, partial(deliver, runtime))
     outbox.handle_errand(FinishErasure, partial(finish_erasure, runtime))
     outbox.handle_errand(StripeEventDue, partial(process_event, runtime))
+    outbox.handle_errand(StopRenewals, partial(stop_renewals, runtime))
     outbox.handle_errand(OverageInvoiced, partial(report_overage, runtime))
     use_api_base(settings.stripe_api_base)
     return runtime, outbox
@@ -72,6 +74,10 @@ async def apply_retention(database: Database) -> None:
     await forget_expired_consents(database)
     await removal.review_files(database)
     await delete_old_content(database)
+
+
+def open_vault(settings: Settings) -> Vault:
+    return Vault(settings.master_key, settings.second_master_key, settings.kms_key)
 
 
 def open_store(settings: Settings, vault: Vault) -> Store | None:

@@ -82,7 +82,7 @@ def migrate() -> None:
 @main.command()
 def doctor() -> None:
     """Check this installation, and change nothing. Exits 1 if it has a problem."""
-    from backstay_functions.doctor import examine
+    from backstay_functions.doctor.examination import examine
 
     findings = uvloop.run(examine())
     click.echo("\n".join(map(str, findings)))
@@ -141,6 +141,8 @@ def chat(user: str, agent: str | None, model: str | None, session_id: str | None
     """Chat in the terminal, through BACKSTAY_URL with BACKSTAY_API_KEY."""
     from backstay_functions.terminal.chat import run_chat
 
+    if session_id and (agent or model):
+        raise click.ClickException("--session keeps its agent and model. Switch with /model.")
     run_chat(user, agent, model, session_id)
 
 

@@ -5,12 +5,12 @@ from datetime import datetime
 from backstay_billing.stripe.client import use_api_base
 from backstay_billing.stripe.reconciliation import reconcile
 from backstay_billing.stripe.settings import open_merchant
+from backstay_functions.assembly import open_vault
 from backstay_functions.settings import Settings
 from backstay_tenancy.database import Connection, Database
 from backstay_tenancy.egress.guard import Egress
 from backstay_tenancy.services import Services
 from backstay_tenancy.tenants import find_tenant, list_tenants
-from backstay_tenancy.vault import Vault
 
 
 async def reconcile_tenants(
@@ -19,7 +19,7 @@ async def reconcile_tenants(
     """The owner only names the tenants. What a repair leaves in the outbox, the sweeper takes."""
     tenants = [await find_tenant(owner, tenant)] if tenant else await list_tenants(owner)
     database = Database(settings.database_url, pool_size=1)
-    vault = Vault(settings.master_key, settings.second_master_key, settings.kms_key)
+    vault = open_vault(settings)
     services = Services(database, vault, Egress(settings.egress_allow), settings.public_url)
     use_api_base(settings.stripe_api_base)
     try:

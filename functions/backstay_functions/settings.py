@@ -43,7 +43,7 @@ class Settings(Struct, frozen=True, kw_only=True):
             fetch_allow=_ranges("BACKSTAY_FETCH_ALLOW"),
             lease_seconds=_seconds("BACKSTAY_LEASE_SECONDS", default=15),
             stop_seconds=_seconds("BACKSTAY_STOP_SECONDS", default=20),
-            sandbox=os.environ.get("BACKSTAY_SANDBOX") or None,
+            sandbox=optional("BACKSTAY_SANDBOX"),
             sandbox_function=optional("BACKSTAY_SANDBOX_FUNCTION"),
             files=_folder_or_bucket("BACKSTAY_FILES"),
             public_url=_base_url("BACKSTAY_PUBLIC_URL"),
@@ -74,6 +74,13 @@ def postgres_url(name: str) -> str:
     if not valid:
         raise Misconfigured(f"{name} must look like postgresql://role:password@host:5432/database.")
     return url
+
+
+def port(name: str, default: int) -> int:
+    given = optional(name) or str(default)
+    if not (given.isdecimal() and 0 < int(given) < 2**16):
+        raise Misconfigured(f"{name} must be a number from 1 to 65535.")
+    return int(given)
 
 
 def kms_key() -> str | None:
@@ -108,7 +115,7 @@ def _ranges(name: str) -> list[IPv4Network | IPv6Network]:
 
 def _seconds(name: str, default: float) -> float:
     try:
-        seconds = float(os.environ.get(name) or default)
+        seconds = float(optional(name) or default)
     except ValueError:
         seconds = 0
     if not 1 <= seconds <= 3600:

@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager, suppress
 import pytest
 
 from tests.sessions.test_delegation import delegating, lead, play
-from tests.support.commands import plain_env
+from tests.support.commands import plain_env, refusal, run
 from tests.support.installation import BACKSTAY
 from tests.support.provider import Gate, calls, says, text
 
@@ -108,3 +108,14 @@ async def test_a_session_that_was_left_waiting_asks_before_it_goes_on(app, provi
         await terminal.answer("> ", "Still there?")
         assert "It broke" in await terminal.answer("[N]o: ", "y")
         assert "Yes." in await terminal.until("cost")
+
+
+async def test_a_url_that_is_not_backstays_or_flags_that_would_be_ignored_are_named(app):
+    for url, flags, cause in [
+        ("http://127.0.0.1:port", [], "BACKSTAY_URL must look like"),
+        (f"{app.url}/docs?", ["--session=ses_0"], "not as Backstay does"),
+        (app.url, ["--session=ses_0", "--model=small"], "Switch with /model"),
+    ]:
+        env = plain_env(BACKSTAY_URL=url, BACKSTAY_API_KEY=app.credential)
+
+        assert cause in refusal(await run(*BACKSTAY, "chat", *flags, env=env))

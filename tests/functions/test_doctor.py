@@ -9,7 +9,7 @@ import boto3
 import pytest
 from moto.server import ThreadedMotoServer
 
-from backstay_functions import doctor
+from backstay_functions.doctor import database, examination, serving
 from backstay_sandbox.contract import Limits
 from backstay_tenancy.migrations import migrate, migrations
 from backstay_tenancy.vault import new_master_key
@@ -31,7 +31,7 @@ def examine(own):
                 patch.delenv(name)
             for name, value in (own.env | changes).items():
                 patch.setenv(name, value)
-            found = await doctor.examine()
+            found = await examination.examine()
         for secret in secrets_of(own):
             assert secret not in repr(found)
         return {finding.subject: finding for finding in found}
@@ -124,7 +124,7 @@ async def test_a_database_that_cannot_be_used(own, examine, closed_port, monkeyp
         assert remedy in only_problem(found, "database")
         assert found["jobs"].verdict == "not checked"
 
-    monkeypatch.setattr(doctor, "OLDEST_MAJOR", 99)
+    monkeypatch.setattr(database, "OLDEST_MAJOR", 99)
     assert "Upgrade it to 99" in only_problem(await examine(), "database")
 
 
@@ -243,7 +243,7 @@ async def test_a_sandbox_that_is_missing_or_runs_nothing(examine, tmp_path, monk
     found = await examine(BACKSTAY_SANDBOX="bubblewrap", PATH=str(tmp_path))
     assert "`bwrap` is not on the PATH" in only_problem(found, "sandbox")
 
-    monkeypatch.setattr(doctor, "Limits", lambda seconds: Limits(seconds, output_bytes=1))
+    monkeypatch.setattr(serving, "Limits", lambda seconds: Limits(seconds, output_bytes=1))
     assert "monty ran no code" in only_problem(await examine(), "sandbox")
 
 

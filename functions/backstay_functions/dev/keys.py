@@ -1,12 +1,12 @@
 """The demo tenant's keys, kept in the data folder so that they survive a restart."""
 
-import os
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
 from backstay_functions.postgres.cluster import DatabaseUrls
+from backstay_functions.private_files import write_private
 from backstay_tenancy.admin import as_owner
 from backstay_tenancy.credentials import authenticate
 from backstay_tenancy.database import Database
@@ -36,15 +36,6 @@ async def working_keys(file: Path, urls: DatabaseUrls) -> Keys:
             keys = Keys(keys.tenant_id, issued.api_key, keys.master_key)
     write_private(file, keys)
     return keys
-
-
-def write_private(file: Path, content: object) -> None:
-    draft = file.with_suffix(".draft")
-    with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as stream:
-        stream.write(msgspec.json.encode(content))
-        stream.flush()
-        os.fsync(stream)
-    draft.replace(file)
 
 
 def _read(file: Path) -> Keys | None:

@@ -11,10 +11,11 @@ from msgspec import structs
 
 from backstay_functions import server
 from backstay_functions.dev.demo_tenant import real_models_from_environment, stock
-from backstay_functions.dev.keys import working_keys, write_private
+from backstay_functions.dev.keys import working_keys
 from backstay_functions.dev.scripted_model import with_scripted_model
 from backstay_functions.dev.welcome import welcome
 from backstay_functions.postgres.cluster import Cluster, DatabaseUrls
+from backstay_functions.private_files import write_private
 from backstay_functions.settings import Settings
 from backstay_sessions.engine.runtime import Runtime
 from backstay_tenancy.database import to_json

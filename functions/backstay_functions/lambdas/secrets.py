@@ -9,7 +9,7 @@ from urllib.parse import quote, urlencode
 
 import msgspec
 
-from backstay_functions.settings import optional, postgres_url, required
+from backstay_functions.settings import optional, port, postgres_url, required
 from backstay_tenancy.aws import cause_of, open_client
 from backstay_tenancy.errors import Misconfigured
 from backstay_tenancy.logs import logger
@@ -63,13 +63,12 @@ def master_key() -> str:
 
 
 def _url(prefix: str, credentials: str) -> str:
-    host, port = required(f"{prefix}_HOST"), optional("BACKSTAY_DATABASE_PORT") or "5432"
+    host = required(f"{prefix}_HOST")
     if not re.fullmatch(r"[\w.-]+", host):
         raise Misconfigured(f"{prefix}_HOST must be a host's name, with no port or scheme.")
-    if not (port.isdecimal() and 0 < int(port) < 2**16):
-        raise Misconfigured("BACKSTAY_DATABASE_PORT must be a number from 1 to 65535.")
+    address = f"{host}:{port('BACKSTAY_DATABASE_PORT', default=5432)}"
     name = quote(required("BACKSTAY_DATABASE_NAME"), safe="")
-    return f"postgresql://{credentials}@{host}:{port}/{name}?{urlencode(_tls(prefix))}"
+    return f"postgresql://{credentials}@{address}/{name}?{urlencode(_tls(prefix))}"
 
 
 def _tls(prefix: str) -> dict[str, str]:

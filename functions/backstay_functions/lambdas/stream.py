@@ -15,8 +15,7 @@ from backstay_api.app import create_app
 from backstay_functions.lambdas import reporting
 from backstay_functions.lambdas.environment import invocation, loop, runtime
 from backstay_functions.lambdas.gateway import BUFFERED_RESUME, with_route_path
-from backstay_functions.settings import optional
-from backstay_tenancy.errors import Misconfigured
+from backstay_functions.settings import port
 
 _CLOSING_SECONDS = 1
 
@@ -81,13 +80,10 @@ async def app(scope: Any, receive: Any, send: Any) -> None:
 
 
 def main() -> None:
-    port = optional("AWS_LWA_PORT") or "8080"
-    if not (port.isdecimal() and 0 < int(port) < 2**16):
-        raise Misconfigured("AWS_LWA_PORT must be a number from 1 to 65535.")
     config = uvicorn.Config(
         app,
         host="127.0.0.1",
-        port=int(port),
+        port=port("AWS_LWA_PORT", default=8080),
         lifespan="off",
         ws="none",
         log_config=None,

@@ -1,11 +1,9 @@
 """The port and passwords of a cluster, remembered so that its URLs survive a restart."""
 
-import os
 import random
 import secrets
 import socket
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import Self
 from urllib.parse import quote
 
@@ -37,13 +35,6 @@ class Access(msgspec.Struct, frozen=True):
                 f"The database's passwords cannot be read from {file}: {error}. "
                 f"Restore that file, or delete {file.parent} to start with an empty database."
             ) from error
-
-    def save(self, file: Path) -> None:
-        with NamedTemporaryFile(dir=file.parent, delete=False) as draft:  # created as 0600
-            draft.write(msgspec.json.encode(self))
-            draft.flush()
-            os.fsync(draft)
-        Path(draft.name).replace(file)
 
     def on_free_port(self) -> Self:
         return self if _is_free(self.port) else msgspec.structs.replace(self, port=_free_port())

@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from backstay_functions.postgres.access import APP, HOST, OWNER, SUPERUSER, Access
 from backstay_functions.postgres.programs import Programs, find_programs
+from backstay_functions.private_files import write_private
 from backstay_tenancy.errors import Misconfigured
 
 _PATIENCE_SECONDS = 60
@@ -115,7 +116,7 @@ class Cluster:
 
     def _initialise(self) -> None:
         """The data folder appears whole, and only after its passwords are safe."""
-        self._access.save(self._access_file)
+        write_private(self._access_file, self._access)
         with TemporaryDirectory(dir=self._folder) as scratch:
             created = self._programs.run(
                 "initdb",
@@ -148,7 +149,7 @@ class Cluster:
 
     def _launch(self) -> None:
         self._access = self._access.on_free_port()
-        self._access.save(self._access_file)
+        write_private(self._access_file, self._access)
         self._write_settings()
         # Safe even if a server lives: its shared memory keeps a second one out of the folder.
         self._pid_file.unlink(missing_ok=True)

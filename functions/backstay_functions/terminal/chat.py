@@ -80,7 +80,7 @@ class Chat:
             _note(turn["error"]["detail"], "red")
         balance = self._remote.call("GET", f"/v1/users/{quote(self._user, safe='')}/balance")
         ending = turn["finish_reason"] or turn["status"]
-        cost = self._money(turn["charge_micros"] + turn.get("children_charge_micros", 0))
+        cost = self._money(turn["charge_micros"] + turn["children_charge_micros"])
         facts = [turn["model"], None if ending == "stop" else ending, f"cost {cost}"]
         _note(" · ".join(filter(None, [*facts, f"{self._money(balance['balance_micros'])} left"])))
 

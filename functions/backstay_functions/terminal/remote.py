@@ -13,6 +13,7 @@ from backstay_functions.settings import required
 from backstay_tenancy.errors import BackstayError, Unavailable
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_OUR_MEDIA_TYPES = ("application/json", "text/event-stream")
 
 
 class Refused(BackstayError):
@@ -26,7 +27,10 @@ class Remote:
             raise Refused("BACKSTAY_URL must be an http(s) URL, and BACKSTAY_API_KEY be ASCII.")
         self.has_secret_key = credential.startswith("bsk_")
         headers = {"authorization": f"Bearer {credential}"}
-        self._http = httpx.Client(base_url=url, headers=headers, timeout=90)
+        try:
+            self._http = httpx.Client(base_url=url, headers=headers, timeout=90)
+        except httpx.InvalidURL:
+            raise Refused("BACKSTAY_URL must look like https://api.example.com:8000.") from None
 
     def call(self, method: str, path: str, body: object = None, **query: Any) -> Any:
         with self._request(method, path, body, query) as response:
@@ -34,10 +38,8 @@ class Remote:
 
     def events(self, path: str, after: int) -> Iterator[dict[str, Any]]:
         with self._request("GET", path, None, {"after": after}) as response:
-            pending = b""
-            for chunk in response.iter_bytes():  # not by line, which U+2028 in a message would end
-                *lines, pending = (pending + chunk).split(b"\n")
-                yield from (json.loads(line[6:]) for line in lines if line.startswith(b"data: "))
+            lines = response.iter_lines()
+            yield from (json.loads(line[6:]) for line in lines if line.startswith("data: "))
 
     @contextmanager
     def _request(
@@ -48,7 +50,7 @@ class Remote:
             with self._http.stream(
                 method, path, json=body, params=query, headers=headers
             ) as answer:
-                if not answer.is_success:
+                if not (answer.is_success and _media_type(answer) in _OUR_MEDIA_TYPES):
                     raise Refused(_detail_of(answer))
                 yield answer
         except httpx.HTTPError as error:
@@ -62,7 +64,11 @@ def printable(text: str) -> str:
     return _CONTROLS.sub("\ufffd", text.replace("\r\n", "\n"))
 
 
+def _media_type(answer: httpx.Response) -> str:
+    return str(answer.headers.get("content-type", "")).partition(";")[0]
+
+
 def _detail_of(answer: httpx.Response) -> str:
-    if answer.headers.get("content-type", "").startswith("application/problem+json"):
+    if _media_type(answer) == "application/problem+json":
         return printable(json.loads(answer.read())["detail"])
-    return f"BACKSTAY_URL answered with HTTP {answer.status_code}. Check that it is Backstay's."
+    return f"BACKSTAY_URL answered with HTTP {answer.status_code}, not as Backstay does. Check it."

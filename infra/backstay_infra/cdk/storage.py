@@ -87,11 +87,7 @@ class Storage(Construct):
             ),
             removal_policy=self._options.keep_data,
         )
-        accept(
-            secret,
-            "SMG4",
-            "Functions read it once, at start, and a restored database must still match it.",
-        )
+        accept(secret, "SMG4", "A restored database must still match it, so it is rotated by hand.")
         return secret
 
     def _queue(
