@@ -128,6 +128,19 @@ async def test_sending_resuming_stopping_editing_regenerating_and_switching(visi
     await visitor.paid_for()
 
 
+async def test_trying_again_after_a_lost_answer_is_not_charged_again(visitor):
+    async def lose(route):
+        await route.fetch()
+        await route.abort()
+
+    await visitor.page.route("**/v1/chat", lose, times=1)
+    await visitor.say("Hello")
+    await visitor.click("Try again")
+
+    await visitor.sees("message number 1")
+    await visitor.paid_for("demo")
+
+
 async def test_connecting_approving_denying_and_uploading(visitor):
     await visitor.say('call notes__add {"body": {"text": "Buy milk"}}')
     await visitor.sees("needs your Notes account")

@@ -66,9 +66,11 @@ export function Chat({
     setIsStopping(false);
   }
 
-  /** A stream that broke has a turn to go back to. A refused post has to be made again. */
+  /** A broken stream has a turn to go back to, and so may a post whose answer was lost. */
   async function recover() {
     if (last.role === "assistant" && last.metadata?.status !== "failed") return resume();
+    const wasRefused = error?.statusCode < 500;
+    if (last.role === "user" && error && !wasRefused) return chat.sendMessage();
     await chat.regenerate();
   }
 
