@@ -2,11 +2,9 @@
 
 from collections.abc import Iterable
 
-import msgspec
-
 from backstay_sessions.engine.runtime import Runtime
 from backstay_sessions.following import poll
-from backstay_sessions.tools.runs import RunState, ToolRun
+from backstay_sessions.tools.runs import ToolRun, find_runs
 from backstay_sessions.turns import Turn, get_turn
 from backstay_tenancy.credentials import Caller
 from backstay_tenancy.database import Tx
@@ -20,14 +18,8 @@ async def borrowed_runs(tx: Tx, turn: Turn, also: Iterable[str] = ()) -> dict[st
     ids = [*also, *(wait.tool_run_id for wait in asking)]
     if not ids:
         return {}
-    rows = await tx.rows(
-        """
-        SELECT id, state FROM tool_runs WHERE id = ANY($1) AND user_id = $2 AND turn_id <> $3
-        ORDER BY id
-        """,
-        ids, turn.user, turn.id,
-    )  # fmt: skip
-    return {id: msgspec.convert(state, RunState).run for id, state in rows}
+    which = "id = ANY($1) AND user_id = $2 AND turn_id <> $3"
+    return await find_runs(tx, which, ids, turn.user, turn.id)
 
 
 async def await_news(runtime: Runtime, caller: Caller, turn: Turn) -> None:

@@ -73,7 +73,7 @@ async def rewind_session(tx: Tx, id: str, revision: Revision) -> Session:
         elif revision.version is None and await tx.value(_JUST_REWOUND, id):
             start = None  # a second click, since nothing says that the caller has seen the first
         else:
-            start = await _last_question(journal, journal.session.version)
+            start = await _last_question(journal, revision)
         if start:
             await _hide(journal, messages_from=start, summaries_from=start)
             sql = "UPDATE sessions SET rewound_at = $2 WHERE id = $1"
@@ -87,8 +87,7 @@ async def retry_turn(
     """Answer again the user's message at or before the one named."""
     async with open_journal(tx, session_id) as journal:
         _check_idle(journal, revision)
-        named = await _position(journal, revision) or journal.session.version
-        question = await _last_question(journal, named)
+        question = await _last_question(journal, revision)
         if question is None:
             raise Conflict("The session has no message to answer again. Send one.")
         # The model must see the question itself, not a summary of it.
@@ -104,9 +103,9 @@ async def compact_session(
     """Summarise all before the user's message at or before the one named."""
     async with open_journal(tx, session_id) as journal:
         _check_idle(journal, revision)
-        named = await _position(journal, revision) or journal.session.version
-        state = queue_turn(journal, id, NewTurn([]))
-        state.compact_before = await _last_question(journal, named) or 1
+        question = await _last_question(journal, revision)
+        state = queue_turn(journal, id, _NO_INPUT)
+        state.compact_before = question or 1
         await admit(runtime, journal, state)
     return state.turn
 
@@ -138,7 +137,9 @@ async def _position(journal: Journal, revision: Revision, hidden_too: bool = Fal
     return None if row["hidden"] else int(row["position"])
 
 
-async def _last_question(journal: Journal, at_most: int) -> int | None:
+async def _last_question(journal: Journal, revision: Revision) -> int | None:
+    """The position of the user's message at or before the one named, or else of their last."""
+    at_most = await _position(journal, revision) or journal.session.version
     position: int | None = await journal.tx.value(
         """
         SELECT max(position) FROM messages

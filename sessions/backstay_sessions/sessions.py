@@ -95,6 +95,13 @@ class Snapshot(Struct, frozen=True, kw_only=True):
         )
 
 
+class Head(Struct, frozen=True):
+    """How far a session has got."""
+
+    queue: list[str]
+    last_event_id: int
+
+
 async def create_session(tx: Tx, id: str, user: str, new: NewSession) -> Session:
     """Open a session, or return the one that has this user's `external_id`."""
     if tx.user is not None and (new.instructions is not None or new.tools is not None):
@@ -139,6 +146,14 @@ async def insert_session(tx: Tx, id: str, user: str, snapshot: Snapshot) -> None
 async def get_session(tx: Tx, id: str) -> Session:
     if session := await tx.one(Session, f"{_SELECT} WHERE id = $1", id):
         return session
+    raise NotFound("session", id)
+
+
+async def lock_session(tx: Tx, id: str) -> Head:
+    """To read it while it stands still. Whatever changes it opens its journal instead."""
+    sql = "SELECT queue, last_event_id FROM sessions WHERE id = $1 FOR NO KEY UPDATE"
+    if head := await tx.one(Head, sql, id):
+        return head
     raise NotFound("session", id)
 
 

@@ -1,5 +1,6 @@
 """Turns: one input, and all the model calls and tool runs that answer it."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
@@ -149,5 +150,9 @@ async def list_turns(
 ) -> Page[Turn]:
     await get_session(tx, session_id)
     where = {"session_id": session_id, "status": status, "external_id": external_id}
+    return await page_of_turns(tx, paging, where)
+
+
+async def page_of_turns(tx: Tx, paging: Paging, where: Mapping[str, object]) -> Page[Turn]:
     page = await newest_first(tx, _Stored, "SELECT * FROM turns", paging, where=where)
     return page.map(lambda stored: stored.state.turn)

@@ -1,15 +1,31 @@
 """A `delegate` run, as its turn's planner sees it: started, awaited, and ended."""
 
-from backstay_sessions.delegation.children import failure_of, final_charge, look_at
+from msgspec import structs
+
+from backstay_sessions.delegation.children import failure_of, final_charge, look_at, start_child
+from backstay_sessions.engine.budgets import share_for_child
 from backstay_sessions.engine.jobs import WAITS_EXPIRE_AFTER
 from backstay_sessions.engine.journal import Journal
 from backstay_sessions.engine.run_states import end_run, move_run
 from backstay_sessions.engine.steps import Wait
 from backstay_sessions.statuses import Failure, WaitingFor
-from backstay_sessions.tools.runs import RunState
+from backstay_sessions.tools.catalog import Definition
+from backstay_sessions.tools.runs import Dispatch, RunState
 from backstay_sessions.tools.tariffs import charge_run
 
 _DELETED = Failure("cancelled", "The child's session was deleted.")
+
+
+async def delegate(
+    journal: Journal, state: RunState, tool: Definition, dispatch: Dispatch
+) -> Wait | None:
+    share = await share_for_child(journal, state.run, dispatch.terms.price_micros)
+    child = await start_child(journal, state.run, share)
+    if isinstance(child, Failure):
+        end_run(journal, state.run, "failed", child)
+        return None
+    state.begin(structs.replace(dispatch, child=child), external=tool.is_external)
+    return await await_child(journal, state)
 
 
 async def await_child(journal: Journal, state: RunState) -> Wait | None:

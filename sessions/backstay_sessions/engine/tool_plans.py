@@ -6,9 +6,8 @@ from backstay_billing.holds import Shortfall, place_hold, void
 from backstay_connectors.access import Access
 from backstay_connectors.remote import ConnectorUnavailable
 from backstay_connectors.tool_names import full_name
-from backstay_sessions.delegation.children import start_child
-from backstay_sessions.delegation.plans import await_child
-from backstay_sessions.engine.budgets import budget_of, share_for_child
+from backstay_sessions.delegation.plans import await_child, delegate
+from backstay_sessions.engine.budgets import budget_of
 from backstay_sessions.engine.connecting import ask_to_connect, check_listed, plan_listing
 from backstay_sessions.engine.jobs import WAITS_EXPIRE_AFTER
 from backstay_sessions.engine.journal import Journal
@@ -18,16 +17,15 @@ from backstay_sessions.engine.runtime import Runtime
 from backstay_sessions.engine.steps import Plan, Wait, Yield
 from backstay_sessions.engine.tool_calls import ToolCall, ToolCalls
 from backstay_sessions.engine.turn_states import resume_turn
-from backstay_sessions.memories.tools import MEMORY_TOOLS, use_memory
+from backstay_sessions.memories.tools import use_memory
 from backstay_sessions.statuses import Failure, Party, WaitingFor
-from backstay_sessions.tools.builtins import DELEGATE
 from backstay_sessions.tools.catalog import Definition
 from backstay_sessions.tools.runs import Dispatch, RunState, ToolRun
 from backstay_sessions.tools.tariffs import quote_run, seconds_covered
 from backstay_sessions.tools.toolbox import CONNECT
 from backstay_tenancy.errors import InvalidRequest, TooLarge
 from backstay_tenancy.ids import new_id
-from backstay_tenancy.policies import Policy, tightened
+from backstay_tenancy.policies import Policy
 
 _MOST_AT_ONCE = 16
 # A decision or a sign-in wakes a job whatever it is parked on, so credit is what to park on.
@@ -95,7 +93,7 @@ async def _plan_run(
         return Wait("client_tool", run.id)
     toolbox = await journal.toolbox()
     tool, access = toolbox.tools.get(run.tool), toolbox.access_to(run.tool)
-    policy = _policy(journal, run, tool) if tool else None
+    policy = _policy(journal, run, toolbox.policy(tool)) if tool else None
     if policy == "deny":
         end_run(journal, run, "denied", _FORBIDDEN)
         return None
@@ -155,40 +153,35 @@ async def _dispatch(
         if isinstance(placed, Shortfall):
             return _wait(journal, state, Wait.for_credit(placed))
         hold, seconds = placed, min(seconds, seconds_covered(settings, placed.amount_micros))
-        if settings.kind == "client" or run.tool == DELEGATE:
+        if tool.manner in ("client", "child"):
             # Other calls wait for a hold to end, and this one could last a day.
             await void(journal.tx, placed)
             hold = None
 
     terms = structs.replace(settings, description=None, input_schema=None, url=None)
-    child = None
-    if run.tool == DELEGATE:
-        share = await share_for_child(journal, run, settings.price_micros)
-        started = await start_child(journal, run, share)
-        if isinstance(started, Failure):
-            end_run(journal, run, "failed", started)
-            return None
-        child = started
-    state.dispatch = Dispatch(new_id("try"), terms, seconds, hold, child)
-    state.wait_ends_at, state.external = None, tool.is_external
-    state.tries += 1
-    if child:
-        return await await_child(journal, state)
-    if settings.kind == "client":
+    return await _start(journal, state, tool, Dispatch(new_id("try"), terms, seconds, hold))
+
+
+async def _start(
+    journal: Journal, state: RunState, tool: Definition, dispatch: Dispatch
+) -> ToolCall | Wait | None:
+    if tool.manner == "child":
+        return await delegate(journal, state, tool, dispatch)
+    run = state.run
+    state.begin(dispatch, external=tool.is_external)
+    if tool.manner == "client":
         return _wait(journal, state, Wait("client_tool", run.id))
     move_run(journal, run, "running")
-    call = ToolCall(tool, run, state.dispatch)
-    if run.tool in MEMORY_TOOLS:
+    call = ToolCall(tool, run, dispatch)
+    if tool.manner == "transaction":
         await call.record(journal, await use_memory(journal.tx, run))
         return None
     return call
 
 
-def _policy(journal: Journal, run: ToolRun, tool: Definition) -> Policy:
-    if run.turn_id is None:
-        return tool.settings.approval
-    policy = tightened(tool.settings.approval, [run.tool], journal.session.approvals)
-    if policy not in ("allow", "ask_user"):
+def _policy(journal: Journal, run: ToolRun, policy: Policy) -> Policy:
+    """The tool's `policy`, as what has happened in the session bears on it."""
+    if run.turn_id is None or policy not in ("allow", "ask_user"):
         return policy
     if run.tool in journal.turns[run.turn_id].doubtful_tools:
         return "ask_user"

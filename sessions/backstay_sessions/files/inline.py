@@ -5,8 +5,8 @@ from hashlib import sha256
 import msgspec
 
 from backstay_sessions.engine.runtime import Runtime
-from backstay_sessions.files.records import NewFile, create_file, find_files, mark_ready
-from backstay_sessions.files.store import Blob
+from backstay_sessions.files.records import NewFile, create_file
+from backstay_sessions.files.uploads import store_bytes
 from backstay_tenancy.users import mention
 
 
@@ -14,21 +14,16 @@ async def keep_inline(
     runtime: Runtime, tenant_id: str, place: list[str], new: NewFile, data: bytes
 ) -> str:
     """The id is a digest of the file and its `place`, so a repeat names the file that it made."""
-    store = runtime.require_files()
+    runtime.require_files()
     identity = msgspec.json.encode([tenant_id, place, new, sha256(data).hexdigest()])
     id = f"file_{sha256(identity).hexdigest()[:30]}"
     async with runtime.database.transaction(tenant_id, new.user) as tx:
         await mention(tx, new.user)
         await tx.execute("SELECT FROM users WHERE id = $1 FOR NO KEY UPDATE", new.user)
         status = await tx.value("SELECT status FROM files WHERE id = $1", id)
-        if status is None:  # The row comes first, so that retention finds what a crash leaves.
+        if status is None:
             await create_file(tx, id, new.user, new)
         elif status != "pending":
             return id
-    await store.put(Blob(tenant_id, id), data)
-    async with runtime.database.transaction(tenant_id, new.user) as tx:
-        await mark_ready(tx, [id])
-        kept = await find_files(tx, [id])
-    if not kept:  # deleted before its bytes were there to remove
-        await store.remove(Blob(tenant_id, id))
+    await store_bytes(runtime, tenant_id, {id: data})
     return id

@@ -24,18 +24,21 @@ class FileOverdue(Struct, frozen=True):
 
 
 async def delete_file(tx: Tx, id: str) -> None:
-    if not await delete_files(tx, [id]):
+    if not await delete_files(tx, "id = $1", id, most=1):
         raise NotFound("file", id)
 
 
-async def delete_files(tx: Tx, ids: list[str]) -> int:
-    """Returns how many of them there were."""
+async def delete_files(tx: Tx, where: str, argument: object, *, most: int) -> int:
+    """Those that `where` picks, given `argument` as $1. Returns how many there were."""
     deleted = await tx.rows(
-        """
-        UPDATE files SET status = 'deleted', name = '', media_type = '', review_at = created_at + $2
-        WHERE id = ANY($1) AND status <> 'deleted' RETURNING id
+        f"""
+        UPDATE files SET status = 'deleted', name = '', media_type = '', review_at = created_at + $3
+        WHERE status <> 'deleted' AND id = ANY(ARRAY(
+            SELECT id FROM files WHERE {where} AND status <> 'deleted' LIMIT $2
+        ))
+        RETURNING id
         """,
-        ids, REVIEWED_AFTER,
+        argument, most, REVIEWED_AFTER,
     )  # fmt: skip
     for (id,) in deleted:
         await outbox.post(tx, FileDeleted(id))

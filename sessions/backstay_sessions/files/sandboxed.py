@@ -1,14 +1,13 @@
 """A user's files on their way into the sandbox, and those that come out of it."""
 
-import asyncio
 import mimetypes
 from collections.abc import Mapping
 from pathlib import PurePosixPath
 
 from backstay_sessions.engine.runtime import Runtime
 from backstay_sessions.files.attachments import confirm_uploads_of, find_attachments, with_data
-from backstay_sessions.files.records import File, NewFile, create_file, find_files, mark_ready
-from backstay_sessions.files.store import Blob
+from backstay_sessions.files.records import File, NewFile, create_file
+from backstay_sessions.files.uploads import store_bytes
 from backstay_tenancy.errors import InvalidRequest, TooLarge
 from backstay_tenancy.ids import new_id
 
@@ -39,10 +38,9 @@ async def read_inputs(
 async def keep_outputs(
     runtime: Runtime, tenant_id: str, user: str, run_id: str, outputs: Mapping[str, bytes]
 ) -> list[File]:
-    """Rows come before bytes, as for an upload, so that retention finds what a crash leaves."""
     if not outputs:
         return []
-    store = runtime.files
+    runtime.require_files()
     async with runtime.database.transaction(tenant_id, user) as tx:
         if not await tx.value(_STILL_RUNNING, run_id):
             return []
@@ -50,14 +48,8 @@ async def keep_outputs(
             await create_file(tx, new_id("file"), user, _declare(name, data))
             for name, data in outputs.items()
         ]
-    ids = [file.id for file in files]
     pairs = zip(files, outputs.values(), strict=True)
-    await asyncio.gather(*(store.put(Blob(tenant_id, file.id), data) for file, data in pairs))
-    async with runtime.database.transaction(tenant_id, user) as tx:
-        await mark_ready(tx, ids)
-        kept = {file.id for file in await find_files(tx, ids)}
-    for id in set(ids) - kept:  # deleted before its bytes were there to remove
-        await store.remove(Blob(tenant_id, id))
+    await store_bytes(runtime, tenant_id, {file.id: data for file, data in pairs})
     return files
 
 

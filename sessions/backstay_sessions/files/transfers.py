@@ -4,8 +4,9 @@ from collections.abc import AsyncIterable, AsyncIterator
 
 from backstay_sessions.engine.runtime import Runtime
 from backstay_sessions.files.disk import DiskStore, Method
-from backstay_sessions.files.records import File, find_files, get_file, mark_ready
+from backstay_sessions.files.records import File, get_file
 from backstay_sessions.files.store import Blob, bytes_lost
+from backstay_sessions.files.uploads import finish_uploads
 from backstay_tenancy.errors import Conflict, Forbidden, InvalidRequest, NotFound
 from backstay_tenancy.tenants import get_tenant
 
@@ -21,11 +22,7 @@ async def receive(runtime: Runtime, id: str, token: str, body: AsyncIterable[byt
     if file.status == "ready":
         raise Conflict(_UPLOADED)
     first = await disk.write(blob, _exactly(file.size, body))
-    async with runtime.database.transaction(blob.tenant_id) as tx:
-        await mark_ready(tx, [id])
-        deleted = not await find_files(tx, [id])
-    if deleted:
-        await disk.remove(blob)
+    if not await finish_uploads(runtime, blob.tenant_id, [id]):
         raise NotFound("file", id)
     if not first:
         raise Conflict(_UPLOADED)

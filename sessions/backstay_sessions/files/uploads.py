@@ -1,11 +1,11 @@
-"""Noticing that uploads have finished, which no client has to report."""
+"""How a file becomes ready: its upload is noticed, or we store its bytes ourselves."""
 
 import asyncio
 
 from msgspec import structs
 
 from backstay_sessions.engine.runtime import Runtime
-from backstay_sessions.files.records import File, mark_ready
+from backstay_sessions.files.records import File, find_files, mark_ready
 from backstay_sessions.files.store import Blob, Store
 
 
@@ -22,3 +22,20 @@ async def notice_uploads(runtime: Runtime, tenant_id: str, files: list[File]) ->
         async with runtime.database.transaction(tenant_id) as tx:
             await mark_ready(tx, arrived)
     return [structs.replace(file, status="ready") if file.id in arrived else file for file in files]
+
+
+async def store_bytes(runtime: Runtime, tenant_id: str, contents: dict[str, bytes]) -> None:
+    """By file id. The rows must have committed, so that retention finds what a crash leaves."""
+    store, ids = runtime.files, list(contents)
+    await asyncio.gather(*(store.put(Blob(tenant_id, id), contents[id]) for id in ids))
+    await finish_uploads(runtime, tenant_id, ids)
+
+
+async def finish_uploads(runtime: Runtime, tenant_id: str, ids: list[str]) -> set[str]:
+    """Returns those that are ready. The others were deleted before they had bytes to remove."""
+    async with runtime.database.transaction(tenant_id) as tx:
+        await mark_ready(tx, ids)
+        kept = {file.id for file in await find_files(tx, ids)}
+    for id in set(ids) - kept:
+        await runtime.files.remove(Blob(tenant_id, id))
+    return kept

@@ -21,7 +21,7 @@ _RECALLED = Paging(limit=10)
 
 async def use_memory(tx: Tx, run: ToolRun) -> Outcome:
     try:
-        return Outcome(await MEMORY_TOOLS[run.tool](tx, run.user, **run.input))
+        return Outcome(await _TOOLS[run.tool](tx, run.user, **run.input))
     except InvalidRequest as error:
         return Outcome(error=Failure("invalid_input", error.detail))
     except TooManyMemories as error:
@@ -56,7 +56,7 @@ async def _forget(tx: Tx, user: str, name: str) -> object:
     return {"forgotten": name}
 
 
-MEMORY_TOOLS: dict[str, Callable[..., Awaitable[Any]]] = {
+_TOOLS: dict[str, Callable[..., Awaitable[Any]]] = {
     REMEMBER: _remember,
     RECALL: _recall,
     FORGET: _forget,

@@ -12,6 +12,7 @@ from datetime import timedelta
 
 from msgspec import Struct
 
+from backstay_billing.stripe.renewals import plan_last_period
 from backstay_connectors.connections import revoke
 from backstay_sessions import deletion
 from backstay_sessions.engine.runtime import Runtime
@@ -48,6 +49,7 @@ async def erase_user(runtime: Runtime, tenant_id: str, user: str) -> None:
         )
         if not begun:
             raise NotFound("user", user)
+        await plan_last_period(tx, user)
         await outbox.send(tx, FinishErasure(user), _BETWEEN_TRIES)
     if not await _try_to_finish(runtime, tenant_id, user):
         raise Conflict(
@@ -142,10 +144,7 @@ def _rows_of(table: str, key: str = "id", once: str = "true") -> Eraser:
 
 
 async def _files(tx: Tx, runtime: Runtime, user: str) -> bool:
-    sql = "SELECT id FROM files WHERE user_id = $1 AND status <> 'deleted' LIMIT $2"
-    if ids := [id for (id,) in await tx.rows(sql, user, _BATCH)]:
-        await delete_files(tx, ids)
-    return bool(ids)
+    return await delete_files(tx, "user_id = $1", user, most=_BATCH) > 0
 
 
 async def _connections(tx: Tx, runtime: Runtime, user: str) -> bool:

@@ -47,9 +47,9 @@ async def delete_old_content(database: Database) -> None:
 
 async def _delete_batch(tx: Tx, kept_for: timedelta) -> bool:
     """Whether there may be more."""
-    bounds = (tx.now - kept_for, _BATCH)
+    before = tx.now - kept_for
     await tx.execute("SELECT plan_by_values()")
-    counts = [await tx.value(_SESSIONS, *bounds)]
+    counts = [await tx.value(_SESSIONS, before, _BATCH)]
     for table, expired in _EXPIRED.items():
         deleted = await tx.rows(
             f"""
@@ -59,10 +59,8 @@ async def _delete_batch(tx: Tx, kept_for: timedelta) -> bool:
             ))
             RETURNING id
             """,
-            *bounds,
-        )
+            before, _BATCH,
+        )  # fmt: skip
         counts.append(len(deleted))
-    sql = "SELECT id FROM files WHERE created_at < $1 AND status <> 'deleted' LIMIT $2"
-    if files := [id for (id,) in await tx.rows(sql, *bounds)]:
-        await delete_files(tx, files)
-    return _BATCH in (*counts, len(files))
+    counts.append(await delete_files(tx, "created_at < $1", before, most=_BATCH))
+    return _BATCH in counts

@@ -24,7 +24,13 @@ from backstay_sessions.responses.records import (
     save_record,
 )
 from backstay_sessions.revisions import copy_session
-from backstay_sessions.sessions import NewSession, Session, create_session, get_session
+from backstay_sessions.sessions import (
+    NewSession,
+    Session,
+    create_session,
+    get_session,
+    lock_session,
+)
 from backstay_sessions.tools.redaction import redacted
 from backstay_sessions.tools.runs import get_run
 from backstay_sessions.turns import NewTurn, Turn
@@ -114,9 +120,7 @@ async def _read_previous(tx: Tx, ask: Ask) -> Stretch | None:
             record = await get_record(tx, ask.previous_id)
             if record.user != ask.user:
                 raise Forbidden(f"It is not a response of the user {ask.user!r}. Name its user.")
-            await tx.execute(
-                "SELECT FROM sessions WHERE id = $1 FOR NO KEY UPDATE", record.session_id
-            )
+            await lock_session(tx, record.session_id)
             stretch = await read_stretch(tx, record)
             if stretch.outcome is None:
                 raise SessionBusy("That response has not ended. Wait for it, or cancel it.")

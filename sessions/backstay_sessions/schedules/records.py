@@ -9,7 +9,7 @@ from backstay_billing.plans import Micros
 from backstay_sessions.agents import find_agent
 from backstay_sessions.schedules.times import check_timezone, first_time
 from backstay_sessions.statuses import Failure
-from backstay_sessions.turns import Turn, TurnState
+from backstay_sessions.turns import Turn, page_of_turns
 from backstay_tenancy.database import Tx
 from backstay_tenancy.errors import Conflict, InvalidRequest, NotFound
 from backstay_tenancy.ids import Label, Name, UserId
@@ -132,14 +132,9 @@ async def delete_schedule(tx: Tx, id: str) -> None:
         raise NotFound("schedule", id)
 
 
-class _Stored(Struct):
-    state: TurnState
-
-
 async def list_turns(tx: Tx, id: str, paging: Paging) -> Page[Turn]:
     await get_schedule(tx, id)
-    page = await newest_first(tx, _Stored, "SELECT * FROM turns", paging, where={"schedule_id": id})
-    return page.map(lambda stored: stored.state.turn)
+    return await page_of_turns(tx, paging, {"schedule_id": id})
 
 
 async def missing_target(tx: Tx, user: str, schedule: NewSchedule | Schedule) -> str | None:

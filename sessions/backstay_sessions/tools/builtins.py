@@ -1,6 +1,6 @@
 """The tools that every tenant has, and what a model is told of each."""
 
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -11,11 +11,16 @@ DELEGATE = "delegate"
 REMEMBER, RECALL, FORGET = "remember", "recall", "forget"
 FETCH_URL = "fetch_url"
 
+# How a run is carried out: by a call with no transaction open, in the transaction that plans it,
+# by the app's client, or by a child session.
+Manner = Literal["call", "transaction", "client", "child"]
+
 
 class Builtin(Struct, frozen=True):
     description: str | None  # None where the sandbox engine describes itself
     input_schema: dict[str, Any]
     external: bool = False  # its output may hold text from outside
+    manner: Manner = "call"
 
 
 def taking(*required: str, **properties: dict[str, Any]) -> dict[str, Any]:
@@ -57,6 +62,7 @@ BUILTINS = {
             input=text("The task.", minLength=1),
         ),
         external=True,
+        manner="child",
     ),
     REMEMBER: Builtin(
         "Keeps a fact about the user for later conversations. One of the same name is replaced.",
@@ -67,16 +73,19 @@ BUILTINS = {
             content=text("What to keep.", minLength=1, maxLength=MAX_CONTENT),
             description=text("One line for the index of memories.", maxLength=MAX_DESCRIPTION),
         ),
+        manner="transaction",
     ),
     RECALL: Builtin(
         "Finds what was remembered of the user, best first. It matches words, not meanings. "
         "With no query, it gives the newest memories.",
         taking(query=text("Words to look for, or a memory's name.", maxLength=MAX_QUERY)),
         external=True,
+        manner="transaction",
     ),
     FORGET: Builtin(
         "Deletes one of the user's memories.",
         taking("name", name=text("The memory's name.", minLength=1, maxLength=MAX_NAME)),
+        manner="transaction",
     ),
     FETCH_URL: Builtin(
         "Reads a public web page, PDF or text file, and returns its text. It runs no JavaScript.",

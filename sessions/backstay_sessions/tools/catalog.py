@@ -10,7 +10,7 @@ from backstay_connectors.access import Access
 from backstay_connectors.remote import RemoteTool
 from backstay_models.transcript import ToolSpec
 from backstay_sandbox.contract import Sandbox
-from backstay_sessions.tools.builtins import BUILTINS, RUN_PYTHON
+from backstay_sessions.tools.builtins import BUILTINS, RUN_PYTHON, Manner
 from backstay_tenancy.database import Tx, to_json
 from backstay_tenancy.egress.guard import Egress
 from backstay_tenancy.errors import InvalidRequest, NotFound, TooLarge
@@ -89,6 +89,12 @@ class Definition(Struct, frozen=True):
     @property
     def is_external(self) -> bool:
         return self.settings.kind != "builtin" or BUILTINS[self.name].external
+
+    @property
+    def manner(self) -> Manner:
+        if self.settings.kind == "builtin":
+            return BUILTINS[self.name].manner
+        return "client" if self.settings.kind == "client" else "call"
 
     def spec(self, sandbox: Sandbox) -> ToolSpec:
         description = self.settings.description or BUILTINS[self.name].description

@@ -83,6 +83,10 @@ class RunState(Struct, omit_defaults=True):
     retry_at: datetime | None = None
     wait_ends_at: datetime | None = None
 
+    def begin(self, dispatch: Dispatch, *, external: bool) -> None:
+        self.dispatch, self.external, self.wait_ends_at = dispatch, external, None
+        self.tries += 1
+
 
 class _Stored(Struct):
     state: RunState
@@ -96,6 +100,12 @@ async def get_run_state(tx: Tx, id: str) -> RunState:
 
 async def get_run(tx: Tx, id: str) -> ToolRun:
     return (await get_run_state(tx, id)).run
+
+
+async def find_runs(tx: Tx, where: str, *arguments: object) -> dict[str, ToolRun]:
+    """By id, oldest first."""
+    sql = f"SELECT state FROM tool_runs WHERE {where} ORDER BY id"
+    return {each.state.run.id: each.state.run for each in await tx.all(_Stored, sql, *arguments)}
 
 
 async def list_runs(

@@ -40,13 +40,18 @@ class Bound(BindingSettings, frozen=True, kw_only=True):
 class Toolbox(Struct, frozen=True):
     tools: dict[str, Definition]
     access: dict[str, Access]  # by connector
+    approvals: Policies  # the agent's
+
+    def policy(self, tool: Definition) -> Policy:
+        known_as = [tool.name, tool.remote.tool.name] if tool.remote else [tool.name]
+        return tightened(tool.settings.approval, known_as, self.approvals)
 
     def offered(self) -> list[Definition]:
         """A connector's denied tools would only crowd out the others."""
         tools = [
             tool
             for tool in self.tools.values()
-            if not (tool.remote and tool.settings.approval == "deny")
+            if not (tool.remote and self.policy(tool) == "deny")
         ]
         if len(tools) > MAX_TOOLS:
             raise TooManyTools(
@@ -84,9 +89,8 @@ async def open_toolbox(
             if binding.tools is None or matches(known_as, binding.tools):
                 policy = chosen("ask_user", known_as, settings.approvals)
                 policy = tightened(policy, known_as, binding.approvals)
-                policy = tightened(policy, known_as, approvals)
                 tools[known_as[0]] = _define(access, remote, policy)
-    return Toolbox(tools, found)
+    return Toolbox(tools, found, approvals)
 
 
 async def toolbox_for(tx: Tx, user: str, tool: str) -> Toolbox:

@@ -18,7 +18,7 @@ from backstay_api.protocols.use_chat.parts import (
 from backstay_api.protocols.use_chat.posts import Shown
 from backstay_api.streams import Dialect
 from backstay_models.transcript import ReasoningPart, TextPart, ToolCallPart
-from backstay_sessions.chats import Answer
+from backstay_sessions.chats.answers import Answer
 from backstay_sessions.events import Event, Frame
 from backstay_sessions.messages import Message
 from backstay_sessions.tools.runs import ToolRun

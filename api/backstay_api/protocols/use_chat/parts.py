@@ -3,7 +3,7 @@
 from typing import Any
 
 from backstay_models.transcript import FilePart, Part, ReasoningPart, TextPart, ToolCallPart
-from backstay_sessions.chats import Transcript
+from backstay_sessions.chats.transcripts import Transcript
 from backstay_sessions.files.records import File
 from backstay_sessions.messages import Message
 from backstay_sessions.tools.builtins import DELEGATE

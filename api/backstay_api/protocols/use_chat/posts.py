@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 
 from backstay_api.calls import Call
 from backstay_models.transcript import FilePart, TextPart
-from backstay_sessions.chats import Verdict
+from backstay_sessions.chats.answers import Verdict
 from backstay_sessions.engine.decisions import ClientResult
 from backstay_sessions.files.records import MediaType, NewFile
 from backstay_tenancy.documents import TOO_DEEP, parse_json

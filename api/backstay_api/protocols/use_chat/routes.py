@@ -14,8 +14,9 @@ from backstay_api.protocols.use_chat.parts import Json, ui_messages
 from backstay_api.protocols.use_chat.posts import ChatCall, Inline, Post, Shown
 from backstay_api.streams import MEDIA_TYPE, deadline_of, event_stream
 from backstay_models.transcript import FilePart
-from backstay_sessions import chats
-from backstay_sessions.chats import Answer, Question
+from backstay_sessions.chats import answers, following, questions, stopping, transcripts
+from backstay_sessions.chats.answers import Answer
+from backstay_sessions.chats.questions import Question
 from backstay_sessions.files.attachments import confirm_uploads
 from backstay_sessions.files.inline import keep_inline
 from backstay_sessions.files.links import with_links
@@ -53,8 +54,8 @@ async def post_chat(request: Call, data: JSONBody[Post]) -> Stream:
     shown = posts.shown_in(message)
     answer = await request.once(
         message.id,
-        lambda tx, id: chats.respond(tx, user, data.id, id, shown.verdicts, shown.results),
-        chats.recap,
+        lambda tx, id: answers.respond(tx, user, data.id, id, shown.verdicts, shown.results),
+        answers.recap,
     )
     return await _stream(request, answer, shown)
 
@@ -64,7 +65,7 @@ async def resume_chat(
     request: Call, id: FromPath[str], user: FromQuery[str] = "me"
 ) -> Response[Any]:
     """Stream the unfinished turn from its start, or answer 204 if there is none."""
-    if answer := await request.within(chats.resume, request.user_named(user), id):
+    if answer := await request.within(answers.resume, request.user_named(user), id):
         return await _stream(request, answer, Shown())
     return Response(b"", status_code=204, headers={"Cache-Control": "no-store"})
 
@@ -75,7 +76,7 @@ async def list_chat_messages(
 ) -> list[Json]:
     """Read the whole chat, as the `messages` that `useChat` starts from."""
     async with request.transaction() as tx:
-        transcript = await chats.read_transcript(tx, request.user_named(user), id)
+        transcript = await transcripts.read_transcript(tx, request.user_named(user), id)
         files = await find_files(tx, transcript.file_ids)
     if files:
         files = await with_links(request.runtime, request.auth.tenant_id, files)
@@ -89,11 +90,11 @@ async def cancel_chat(
     """Cancel every unfinished turn, and answer once they have stopped."""
 
     async def stop(tx: Tx, chat_id: str) -> Session:
-        return await chats.stop(tx, await chats.session_of(tx, request.user_named(user), chat_id))
+        return await stopping.stop(tx, request.user_named(user), chat_id)
 
     session = await request.once(id, stop, get_session)
     if (turn_id := session.active_turn_id) and not request.replayed:
-        session = await chats.await_stop(request.runtime, request.auth, session.id, turn_id)
+        session = await stopping.await_stop(request.runtime, request.auth, session.id, turn_id)
     return request.answer(session)
 
 
@@ -113,15 +114,15 @@ async def _ask(request: Call, user: str, data: Post) -> Answer:
     claim, deadline = request.app.state.runs_turns, deadline_of(request)
 
     async def ask(tx: Tx, id: str) -> Answer:
-        return await chats.ask(tx, runtime, id, chat, question, claim=claim, deadline=deadline)
+        return await questions.ask(tx, runtime, id, chat, question, claim=claim, deadline=deadline)
 
-    return await chats.making_way(
-        runtime, caller, lambda: request.once(new_id("turn"), ask, chats.recap)
+    return await questions.making_way(
+        runtime, caller, lambda: request.once(new_id("turn"), ask, answers.recap)
     )
 
 
 async def _stream(request: Call, answer: Answer, shown: Shown) -> Stream:
-    batches = chats.follow(request.runtime, request.auth, answer, shown.tools)
+    batches = following.follow(request.runtime, request.auth, answer, shown.tools)
     return await event_stream(request, batches, UiMessageStream(request.shown(answer), shown))
 
 

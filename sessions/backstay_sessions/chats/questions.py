@@ -1,0 +1,147 @@
+"""A user's message: a repeat, an edit, a regeneration or a new turn."""
+
+from collections.abc import Awaitable, Callable
+
+import msgspec
+from msgspec import Struct, structs
+
+from backstay_models.transcript import FilePart, TextPart
+from backstay_sessions import revisions
+from backstay_sessions.chats.answers import Answer, recap
+from backstay_sessions.chats.stopping import await_stop, cancel_turns, interrupt_wait
+from backstay_sessions.edits import ModelChoice, switch_model
+from backstay_sessions.engine.accepting import accept_to_stream
+from backstay_sessions.engine.journal import Journal, open_journal
+from backstay_sessions.engine.runtime import Runtime
+from backstay_sessions.engine.stopping import request_cancel
+from backstay_sessions.messages import Message
+from backstay_sessions.revisions import Revision
+from backstay_sessions.sessions import NewSession, create_session
+from backstay_sessions.turns import NewTurn, TurnState
+from backstay_tenancy.credentials import Caller
+from backstay_tenancy.database import Tx
+from backstay_tenancy.errors import Conflict, SessionBusy
+from backstay_tenancy.ids import new_id
+
+_REGENERATION = {"regeneration": True}  # a turn's metadata
+
+
+class Question(Struct, frozen=True, kw_only=True):
+    """A user's message. Its `id` is the `external_id` of every turn that answers it."""
+
+    id: str
+    parts: list[TextPart | FilePart]
+    regenerate: bool
+    target: str | None  # the message to edit, or the turn to replace, if the client names it
+
+
+class InTheWay(SessionBusy):
+    """History cannot change under these turns, since a cancelled one still stores what it said."""
+
+    def __init__(self, session_id: str, turn_ids: list[str]) -> None:
+        super().__init__(f"The chat is still busy with {turn_ids[0]}. Send this again shortly.")
+        self.session_id, self.turn_ids = session_id, turn_ids
+
+
+class _Asked(Message, frozen=True, kw_only=True):
+    hidden: bool
+
+
+async def ask(
+    tx: Tx,
+    runtime: Runtime,
+    id: str,
+    chat: NewSession,
+    question: Question,
+    *,
+    claim: bool,
+    deadline: float,
+) -> Answer:
+    """Attach to the turn that answers `question`, or start it as `id`. See `making_way`."""
+    session_id = (await create_session(tx, new_id("ses"), chat.user, chat)).id
+    async with open_journal(tx, session_id) as journal:
+        stored = await _stored(journal, question)
+        latest = await _latest_turn(journal, question, stored)
+        if latest and await _is_repeat(journal, question, stored, latest):
+            return await recap(tx, latest.turn.id)
+        if stored and journal.session.queue:
+            raise InTheWay(session_id, list(journal.session.queue))
+        if latest and latest.input:  # edited while it was queued
+            await request_cancel(journal, latest.turn.id)
+        await interrupt_wait(journal)
+
+    marks = _REGENERATION if question.regenerate else {}
+    new = NewTurn(question.parts, external_id=question.id, metadata=marks)
+    retry = stored and stored.parts == question.parts
+    if stored and not retry:
+        await revisions.rewind_session(tx, session_id, Revision(stored.id))
+    if chat.model and chat.model != journal.session.model:
+        await switch_model(tx, runtime, session_id, ModelChoice(chat.model))
+    if stored and retry:
+        labels = structs.replace(new, input=[])
+        await revisions.retry_turn(tx, runtime, id, session_id, Revision(stored.id), labels)
+        return await recap(tx, id)
+    accepted = await accept_to_stream(
+        tx, runtime, id, session_id, new, claim=claim, deadline=deadline
+    )
+    state = accepted.state
+    return Answer(state.turn, state.first_event_id - 1, claimed=accepted if accepted.feed else None)
+
+
+async def making_way(
+    runtime: Runtime, caller: Caller, attempt: Callable[[], Awaitable[Answer]]
+) -> Answer:
+    """Try to `ask`, and once more after stopping the turns that were in its way."""
+    try:
+        return await attempt()
+    except InTheWay as busy:
+        async with runtime.database.transaction(caller.tenant_id, caller.user) as tx:
+            await cancel_turns(tx, busy.session_id, busy.turn_ids)
+        await await_stop(runtime, caller, busy.session_id, busy.turn_ids[0])
+    return await attempt()
+
+
+async def _stored(journal: Journal, question: Question) -> Message | None:
+    """The question as the transcript has it. One sent by another route goes by our id."""
+    last = await journal.tx.one(
+        _Asked,
+        """
+        SELECT * FROM messages WHERE session_id = $1 AND role = 'user' AND $2 IN (external_id, id)
+        ORDER BY position DESC LIMIT 1
+        """,
+        journal.session.id, question.id,
+    )  # fmt: skip
+    if last is None or not last.hidden:
+        return last
+    if last.parts == question.parts and not (question.regenerate or question.target):
+        raise Conflict("This message was answered, and then removed. Read the messages again.")
+    return None
+
+
+async def _latest_turn(
+    journal: Journal, question: Question, stored: Message | None
+) -> TurnState | None:
+    if stored is None and not journal.session.queue:
+        return None
+    rows = await journal.tx.rows(
+        "SELECT state FROM turns WHERE session_id = $1 AND (external_id = $2 OR id = $3)",
+        journal.session.id, question.id, stored and stored.turn_id,
+    )  # fmt: skip
+    states = msgspec.convert([state for (state,) in rows], list[TurnState])
+    return max(states, key=lambda state: state.first_event_id, default=None)
+
+
+async def _is_repeat(
+    journal: Journal, question: Question, stored: Message | None, latest: TurnState
+) -> bool:
+    turn = latest.turn
+    if question.parts != (latest.input or (stored and stored.parts)):
+        return False
+    if not question.regenerate or latest.input:
+        return True
+    if turn.metadata != _REGENERATION:
+        return False
+    if question.target not in (None, question.id, turn.id):
+        return True  # the answer that it names has been replaced already
+    job = await journal.job(turn.id)
+    return job is not None and not job.cancel_requested and question.target != turn.id

@@ -1,0 +1,51 @@
+"""Stopping a chat's turns: on request, or because they are in a new message's way."""
+
+from backstay_sessions import following
+from backstay_sessions.chats.answers import session_of
+from backstay_sessions.engine.journal import Journal, open_journal
+from backstay_sessions.engine.runtime import Runtime
+from backstay_sessions.engine.stopping import request_cancel
+from backstay_sessions.sessions import (
+    Session,
+    get_session,
+    lock_session,
+)
+from backstay_sessions.statuses import NEEDS_A_PERSON
+from backstay_tenancy.credentials import Caller
+from backstay_tenancy.database import Tx
+
+_STOPPING_SECONDS = 20  # longer than the lease of a worker that has died
+
+
+async def stop(tx: Tx, user: str, chat_id: str) -> Session:
+    session_id = await session_of(tx, user, chat_id)
+    await cancel_turns(tx, session_id, (await lock_session(tx, session_id)).queue)
+    return await get_session(tx, session_id)
+
+
+async def await_stop(
+    runtime: Runtime, caller: Caller, session_id: str, turn_id: str | None
+) -> Session:
+    async def look(tx: Tx) -> tuple[Session, bool]:
+        session = await get_session(tx, session_id)
+        return session, turn_id is None or session.active_turn_id != turn_id
+
+    return await following.poll(runtime, caller, session_id, _STOPPING_SECONDS, look)
+
+
+async def interrupt_wait(journal: Journal) -> bool:
+    """Cancel the active turn if it waits on its user. False if it waits on the app instead."""
+    job = await journal.job(journal.session.queue[0]) if journal.session.queue else None
+    if job is None or job.waiting_for not in NEEDS_A_PERSON:
+        return True
+    waits = (await journal.turn(job.id)).turn.waiting_for
+    if all(wait.approver == "tenant" or wait.reason == "children" for wait in waits):
+        return False
+    await request_cancel(journal, job.id)
+    return True
+
+
+async def cancel_turns(tx: Tx, session_id: str, turn_ids: list[str]) -> None:
+    async with open_journal(tx, session_id) as journal:
+        for id in reversed(turn_ids):  # so that none becomes active on its way out
+            await request_cancel(journal, id)
