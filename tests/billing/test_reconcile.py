@@ -99,7 +99,7 @@ async def test_what_only_a_person_can_put_right_is_named_and_left(shared, app, s
     shop.account.pay(short := await shop.checkout("short", top_up_micros=TEN))
     short["amount_subtotal"] = 1
     shop.account.pay(forgotten := await shop.checkout("restored", top_up_micros=TEN))
-    await shared.sql("DELETE FROM stripe_links WHERE session_id = $1", forgotten["id"])
+    await shared.sql("DELETE FROM stripe_links WHERE stripe_session = $1", forgotten["id"])
 
     lines = await reconcile(apply=True)
 

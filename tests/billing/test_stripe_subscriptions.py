@@ -51,6 +51,23 @@ async def test_a_subscription_from_its_trial_to_its_end(app, shop):
     assert await after_events() == ("default", 0)
 
 
+@pytest.mark.parametrize("schedule", [None, "sub_sched_1"])
+async def test_an_erased_users_subscription_ends_with_its_period(shared, app, shop, schedule):
+    theirs, anothers = await shop.subscribe("pro", "u2"), await shop.subscribe("pro", "u3")
+    later = shop.account.subscriptions["sub_later"] = theirs | {"id": "sub_later"}
+    later["created"] += DAY
+    theirs["schedule"] = schedule
+
+    await app.delete("/v1/users/u2", expect=204)
+
+    owed = "SELECT FROM outbox WHERE tenant_id = $1 AND kind = 'StopRenewals'"
+    await shared.until(f"SELECT NOT EXISTS ({owed})", app.tenant_id)
+    ending = [each.get("cancel_at_period_end") for each in (theirs, anothers, later)]
+    assert ending == [True, None, None]
+    await shop.deliver_all()
+    assert await standing(app) == ("pro", 20_000)
+
+
 @pytest.mark.slow
 async def test_a_renewal_gives_one_new_allowance_and_none_rolls_over(own, new_app):
     await own.serve()

@@ -40,6 +40,11 @@ _ENDPOINTS = {
     r"GET /v1/checkout/sessions/(\w+)": ("get_session", "checkout.SessionRetrieveParams"),
     "POST /v1/billing_portal/sessions": ("create_portal", "billing_portal.SessionCreateParams"),
     "GET /v1/subscriptions": ("list_subscriptions", "SubscriptionListParams"),
+    r"POST /v1/subscriptions/(\w+)": ("update_subscription", "SubscriptionUpdateParams"),
+    r"POST /v1/subscription_schedules/(\w+)/release": (
+        "release_schedule",
+        "SubscriptionScheduleReleaseParams",
+    ),
     "GET /v1/refunds": ("list_refunds", "RefundListParams"),
     "GET /v1/disputes": ("list_disputes", "DisputeListParams"),
     "POST /v1/billing/meter_events": ("create_meter_event", "billing.MeterEventCreateParams"),
@@ -311,6 +316,17 @@ class Account:
         listed = [each for each in self.subscriptions.values() if each["status"] != "canceled"]
         return _page("subscriptions", listed, **query)
 
+    def _update_subscription(self, id, **changes):
+        if self.subscriptions[id].get("schedule"):
+            raise Refusal("The subscription is managed by a subscription schedule.")
+        self.update(self.subscriptions[id], **changes)
+        return self.subscriptions[id]
+
+    def _release_schedule(self, id):
+        (managed,) = (each for each in self.subscriptions.values() if each.get("schedule") == id)
+        self.update(managed, schedule=None)
+        return {"id": id, "object": "subscription_schedule", "status": "released"}
+
     def _list_refunds(self, **query):
         return _page("refunds", self.refunds, **query)
 
@@ -398,6 +414,8 @@ def typed(value, shape):
             return value
         if shape is int:
             return int(value)
+        if shape is bool and value in ("true", "false"):
+            return value == "true"
     elif origin is list:
         return [typed(value[str(index)], arguments[0]) for index in range(len(value))]
     elif origin is dict:

@@ -79,7 +79,8 @@ async def export_user(request: Call, user: FromPath[str], cursor: Cursor = None)
 async def erase_user(request: Call, user: FromPath[str]) -> None:
     """Erase a user. Their work is cancelled and settled, and their content and tokens go.
 
-    Their ledger, credit and plan stay. A 409 means that the erasure is still under way.
+    Their ledger, credit and plan stay, but a Stripe subscription ends with its period.
+    A 409 means that the erasure is still under way.
     """
     await erasure.erase_user(request.runtime, request.auth.tenant_id, request.user_named(user))
 

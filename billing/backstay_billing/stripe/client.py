@@ -35,6 +35,10 @@ class StripeRefused(InvalidRequest):
         self.names_no_customer = (reason, parameter) == ("resource_missing", "customer")
 
 
+class Done(msgspec.Struct, frozen=True):
+    """An answer of which nothing is needed."""
+
+
 class Stripe:
     """Answers are read into our own small structs, which name all that we rely on."""
 

@@ -96,7 +96,8 @@ async def _store(tx: Tx, event: _Event) -> None:
     concerned = await tx.row(
         """
         SELECT payer, id FROM stripe_links
-        WHERE top_up_micros IS NOT NULL AND (session_id = $1 OR payment_intent = $2 OR id = $3)
+        WHERE top_up_micros IS NOT NULL
+            AND (stripe_session = $1 OR payment_intent = $2 OR id = $3)
         """,
         subject.id, str(subject.payment_intent or subject.id), tags.get(LINK_TAG),
     )  # fmt: skip
@@ -110,14 +111,14 @@ async def _store(tx: Tx, event: _Event) -> None:
             """
             WITH forgotten AS (
                 DELETE FROM stripe_events WHERE id IN (
-                    SELECT id FROM stripe_events WHERE created_at < $5 AND id <> $3
+                    SELECT id FROM stripe_events WHERE created_at < $4 AND id <> $3
                     LIMIT 100 FOR UPDATE SKIP LOCKED
                 )
             )
-            INSERT INTO stripe_events (tenant_id, payer, link_id, id, type)
-            VALUES (current_tenant(), $1, $2, $3, $4) ON CONFLICT DO NOTHING
+            INSERT INTO stripe_events (tenant_id, payer, link_id, id)
+            VALUES (current_tenant(), $1, $2, $3) ON CONFLICT DO NOTHING
             """,
-            *concerned, event.id, event.type, tx.now - _KEPT_FOR,
+            *concerned, event.id, tx.now - _KEPT_FOR,
         )  # fmt: skip
 
 

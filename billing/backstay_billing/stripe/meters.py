@@ -14,7 +14,7 @@ from datetime import datetime, timedelta
 from msgspec import Struct
 
 from backstay_billing.news import OverageInvoiced
-from backstay_billing.stripe.client import StripeRefused
+from backstay_billing.stripe.client import Done, StripeRefused
 from backstay_billing.stripe.customers import Customer, find_customer
 from backstay_billing.stripe.settings import Merchant, open_merchant
 from backstay_tenancy import outbox
@@ -44,10 +44,6 @@ class _Meter(Struct, frozen=True):
 
 class _Summary(Struct, frozen=True):
     aggregated_value: float
-
-
-class _Taken(Struct, frozen=True):
-    pass
 
 
 async def report_overage(services: Services, tenant_id: str, overage: OverageInvoiced) -> None:
@@ -159,7 +155,7 @@ def _billable_date(dated: datetime, customer: Customer, now: datetime) -> dateti
 async def _send(merchant: Merchant, customer: Customer, owed: _Owed, dated: datetime) -> None:
     try:
         await merchant.stripe.one(
-            _Taken,
+            Done,
             lambda sdk: sdk.v1.billing.meter_events.create(
                 {
                     "event_name": str(merchant.meter_event_name),

@@ -32,7 +32,7 @@ _TOP_UPS = """
         SELECT -sum(amount_micros)::bigint FROM entries WHERE refund_of = e.id
     ) AS reversed_micros
     FROM stripe_links l
-    LEFT JOIN grants g ON g.external_id = l.session_id AND g.payer = l.payer
+    LEFT JOIN grants g ON g.external_id = l.stripe_session AND g.payer = l.payer
     LEFT JOIN entries e ON (e.payer, e.created_at, e.grant_id, e.kind)
                          = (g.payer, g.created_at, g.id, 'grant')
     WHERE l.top_up_micros IS NOT NULL
@@ -113,13 +113,13 @@ async def _payments(
             _Booked,
             f"""
             {_TOP_UPS}
-            AND (l.session_id = ANY($1) OR l.payment_intent = ANY($2) OR g.created_at >= $3)
+            AND (l.stripe_session = ANY($1) OR l.payment_intent = ANY($2) OR g.created_at >= $3)
             ORDER BY l.id
             """,
             list(paid), list(touched), since,
         )  # fmt: skip
     for booked in candidates:
-        listed = paid.pop(booked.session_id, None)
+        listed = paid.pop(booked.stripe_session, None)
         plain = listed and listed.payment_intent not in touched and not booked.reversed_micros
         if plain and booked.payment:
             continue
@@ -132,7 +132,7 @@ async def _payments(
 async def _compare_top_up(
     database: Database, merchant: Merchant, top_up: TopUp
 ) -> _Difference | None:
-    subject = f"Top-up {top_up.session_id} of {top_up.payer!r}"
+    subject = f"Top-up {top_up.stripe_session} of {top_up.payer!r}"
     try:
         session = await top_ups.read_session(merchant, top_up)
         payment = await top_ups.read_payment(merchant, top_up, session)

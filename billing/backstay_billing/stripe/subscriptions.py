@@ -45,6 +45,7 @@ class Subscription(Struct, frozen=True):
     created: int
     items: _Items
     metadata: dict[str, str]
+    schedule: str | None = None
 
 
 async def settle_subscriptions(database: Database, merchant: Merchant, payer: str) -> None:

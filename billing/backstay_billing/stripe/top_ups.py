@@ -26,7 +26,7 @@ class TopUp(Struct, frozen=True):
 
     id: str
     payer: str
-    session_id: str
+    stripe_session: str
     top_up_micros: int
 
 
@@ -76,7 +76,7 @@ async def settle_top_up(database: Database, merchant: Merchant, link_id: str) ->
 
 async def read_session(merchant: Merchant, top_up: TopUp) -> Session:
     return await merchant.stripe.one(
-        Session, lambda sdk: sdk.v1.checkout.sessions.retrieve(top_up.session_id)
+        Session, lambda sdk: sdk.v1.checkout.sessions.retrieve(top_up.stripe_session)
     )
 
 
@@ -108,7 +108,7 @@ async def _book(top_up: TopUp, tx: Tx, payment: Payment | None) -> None:
         await book_payment(
             tx,
             top_up.payer,
-            top_up.session_id,
+            top_up.stripe_session,
             amount_micros=top_up.top_up_micros,
             paid_micros=payment.paid_micros,
             reversed_micros=payment.reversed_micros,

@@ -33,7 +33,7 @@ CREATE TABLE stripe_links (
     tenant_id      text NOT NULL,
     payer          text NOT NULL,
     id             text NOT NULL,
-    session_id     text NOT NULL,
+    stripe_session text NOT NULL,
     sealed_url     bytea NOT NULL,
     plan           text,
     price          text,
@@ -42,7 +42,7 @@ CREATE TABLE stripe_links (
     version        bigint NOT NULL DEFAULT 0,
     created_at     timestamptz NOT NULL DEFAULT clock(),
     PRIMARY KEY (tenant_id, id),
-    UNIQUE (tenant_id, session_id),
+    UNIQUE (tenant_id, stripe_session),
     UNIQUE (tenant_id, payment_intent),
     FOREIGN KEY (tenant_id, payer) REFERENCES users
 );
@@ -54,7 +54,6 @@ CREATE TABLE stripe_events (
     tenant_id  text NOT NULL,
     payer      text NOT NULL,
     id         text NOT NULL,
-    type       text NOT NULL,
     link_id    text,  -- the top-up that it concerns, or else it concerns the payer's subscriptions
     processed  boolean NOT NULL DEFAULT false,
     created_at timestamptz NOT NULL DEFAULT clock(),
