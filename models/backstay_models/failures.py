@@ -13,6 +13,7 @@ from backstay_models.targets import Credentials
 from backstay_models.unicode import mend
 
 _MAX_QUOTED = 400
+_MAX_SUSPECTS = 5
 
 
 class _Kind(NamedTuple):
@@ -92,6 +93,18 @@ def from_payload(
         detail += f': "{_quote(message, credentials)}"'
     return ProviderError(
         kind.code, f"{detail}. {kind.remedy}", retryable=kind.retryable, retry_after=retry_after
+    )
+
+
+def suspecting_files(error: ProviderError, file_ids: list[str]) -> ProviderError:
+    """Every later request carries the files too, so a damaged one would stop the session."""
+    if error.code != _REJECTED.code or not file_ids:
+        return error
+    newest = ", ".join(file_ids[-_MAX_SUSPECTS:])
+    return ProviderError(
+        error.code,
+        f"{error.detail} If a file is damaged, delete it or rewind past it, and the session goes "
+        f"on. The newest in the request: {newest}.",
     )
 
 

@@ -34,4 +34,7 @@ class Failure(Struct, frozen=True):
         """A provider's words can name its host, the tenant's account and the real model."""
         if not self.code.startswith(("provider_", "context_", "egress_", "secret_")):
             return self
-        return Failure(self.code, "The model could not answer. Try again, or choose another.")
+        remedy = "Try again, or choose another."
+        if self.code == "provider_rejected":  # and would be again
+            remedy = "If an attached file may be damaged, delete it. Or choose another model."
+        return Failure(self.code, f"The model could not answer. {remedy}")

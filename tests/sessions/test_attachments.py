@@ -3,6 +3,7 @@
 from base64 import b64encode
 
 from tests.support.files import upload
+from tests.support.provider import http_error, says
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(range(256))
 
@@ -38,6 +39,23 @@ async def test_a_session_goes_on_after_its_file_is_deleted(app, provider):
 
     assert (await app.ask(session))["status"] == "completed"
     assert b64encode(PNG).decode() not in str(provider.requests[1].body)
+
+
+async def test_the_error_for_a_damaged_image_tells_how_the_session_can_go_on(app, provider):
+    refusal = http_error(400, "Could not process image")
+    provider.default = lambda body: refusal if "image_url" in str(body) else says("Hello.")
+    image, user = await upload(app, "cut.png", "image/png", PNG), await app.as_user("u1")
+    session = await app.new_session()
+
+    for_the_app = (await app.ask(session, with_file(image)))["error"]["detail"]
+    for_the_user = (await user.ask(session))["error"]["detail"]
+    await user.delete(f"/v1/files/{image}")
+
+    assert "delete it" in for_the_app
+    assert image in for_the_app
+    assert "delete it" in for_the_user
+    assert "process image" not in for_the_user
+    assert (await user.ask(session))["status"] == "completed"
 
 
 async def test_a_file_that_is_pending_unreadable_or_another_users_is_refused(app, provider):

@@ -10,6 +10,7 @@ from backstay_billing.holds import Quote
 from backstay_models import health
 from backstay_models.aliases import Route
 from backstay_models.calls import call_model
+from backstay_models.failures import suspecting_files
 from backstay_models.prices import Tariff
 from backstay_models.replies import ProviderError, Reply
 from backstay_models.requests import Rendered, render
@@ -101,7 +102,7 @@ class Draft(Struct, frozen=True):
                     on_delta=on_delta,
                 )
         except ProviderError as error:
-            failure = error
+            failure = suspecting_files(error, self.rendered.file_ids)
         except BackstayError as error:  # on our side, so it says nothing of the provider's health
             return ProviderError(error.code, error.detail, retryable=isinstance(error, Unavailable))
         except TimeoutError:
