@@ -5,12 +5,14 @@ So `oneOf` becomes `anyOf`, and `not`, `if` and `unevaluated...` are dropped, be
 what they hold would make the whole stricter.
 """
 
+import re
 from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta
 
 from backstay_connectors.references import followed
+from backstay_tenancy.database import to_json
 from backstay_tenancy.errors import InvalidRequest
 from backstay_tenancy.json_schemas import check_schema
 
@@ -29,18 +31,22 @@ _FEW = Meta(max_length=100)
 _Literal = _Scalar | Annotated[list[_Scalar], _FEW] | Annotated[dict[str, _Scalar], _FEW]
 _Count = Annotated[int, Meta(ge=0)]
 # The keywords that hold no schema, each kept only if it has this shape.
-_SHAPES: dict[str, Any] = {
-    "type": _Type | Annotated[list[_Type], Meta(min_length=1)],
-    "enum": Annotated[list[_Literal], Meta(min_length=1, max_length=1000)],
-    "required": Annotated[list[str], Meta(max_length=1000)],
+_NEVER_TEXT: dict[str, Any] = {
     "multipleOf": Annotated[int, Meta(gt=0)] | Annotated[float, Meta(gt=0)],
-    **dict.fromkeys(["const", "default"], _Literal),
-    **dict.fromkeys(["title", "description", "format", "pattern"], str),
     **dict.fromkeys(["uniqueItems", "deprecated", "readOnly"], bool),
     **dict.fromkeys(["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"], int | float),
     **dict.fromkeys(["minLength", "maxLength", "minItems", "maxItems"], _Count),
     **dict.fromkeys(["minProperties", "maxProperties"], _Count),
 }
+_SHAPES: dict[str, Any] = {
+    "type": _Type | Annotated[list[_Type], Meta(min_length=1)],
+    "enum": Annotated[list[_Literal], Meta(min_length=1, max_length=1000)],
+    "required": Annotated[list[str], Meta(max_length=1000)],
+    **dict.fromkeys(["const", "default"], _Literal),
+    **dict.fromkeys(["title", "description", "format", "pattern"], str),
+    **_NEVER_TEXT,
+}
+_NUMBER_OR_FLAG = re.compile(r"true|false|-?(0|[1-9][0-9]{0,18})(\.[0-9]{1,18})?")
 
 
 class _TooLarge(Exception):
@@ -88,15 +94,16 @@ class _Rewriter:
         result = self._plain_keywords(node)
         if depth > 0 and identity not in within:
             result |= self._subschemas(node, depth - 1, (*within, identity))
-        return _or_null(result) if node.get("nullable") is True else result
+        return _or_null(result) if _unquoted(node.get("nullable")) is True else result
 
     def _plain_keywords(self, node: Schema) -> Schema:
         kept: Schema = {}
         for keyword in filter(node.__contains__, _SHAPES):
+            value = _unquoted(node[keyword]) if keyword in _NEVER_TEXT else node[keyword]
             try:
-                kept[keyword] = msgspec.convert(node[keyword], _SHAPES[keyword])
+                kept[keyword] = msgspec.convert(value, _SHAPES[keyword])
             except msgspec.ValidationError:
-                self._spend(_SLOW_STEP_BYTES * isinstance(node[keyword], list | dict))
+                self._spend(_SLOW_STEP_BYTES * isinstance(value, list | dict))
         for keyword in ("title", "description"):
             if text := kept.pop(keyword, "")[: self._text_length]:
                 kept[keyword] = text
@@ -104,8 +111,12 @@ class _Rewriter:
         for keyword in ("type", "required"):
             if isinstance(kept.get(keyword), list):
                 kept[keyword] = list(dict.fromkeys(kept[keyword]))
+        if "enum" in kept:
+            kept["enum"] = [_as_type(kept.get("type"), member) for member in kept["enum"]]
+        if "default" in kept:
+            kept["default"] = _as_type(kept.get("type"), kept["default"])
         for flag, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
-            if node.get(flag) is True and bound in kept:
+            if _unquoted(node.get(flag)) is True and bound in kept:
                 kept[flag] = kept.pop(bound)
         if "pattern" in kept and not self._compiles(kept["pattern"]):
             del kept["pattern"]
@@ -126,8 +137,9 @@ class _Rewriter:
                 self._spend(sum(len(name) + 4 for name in children))
                 kept[keyword] = {name: inner(child) for name, child in children.items()}
         for keyword in ("items", "additionalProperties", "propertyNames"):
-            if isinstance(node.get(keyword), dict) or node.get(keyword) is False:
-                kept[keyword] = inner(node[keyword])
+            child = _unquoted(node.get(keyword))
+            if isinstance(child, dict) or child is False:
+                kept[keyword] = inner(child)
         if not all(map(self._compiles, kept.get("patternProperties", ()))):
             del kept["patternProperties"]
             kept.pop("additionalProperties", None)
@@ -157,6 +169,19 @@ class _Rewriter:
         self._bytes_left -= size
         if self._bytes_left < 0:
             raise _TooLarge
+
+
+def _unquoted(value: Any) -> Any:
+    """People write `maximum: "10"`, and mean the number."""
+    is_quoted = isinstance(value, str) and _NUMBER_OR_FLAG.fullmatch(value)
+    return msgspec.json.decode(value) if is_quoted else value
+
+
+def _as_type(type: object, value: Any) -> Any:
+    """With quotes too many or too few, an `enum` beside a `type` would let nothing through."""
+    if type == "string" and isinstance(value, int | float):
+        return to_json(value)
+    return _unquoted(value) if type in ("integer", "number", "boolean") else value
 
 
 def _or_null(schema: Schema) -> Schema:

@@ -47,7 +47,7 @@ DEFINITIONS = {
             1,
         ),
         ({"items": [TEXT, NUMBER], "$schema": "https://a.test/dialect"}, ["a", 1, None], [1]),
-        ({"type": "file", "required": True, "minimum": "1", "$id": "a", "maxLength": 1}, 0, "ab"),
+        ({"type": "file", "required": True, "minimum": "one", "$id": "a", "maxLength": 1}, 0, "ab"),
         (TEXT | {"format": "email", "example": {"$ref": "other.json"}}, "me", 1),
     ],
 )
@@ -55,6 +55,25 @@ def test_it_takes_what_was_valid_and_still_judges(schema, valid, invalid):
     result = standalone(schema, {"$defs": DEFINITIONS})
     assert fault_in(valid, result) is None
     assert fault_in(invalid, result)
+
+
+@pytest.mark.parametrize(
+    ("typed", "clean"),
+    [
+        ({"maximum": "10", "minimum": "-0.5"}, {"maximum": 10, "minimum": -0.5}),
+        ({"minimum": "1", "exclusiveMinimum": "true"}, {"exclusiveMinimum": 1}),
+        (
+            TEXT | {"maxLength": "3", "nullable": "true"},
+            {"type": ["string", "null"], "maxLength": 3},
+        ),
+        ({"additionalProperties": "false"}, {"additionalProperties": False}),
+        (NUMBER | {"enum": ["1", 2], "default": "1"}, NUMBER | {"enum": [1, 2], "default": 1}),
+        (TEXT | {"enum": [1, True, "2"]}, TEXT | {"enum": ["1", "true", "2"]}),
+        ({"enum": ["1", 1], "pattern": "10"}, {"enum": ["1", 1], "pattern": "10"}),
+    ],
+)
+def test_quotes_too_many_or_too_few_change_nothing(typed, clean):
+    assert standalone(typed, typed) == clean
 
 
 @pytest.mark.parametrize(

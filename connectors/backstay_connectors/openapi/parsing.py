@@ -45,7 +45,9 @@ def _from_yaml(text: str) -> Any:
         return _build(yaml.parse(text, yaml.CSafeLoader))
     except yaml.MarkedYAMLError as error:
         place = f" on line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InvalidRequest(f"{error.problem}{place}. Correct it there.") from None
+        is_stray = "cannot start any token" in str(error.problem)
+        remedy = "Use no tabs to indent, and no code fence." if is_stray else "Correct it there."
+        raise InvalidRequest(f"{error.problem}{place}. {remedy}") from None
     except yaml.YAMLError:
         raise InvalidRequest("it holds a control character. Save it as plain UTF-8.") from None
 
