@@ -2665,7 +2665,8 @@ paths:
       tags:
       - connectors
       summary: Delete a connector and its connections
-      description: Sessions stop offering its tools.
+      description: Sessions stop offering its tools. Users' tokens are forgotten.
+        To have the provider revoke them, delete the connections first.
       security:
       - secretKey: []
       parameters:
@@ -3144,10 +3145,10 @@ paths:
         content:
           application/json:
             schema:
-              $ref: '#/components/schemas/SignIn'
+              $ref: '#/components/schemas/ConnectOptions'
             examples:
               typical:
-                $ref: '#/components/examples/SignIn'
+                $ref: '#/components/examples/ConnectOptions'
       responses:
         '200':
           description: OK
@@ -3527,8 +3528,8 @@ paths:
       - users
       summary: Erase a user
       description: Their work is cancelled and settled, and their content and tokens
-        go. Their ledger, credit and plan stay. A 409 means that the erasure is still
-        under way.
+        go. Their ledger, credit and plan stay, but a Stripe subscription ends with
+        its period. A 409 means that the erasure is still under way.
       security:
       - secretKey: []
       parameters:
@@ -6525,6 +6526,24 @@ components:
       required:
       - code
       additionalProperties: false
+    ConnectOptions:
+      description: With the user's `api_key`, the connection is active at once. Otherwise
+        there is a link.
+      type: object
+      properties:
+        return_url:
+          anyOf:
+          - type: string
+            pattern: ^[!-~]+$
+            maxLength: 2048
+          - type: 'null'
+        api_key:
+          anyOf:
+          - type: string
+            pattern: ^[ -~]+$
+            maxLength: 8192
+          - type: 'null'
+      additionalProperties: false
     Connection:
       type: object
       properties:
@@ -6657,7 +6676,7 @@ components:
         skipped:
           type: array
           items:
-            $ref: '#/components/schemas/Skipped'
+            $ref: '#/components/schemas/SkippedTool'
         created_at:
           type: string
           format: date-time
@@ -6718,7 +6737,7 @@ components:
         skipped:
           type: array
           items:
-            $ref: '#/components/schemas/Skipped'
+            $ref: '#/components/schemas/SkippedTool'
       required:
       - tools
       - skipped
@@ -7843,7 +7862,7 @@ components:
           anyOf:
           - $ref: '#/components/schemas/NoAuthInput'
           - $ref: '#/components/schemas/ApiKeyAuthInput'
-          - $ref: '#/components/schemas/OAuthInput'
+          - $ref: '#/components/schemas/NewOAuth'
           - type: 'null'
       additionalProperties: false
     NewFile:
@@ -7925,6 +7944,88 @@ components:
           - type: 'null'
       required:
       - content
+      additionalProperties: false
+    NewOAuth:
+      description: 'An `mcp` connector may leave out the URLs, and the client, for
+        discovery to find.
+
+
+        A `client_secret` that is left out is kept, unless the URL that it is sent
+        to changes.
+
+        Without a preset, scopes are asked for as `scope`, with spaces between them.'
+      type: object
+      properties:
+        type:
+          type: string
+          const: oauth
+        client_id:
+          anyOf:
+          - type: string
+            pattern: ^[ -~]+$
+            maxLength: 8192
+          - type: 'null'
+        client_auth:
+          anyOf:
+          - type: string
+            enum:
+            - client_secret_basic
+            - client_secret_post
+            - none
+          - type: 'null'
+        authorization_url:
+          anyOf:
+          - type: string
+            pattern: ^[!-~]+$
+            maxLength: 2048
+          - type: 'null'
+        token_url:
+          anyOf:
+          - type: string
+            pattern: ^[!-~]+$
+            maxLength: 2048
+          - type: 'null'
+        revocation_url:
+          anyOf:
+          - type: string
+            pattern: ^[!-~]+$
+            maxLength: 2048
+          - type: 'null'
+        client_secret:
+          anyOf:
+          - type: string
+            pattern: ^[ -~]+$
+            maxLength: 8192
+          - type: 'null'
+        scopes:
+          type: array
+          items:
+            type: string
+            pattern: ^[!-~]+$
+            maxLength: 255
+          maxItems: 100
+        parameters:
+          type: object
+          additionalProperties:
+            type: string
+            minLength: 1
+            maxLength: 255
+          maxProperties: 20
+          propertyNames:
+            pattern: ^[A-Za-z0-9_-]+$
+            maxLength: 128
+          description: More for the authorization request.
+        scope_parameter:
+          type: string
+          pattern: ^[A-Za-z0-9_-]+$
+          maxLength: 128
+        scope_separator:
+          type: string
+          enum:
+          - ' '
+          - ','
+      required:
+      - type
       additionalProperties: false
     NewPortalVisit:
       type: object
@@ -8192,22 +8293,12 @@ components:
       - type
       additionalProperties: false
     OAuth:
-      description: 'An `mcp` connector may leave out the URLs, and the client, for
-        discovery to find.
-
-
-        A `client_secret` that is left out is kept, unless the URL that it is sent
-        to changes.'
       type: object
       properties:
         type:
           type: string
           const: oauth
         client_id:
-          anyOf:
-          - type: string
-          - type: 'null'
-        client_secret:
           anyOf:
           - type: string
           - type: 'null'
@@ -8219,10 +8310,6 @@ components:
             - client_secret_post
             - none
           - type: 'null'
-        scopes:
-          type: array
-          items:
-            type: string
         authorization_url:
           anyOf:
           - type: string
@@ -8235,6 +8322,10 @@ components:
           anyOf:
           - type: string
           - type: 'null'
+        scopes:
+          type: array
+          items:
+            type: string
         parameters:
           type: object
           additionalProperties:
@@ -8251,95 +8342,13 @@ components:
       - type
       - client_id
       - client_auth
-      - scopes
       - authorization_url
       - token_url
       - revocation_url
+      - scopes
       - parameters
       - scope_parameter
       - scope_separator
-    OAuthInput:
-      description: 'An `mcp` connector may leave out the URLs, and the client, for
-        discovery to find.
-
-
-        A `client_secret` that is left out is kept, unless the URL that it is sent
-        to changes.'
-      type: object
-      properties:
-        type:
-          type: string
-          const: oauth
-        client_id:
-          anyOf:
-          - type: string
-            pattern: ^[ -~]+$
-            maxLength: 8192
-          - type: 'null'
-        client_secret:
-          anyOf:
-          - type: string
-            pattern: ^[ -~]+$
-            maxLength: 8192
-          - type: 'null'
-        client_auth:
-          anyOf:
-          - type: string
-            enum:
-            - client_secret_basic
-            - client_secret_post
-            - none
-          - type: 'null'
-        scopes:
-          type: array
-          items:
-            type: string
-            pattern: ^[!-~]+$
-            maxLength: 255
-          maxItems: 100
-        authorization_url:
-          anyOf:
-          - type: string
-            pattern: ^[!-~]+$
-            maxLength: 2048
-          - type: 'null'
-        token_url:
-          anyOf:
-          - type: string
-            pattern: ^[!-~]+$
-            maxLength: 2048
-          - type: 'null'
-        revocation_url:
-          anyOf:
-          - type: string
-            pattern: ^[!-~]+$
-            maxLength: 2048
-          - type: 'null'
-        parameters:
-          type: object
-          additionalProperties:
-            type: string
-            minLength: 1
-            maxLength: 255
-          maxProperties: 20
-          propertyNames:
-            pattern: ^[A-Za-z0-9_-]+$
-            maxLength: 128
-          description: More for the authorization request.
-        scope_parameter:
-          type: string
-          pattern: ^[A-Za-z0-9_-]+$
-          maxLength: 128
-          default: scope
-        scope_separator:
-          type: string
-          enum:
-          - ' '
-          - ','
-          default: ' '
-      required:
-      - type
-      additionalProperties: false
     PaymentLink:
       type: object
       properties:
@@ -8917,25 +8926,7 @@ components:
       required:
       - data
       - next_cursor
-    SignIn:
-      description: With the user's `api_key`, the connection is active at once. Otherwise
-        there is a link.
-      type: object
-      properties:
-        return_url:
-          anyOf:
-          - type: string
-            pattern: ^[!-~]+$
-            maxLength: 2048
-          - type: 'null'
-        api_key:
-          anyOf:
-          - type: string
-            pattern: ^[ -~]+$
-            maxLength: 8192
-          - type: 'null'
-      additionalProperties: false
-    Skipped:
+    SkippedTool:
       description: A tool that the server or its document has, but that cannot be
         offered.
       type: object
@@ -9960,6 +9951,9 @@ components:
       value:
         user: user-42
         code: the-code-in-the-return-url
+    ConnectOptions:
+      value:
+        return_url: https://app.example.com/settings
     Connection:
       value:
         id: con_0657a1c2e4b8f03d91c7a5e20b64f8
@@ -10561,9 +10555,6 @@ components:
           active_turn_id: null
           created_at: '2027-01-15T09:30:00Z'
         next_cursor: null
-    SignIn:
-      value:
-        return_url: https://app.example.com/settings
     StripeSettings:
       value:
         webhook_url: https://api.example.com/stripe-events

@@ -31,14 +31,14 @@ _SELECT = f"""
 _IF_FIRST_TRY_FAILS = timedelta(minutes=1)
 
 
-class SignIn(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class ConnectOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """With the user's `api_key`, the connection is active at once. Otherwise there is a link."""
 
     return_url: Url | None = None
     api_key: Secret | None = None
 
 
-class NewConnection(SignIn, frozen=True, kw_only=True):
+class NewConnection(ConnectOptions, frozen=True, kw_only=True):
     connector: Name
 
 
@@ -72,22 +72,22 @@ async def add_pending(tx: Tx, id: str, user: str, connector: str) -> None:
     )  # fmt: skip
 
 
-async def reconnect(tx: Tx, services: Services, id: str, sign_in: SignIn) -> Connection:
+async def reconnect(tx: Tx, services: Services, id: str, options: ConnectOptions) -> Connection:
     """An active connection keeps working until the new sign-in is confirmed."""
     connection = await get_connection(tx, services, id)
     connector = await require_connector(tx, connection.connector)
     auth = connector.settings.auth
-    if sign_in.api_key is not None and not isinstance(auth, ApiKeyAuth):
+    if options.api_key is not None and not isinstance(auth, ApiKeyAuth):
         raise InvalidRequest(f"The connector {connector.name!r} takes no `api_key`. Leave it out.")
-    if sign_in.api_key and sign_in.api_key.isspace():
+    if options.api_key and options.api_key.isspace():
         raise InvalidRequest("`api_key` is blank. Give the key, or leave it out for a link.")
     await wake_waiters(tx, connection.user)
     if isinstance(auth, NoAuth):
         await activate(tx, services, connector, id, None)
-    elif sign_in.api_key is not None:
-        await activate(tx, services, connector, id, Credential(sign_in.api_key.strip()))
+    elif options.api_key is not None:
+        await activate(tx, services, connector, id, Credential(options.api_key.strip()))
     else:
-        await offer_link(tx, connector, connection.user, id, sign_in.return_url)
+        await offer_link(tx, connector, connection.user, id, options.return_url)
     return await get_connection(tx, services, id)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import UNSET, Struct, UnsetType, structs
 
 from backstay_connectors.news import ConnectionChanged, lose_connections
-from backstay_connectors.remote import Listing, Skipped
+from backstay_connectors.remote import Listing, SkippedTool
 from backstay_connectors.settings import NewConnector, NoAuth, OAuth, Settings, complete
 from backstay_connectors.tool_names import full_name, nameable
 from backstay_tenancy import outbox
@@ -62,7 +62,7 @@ class ConnectorTool(Struct, frozen=True):
 
 class ConnectorTools(Struct, frozen=True):
     tools: list[ConnectorTool]
-    skipped: list[Skipped]
+    skipped: list[SkippedTool]
 
     @classmethod
     def of(cls, connector: str, listing: Listing) -> "ConnectorTools":
@@ -80,7 +80,7 @@ class Connector(Settings, frozen=True, kw_only=True):
     redirect_uri: str | UnsetType = UNSET  # to register with the provider
     has_client_secret: bool
     tools: list[ConnectorTool]
-    skipped: list[Skipped]
+    skipped: list[SkippedTool]
     created_at: datetime
 
 
@@ -109,11 +109,8 @@ async def prepare_connector(services: Services, name: str, new: NewConnector) ->
     settings, spec = complete(new)
     auth, listing = settings.auth, None
     urls: list[str | None] = [settings.url]
-    secret: str | UnsetType | None = None
     if isinstance(auth, OAuth):
         urls += [auth.authorization_url, auth.token_url, auth.revocation_url]
-        secret = auth.client_secret
-        settings = structs.replace(settings, auth=structs.replace(auth, client_secret=UNSET))
     for url in filter(None, urls):
         services.egress.check_url(url)
     if not isinstance(auth, NoAuth):
@@ -122,7 +119,7 @@ async def prepare_connector(services: Services, name: str, new: NewConnector) ->
         from backstay_connectors.openapi.documents import read_spec
 
         listing = nameable(name, await read_spec(services.egress, spec, settings.operations))
-    return Prepared(settings, secret, listing)
+    return Prepared(settings, new.client_secret, listing)
 
 
 async def save_connector(tx: Tx, services: Services, name: str, prepared: Prepared) -> None:

@@ -16,7 +16,7 @@ class RemoteTool(Struct, frozen=True):
     operation: Any = None  # how input becomes a request: plain JSON, in its kind's own form
 
 
-class Skipped(Struct, frozen=True):
+class SkippedTool(Struct, frozen=True):
     """A tool that the server or its document has, but that cannot be offered."""
 
     name: str
@@ -25,7 +25,7 @@ class Skipped(Struct, frozen=True):
 
 class Listing(Struct, frozen=True):
     tools: list[RemoteTool]
-    skipped: list[Skipped] = []
+    skipped: list[SkippedTool] = []
 
 
 class Answer(Struct, frozen=True):

@@ -15,6 +15,10 @@ from backstay_tenancy.policies import Patterns, Policies
 
 Url = Annotated[str, Meta(pattern=r"^[!-~]+$(?!\n)", max_length=2048)]
 _Scope = Annotated[str, Meta(pattern=r"^[!-~]+$(?!\n)", max_length=255)]
+_Scopes = Annotated[list[_Scope], Meta(max_length=100)]
+_Parameters = Annotated[
+    dict[Word, Label], Meta(description="More for the authorization request.", max_length=20)
+]
 
 # A mobile app has a scheme of its own. Those that a browser would run or read are refused.
 _RETURN_URL = re.compile(r"(?!javascript:|data:|vbscript:|file:|blob:)[a-z][a-z0-9+.-]*:/.+")
@@ -31,27 +35,33 @@ class ApiKeyAuth(Struct, frozen=True, tag="api_key", forbid_unknown_fields=True)
     prefix: Annotated[str, Meta(pattern=r"^[ -~]*$(?!\n)", max_length=64)] = ""
 
 
-class OAuth(Struct, frozen=True, tag="oauth", forbid_unknown_fields=True):
-    """An `mcp` connector may leave out the URLs, and the client, for discovery to find.
-
-    A `client_secret` that is left out is kept, unless the URL that it is sent to changes.
-    """
-
+class _OAuthParties(Struct, frozen=True, forbid_unknown_fields=True):
     client_id: Secret | None = None
-    client_secret: Secret | UnsetType | None = UNSET
     client_auth: ClientAuth | None = None
-    scopes: Annotated[list[_Scope], Meta(max_length=100)] = []
     authorization_url: Url | None = None
     token_url: Url | None = None
     revocation_url: Url | None = None
-    parameters: Annotated[
-        dict[Word, Label], Meta(description="More for the authorization request.", max_length=20)
-    ] = {}
+
+
+class NewOAuth(_OAuthParties, frozen=True, tag="oauth"):
+    """An `mcp` connector may leave out the URLs, and the client, for discovery to find.
+
+    A `client_secret` that is left out is kept, unless the URL that it is sent to changes.
+    Without a preset, scopes are asked for as `scope`, with spaces between them.
+    """
+
+    client_secret: Secret | UnsetType | None = UNSET
+    scopes: _Scopes | UnsetType = UNSET
+    parameters: _Parameters | UnsetType = UNSET
+    scope_parameter: Word | UnsetType = UNSET
+    scope_separator: Literal[" ", ","] | UnsetType = UNSET
+
+
+class OAuth(_OAuthParties, frozen=True, tag="oauth"):
+    scopes: _Scopes = []
+    parameters: _Parameters = {}
     scope_parameter: Word = "scope"
     scope_separator: Literal[" ", ","] = " "
-
-
-Auth = NoAuth | ApiKeyAuth | OAuth
 
 
 class Options(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -83,13 +93,17 @@ class NewConnector(Options, frozen=True, kw_only=True):
         str | dict[str, Any] | None,
         Meta(description="For `openapi`: the document, as an object or as text, or its URL."),
     ] = None
-    auth: Auth | None = None
+    auth: NoAuth | ApiKeyAuth | NewOAuth | None = None
+
+    @property
+    def client_secret(self) -> str | UnsetType | None:
+        return self.auth.client_secret if isinstance(self.auth, NewOAuth) else None
 
 
 class Settings(Options, frozen=True, kw_only=True):
     kind: Literal["mcp", "openapi"]
     url: Url
-    auth: Auth
+    auth: NoAuth | ApiKeyAuth | OAuth
 
     @property
     def lists_by_user(self) -> bool:
@@ -115,6 +129,7 @@ def complete(new: NewConnector) -> tuple[Settings, str | dict[str, Any] | None]:
     given = _given(new)
     if new.auth:
         given["auth"] = {"type": new.auth.__struct_config__.tag, **_given(new.auth)}
+        given["auth"].pop("client_secret", None)  # which is sealed, apart from the settings
     if new.preset:
         from backstay_connectors.presets import preset
 
@@ -128,7 +143,7 @@ def complete(new: NewConnector) -> tuple[Settings, str | dict[str, Any] | None]:
         settings = msgspec.convert(given, Settings)
     except msgspec.ValidationError as error:
         raise InvalidRequest(f"{error}. Give it, or name a `preset`.") from None
-    _check(settings, spec)
+    _check(settings, spec, new.client_secret)
     return settings, spec
 
 
@@ -138,7 +153,7 @@ def _given(struct: Struct) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value != getattr(blank, name)}
 
 
-def _check(settings: Settings, spec: object) -> None:
+def _check(settings: Settings, spec: object, client_secret: object) -> None:
     if settings.kind == "openapi" and spec is None:
         raise InvalidRequest("An `openapi` connector needs a `spec`: the document, or its URL.")
     if settings.kind == "mcp" and (spec is not None or settings.operations):
@@ -155,7 +170,7 @@ def _check(settings: Settings, spec: object) -> None:
                 "`auth` needs `client_id`, `authorization_url` and `token_url`. "
                 "Only an `mcp` connector with none of the URLs finds them by discovery."
             )
-    elif auth.client_secret and not auth.client_id:
+    elif client_secret and not auth.client_id:
         raise InvalidRequest("`client_secret` needs its `client_id`.")
 
 

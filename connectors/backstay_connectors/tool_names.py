@@ -1,6 +1,6 @@
 """A connector's tools are named `{connector}__{tool}`."""
 
-from backstay_connectors.remote import Listing, RemoteTool, Skipped
+from backstay_connectors.remote import Listing, RemoteTool, SkippedTool
 
 _SEPARATOR = "__"  # which no connector's name holds
 _LONGEST = 128
@@ -24,5 +24,5 @@ def nameable(connector: str, listing: Listing) -> Listing:
         return name.isprintable() and len(name) <= _LONGEST
 
     reason = f"Its name is not printable, or is over {_LONGEST} characters when prefixed."
-    unfit = [Skipped(tool.name, reason) for tool in listing.tools if not fits(tool)]
+    unfit = [SkippedTool(tool.name, reason) for tool in listing.tools if not fits(tool)]
     return Listing(list(filter(fits, listing.tools)), listing.skipped + unfit)

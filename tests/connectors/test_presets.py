@@ -32,6 +32,14 @@ async def test_every_preset_makes_a_connector_under_what_the_tenant_gives(app):
             assert connector["auth"].items() >= (preset(name, kind)["auth"] | auth).items()
 
 
+async def test_a_value_overrides_a_preset_even_if_it_is_the_usual_default(app):
+    plain = {"scopes": [], "scope_parameter": "scope", "scope_separator": " ", "parameters": {}}
+    body = {"spec": spec_of({}), "auth": {"type": "oauth", "client_id": "ours", **plain}}
+    for name in ("slack", "google"):
+        connector = await app.put(f"/v1/connectors/{name}", body | {"preset": name})
+        assert connector["auth"].items() >= plain.items()
+
+
 def test_a_preset_has_a_default_kind_and_is_never_shared():
     preset("slack", None)["auth"]["scopes"].append("admin")
     assert preset("slack", None) == preset("slack", "mcp")

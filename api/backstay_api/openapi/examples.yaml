@@ -101,7 +101,7 @@ schemas:
   Connector: {<<: *connector_settings, name: *connector}
   ConnectorTools:
     tools: [{name: github__list_issues, description: List issues., input_schema: {type: object}}]
-  SignIn: {return_url: *return_url}
+  ConnectOptions: {return_url: *return_url}
   Confirmation: {user: *user, code: the-code-in-the-return-url}
   Connection: {id: *connection, status: pending, connect_url: "https://api.example.com/connect/link"}
   BindingSettings: &binding {connection: *connection, approvals: {"*": ask_user}}

@@ -8,13 +8,18 @@ from litestar.params import FromPath, FromQuery, JSONBody
 from backstay_api.calls import USERS_TOO, Call
 from backstay_api.parameters import PAGE_SIZE, Cursor, Limit
 from backstay_connectors import connections, consents
-from backstay_connectors.connections import Connection, ConnectionStatus, NewConnection, SignIn
+from backstay_connectors.connections import (
+    Connection,
+    ConnectionStatus,
+    ConnectOptions,
+    NewConnection,
+)
 from backstay_connectors.consents import Confirmation
 from backstay_tenancy.database import Tx
 from backstay_tenancy.ids import new_id
 from backstay_tenancy.pages import Page, Paging
 
-_BY_LINK = SignIn()
+_BY_LINK = ConnectOptions()
 
 
 @post("/v1/users/{user:str}/connections", opt=USERS_TOO)
@@ -77,7 +82,7 @@ async def confirm_connection(
 
 @post("/v1/connections/{id:str}/reconnect", status_code=200, opt=USERS_TOO)
 async def reconnect_connection(
-    request: Call, id: FromPath[str], data: JSONBody[SignIn] = _BY_LINK
+    request: Call, id: FromPath[str], data: JSONBody[ConnectOptions] = _BY_LINK
 ) -> Response[Connection]:
     """Get a new `connect_url`. An active connection keeps working meanwhile."""
     return await _once(

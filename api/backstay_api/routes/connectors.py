@@ -49,7 +49,10 @@ async def list_connector_tools(
 
 @delete("/v1/connectors/{name:str}")
 async def delete_connector(request: Call, name: FromPath[str]) -> None:
-    """Delete a connector and its connections. Sessions stop offering its tools."""
+    """Delete a connector and its connections. Sessions stop offering its tools.
+
+    Users' tokens are forgotten. To have the provider revoke them, delete the connections first.
+    """
     await request.within(connectors.delete_connector, name)
 
 

@@ -18,7 +18,13 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from backstay_connectors.mcp.results import failed, to_answer
 from backstay_connectors.mcp.wire import NOT_MCP, Wire
-from backstay_connectors.remote import Answer, ConnectorUnavailable, Listing, RemoteTool, Skipped
+from backstay_connectors.remote import (
+    Answer,
+    ConnectorUnavailable,
+    Listing,
+    RemoteTool,
+    SkippedTool,
+)
 from backstay_connectors.schemas import standalone
 
 MAX_PAGES = 100
@@ -134,7 +140,7 @@ def _listing(entries: list[Any], is_stateless: bool) -> Listing:
             tool = _to_tool(msgspec.convert(entry, _Described), is_stateless)
         except (ValueError, msgspec.ValidationError) as error:
             name = entry.get("name") if isinstance(entry, dict) else None
-            skipped.append(Skipped(name if isinstance(name, str) else "", str(error)))
+            skipped.append(SkippedTool(name if isinstance(name, str) else "", str(error)))
         else:
             tools.setdefault(tool.name, tool)
     return Listing(list(tools.values()), skipped)

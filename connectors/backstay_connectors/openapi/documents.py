@@ -12,7 +12,7 @@ from msgspec import Struct, structs
 
 from backstay_connectors.openapi.operations import as_tool
 from backstay_connectors.references import followed
-from backstay_connectors.remote import Listing, Skipped
+from backstay_connectors.remote import Listing, SkippedTool
 from backstay_tenancy.egress.guard import Egress, ResponseTooLarge, Unreachable
 from backstay_tenancy.errors import InvalidRequest
 
@@ -79,7 +79,7 @@ def _listing(content: str | bytes | dict[str, Any], operations: list[str] | None
 
     document = content if isinstance(content, dict) else parse_spec(content)
     _check_version(document)
-    unreadable: list[Skipped] = []
+    unreadable: list[SkippedTool] = []
     entries = _chosen(_distinct(list(_entries(document, unreadable))), operations)
     listing = Listing([], unreadable[:MAX_TOOLS] if operations is None else [])
     deadline = time.thread_time() + CONVERT_SECONDS
@@ -89,7 +89,7 @@ def _listing(content: str | bytes | dict[str, Any], operations: list[str] | None
         try:
             tool = as_tool(entry.name, entry.method, entry.path, entry.path_item, document)
         except ValueError as error:
-            listing.skipped.append(Skipped(entry.operation_id or entry.route, str(error)[:500]))
+            listing.skipped.append(SkippedTool(entry.operation_id or entry.route, str(error)[:500]))
         else:
             listing.tools.append(tool)
     return listing
@@ -112,7 +112,7 @@ def _check_version(document: Any) -> None:
         raise InvalidRequest(f"The spec has over {_MAX_PATHS:,} paths. Leave some out.")
 
 
-def _entries(document: dict[str, Any], unreadable: list[Skipped]) -> Iterator[_Entry]:
+def _entries(document: dict[str, Any], unreadable: list[SkippedTool]) -> Iterator[_Entry]:
     for path, item in document["paths"].items():
         if path.startswith("x-"):
             continue
@@ -121,7 +121,7 @@ def _entries(document: dict[str, Any], unreadable: list[Skipped]) -> Iterator[_E
             if not isinstance(item, dict):
                 raise ValueError("its path item is not an object")
         except ValueError as error:
-            unreadable.append(Skipped(path, str(error)))
+            unreadable.append(SkippedTool(path, str(error)))
             continue
         for method in filter(item.__contains__, _METHODS):
             given = item[method].get("operationId") if isinstance(item[method], dict) else None

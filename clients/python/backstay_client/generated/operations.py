@@ -194,7 +194,7 @@ class Operations:
         return self._transport.call(Call.to('GET', '/v1/connectors/{name}', [name]))
 
     def delete_connector(self, name: str, /) -> None:
-        """Delete a connector and its connections. Sessions stop offering its tools."""
+        """Delete a connector and its connections. Sessions stop offering its tools. Users' tokens are forgotten. To have the provider revoke them, delete the connections first."""
         return self._transport.call(Call.to('DELETE', '/v1/connectors/{name}', [name]))
 
     def list_connectors(self, /, *, limit: int | None = None, cursor: str | None = None) -> types.ConnectorPage:
@@ -229,7 +229,7 @@ class Operations:
         """Confirm a connection. Give the `code` that came to `return_url`. Work that waited goes on."""
         return self._transport.call(Call.to('POST', '/v1/connections/{id}/confirm', [id], key=idempotency_key, body=body))
 
-    def reconnect_connection(self, id: str, /, *, idempotency_key: str | None = None, **body: Unpack[types.SignIn]) -> types.Connection:
+    def reconnect_connection(self, id: str, /, *, idempotency_key: str | None = None, **body: Unpack[types.ConnectOptions]) -> types.Connection:
         """Get a new connect_url. An active connection keeps working meanwhile."""
         return self._transport.call(Call.to('POST', '/v1/connections/{id}/reconnect', [id], key=idempotency_key, body=body))
 
@@ -262,7 +262,7 @@ class Operations:
         return self._transport.call(Call.to('PATCH', '/v1/users/{user}', [user], body=body))
 
     def erase_user(self, user: str, /) -> None:
-        """Erase a user. Their work is cancelled and settled, and their content and tokens go. Their ledger, credit and plan stay. A 409 means that the erasure is still under way."""
+        """Erase a user. Their work is cancelled and settled, and their content and tokens go. Their ledger, credit and plan stay, but a Stripe subscription ends with its period. A 409 means that the erasure is still under way."""
         return self._transport.call(Call.to('DELETE', '/v1/users/{user}', [user]))
 
     def create_token(self, user: str, /, *, idempotency_key: str | None = None, **body: Unpack[types.NewToken]) -> types.Token:
@@ -641,7 +641,7 @@ class AsyncOperations:
         return await self._transport.call(Call.to('GET', '/v1/connectors/{name}', [name]))
 
     async def delete_connector(self, name: str, /) -> None:
-        """Delete a connector and its connections. Sessions stop offering its tools."""
+        """Delete a connector and its connections. Sessions stop offering its tools. Users' tokens are forgotten. To have the provider revoke them, delete the connections first."""
         return await self._transport.call(Call.to('DELETE', '/v1/connectors/{name}', [name]))
 
     async def list_connectors(self, /, *, limit: int | None = None, cursor: str | None = None) -> types.ConnectorPage:
@@ -676,7 +676,7 @@ class AsyncOperations:
         """Confirm a connection. Give the `code` that came to `return_url`. Work that waited goes on."""
         return await self._transport.call(Call.to('POST', '/v1/connections/{id}/confirm', [id], key=idempotency_key, body=body))
 
-    async def reconnect_connection(self, id: str, /, *, idempotency_key: str | None = None, **body: Unpack[types.SignIn]) -> types.Connection:
+    async def reconnect_connection(self, id: str, /, *, idempotency_key: str | None = None, **body: Unpack[types.ConnectOptions]) -> types.Connection:
         """Get a new connect_url. An active connection keeps working meanwhile."""
         return await self._transport.call(Call.to('POST', '/v1/connections/{id}/reconnect', [id], key=idempotency_key, body=body))
 
@@ -709,7 +709,7 @@ class AsyncOperations:
         return await self._transport.call(Call.to('PATCH', '/v1/users/{user}', [user], body=body))
 
     async def erase_user(self, user: str, /) -> None:
-        """Erase a user. Their work is cancelled and settled, and their content and tokens go. Their ledger, credit and plan stay. A 409 means that the erasure is still under way."""
+        """Erase a user. Their work is cancelled and settled, and their content and tokens go. Their ledger, credit and plan stay, but a Stripe subscription ends with its period. A 409 means that the erasure is still under way."""
         return await self._transport.call(Call.to('DELETE', '/v1/users/{user}', [user]))
 
     async def create_token(self, user: str, /, *, idempotency_key: str | None = None, **body: Unpack[types.NewToken]) -> types.Token:

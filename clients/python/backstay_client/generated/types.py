@@ -140,6 +140,11 @@ class Confirmation(TypedDict):
     user: NotRequired[str]
     code: str
 
+class ConnectOptions(TypedDict):
+    """With the user's `api_key`, the connection is active at once. Otherwise there is a link."""
+    return_url: NotRequired[str | None]
+    api_key: NotRequired[str | None]
+
 class Connection(TypedDict):
     id: str
     user: str
@@ -173,7 +178,7 @@ class Connector(TypedDict):
     redirect_uri: NotRequired[str]
     has_client_secret: bool
     tools: list[ConnectorTool]
-    skipped: list[Skipped]
+    skipped: list[SkippedTool]
     created_at: str
 
 class ConnectorPage(TypedDict):
@@ -187,7 +192,7 @@ class ConnectorTool(TypedDict):
 
 class ConnectorTools(TypedDict):
     tools: list[ConnectorTool]
-    skipped: list[Skipped]
+    skipped: list[SkippedTool]
 
 class Decision(TypedDict):
     reason: NotRequired[str | None]
@@ -464,7 +469,7 @@ class NewConnector(TypedDict):
     kind: NotRequired[Literal['mcp', 'openapi'] | None]
     url: NotRequired[str | None]
     spec: NotRequired[str | dict[str, Any] | None]
-    auth: NotRequired[NoAuthInput | ApiKeyAuthInput | OAuthInput | None]
+    auth: NotRequired[NoAuthInput | ApiKeyAuthInput | NewOAuth | None]
 
 class NewFile(TypedDict):
     """`size` is in bytes, and at most 25 MiB."""
@@ -486,6 +491,20 @@ class NewMemory(TypedDict):
     """A session's index shows the `description`, or else the start of the `content`."""
     content: str
     description: NotRequired[str | None]
+
+class NewOAuth(TypedDict):
+    """An `mcp` connector may leave out the URLs, and the client, for discovery to find. A `client_secret` that is left out is kept, unless the URL that it is sent to changes. Without a preset, scopes are asked for as `scope`, with spaces between them."""
+    type: Literal['oauth']
+    client_id: NotRequired[str | None]
+    client_auth: NotRequired[Literal['client_secret_basic', 'client_secret_post', 'none'] | None]
+    authorization_url: NotRequired[str | None]
+    token_url: NotRequired[str | None]
+    revocation_url: NotRequired[str | None]
+    client_secret: NotRequired[str | None]
+    scopes: NotRequired[list[str]]
+    parameters: NotRequired[dict[str, str]]
+    scope_parameter: NotRequired[str]
+    scope_separator: NotRequired[Literal[' ', ',']]
 
 class NewPortalVisit(TypedDict):
     return_url: str
@@ -549,32 +568,16 @@ class NoAuthInput(TypedDict):
     type: Literal['none']
 
 class OAuth(TypedDict):
-    """An `mcp` connector may leave out the URLs, and the client, for discovery to find. A `client_secret` that is left out is kept, unless the URL that it is sent to changes."""
     type: Literal['oauth']
     client_id: str | None
-    client_secret: NotRequired[str | None]
     client_auth: Literal['client_secret_basic', 'client_secret_post', 'none'] | str | None
-    scopes: list[str]
     authorization_url: str | None
     token_url: str | None
     revocation_url: str | None
+    scopes: list[str]
     parameters: dict[str, str]
     scope_parameter: str
     scope_separator: Literal[' ', ','] | str
-
-class OAuthInput(TypedDict):
-    """An `mcp` connector may leave out the URLs, and the client, for discovery to find. A `client_secret` that is left out is kept, unless the URL that it is sent to changes."""
-    type: Literal['oauth']
-    client_id: NotRequired[str | None]
-    client_secret: NotRequired[str | None]
-    client_auth: NotRequired[Literal['client_secret_basic', 'client_secret_post', 'none'] | None]
-    scopes: NotRequired[list[str]]
-    authorization_url: NotRequired[str | None]
-    token_url: NotRequired[str | None]
-    revocation_url: NotRequired[str | None]
-    parameters: NotRequired[dict[str, str]]
-    scope_parameter: NotRequired[str]
-    scope_separator: NotRequired[Literal[' ', ',']]
 
 class PaymentLink(TypedDict):
     url: str
@@ -721,12 +724,7 @@ class SessionPage(TypedDict):
     data: list[Session]
     next_cursor: str | None
 
-class SignIn(TypedDict):
-    """With the user's `api_key`, the connection is active at once. Otherwise there is a link."""
-    return_url: NotRequired[str | None]
-    api_key: NotRequired[str | None]
-
-class Skipped(TypedDict):
+class SkippedTool(TypedDict):
     """A tool that the server or its document has, but that cannot be offered."""
     name: str
     reason: str

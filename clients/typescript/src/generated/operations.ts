@@ -237,7 +237,7 @@ export class Operations {
     return this.transport.call(to("GET", "/v1/connectors/{name}", [name], options));
   }
 
-  /** Delete a connector and its connections. Sessions stop offering its tools. */
+  /** Delete a connector and its connections. Sessions stop offering its tools. Users' tokens are forgotten. To have the provider revoke them, delete the connections first. */
   deleteConnector(name: string, options?: Options): Promise<void> {
     return this.transport.call(to("DELETE", "/v1/connectors/{name}", [name], options));
   }
@@ -283,7 +283,7 @@ export class Operations {
   }
 
   /** Get a new connect_url. An active connection keeps working meanwhile. */
-  reconnectConnection(id: string, fields: types.SignIn = {}, options?: Options): Promise<types.Connection> {
+  reconnectConnection(id: string, fields: types.ConnectOptions = {}, options?: Options): Promise<types.Connection> {
     return this.transport.call(to("POST", "/v1/connections/{id}/reconnect", [id], options, fields, []));
   }
 
@@ -322,7 +322,7 @@ export class Operations {
     return this.transport.call(to("PATCH", "/v1/users/{user}", [user], options, fields, []));
   }
 
-  /** Erase a user. Their work is cancelled and settled, and their content and tokens go. Their ledger, credit and plan stay. A 409 means that the erasure is still under way. */
+  /** Erase a user. Their work is cancelled and settled, and their content and tokens go. Their ledger, credit and plan stay, but a Stripe subscription ends with its period. A 409 means that the erasure is still under way. */
   eraseUser(user: string, options?: Options): Promise<void> {
     return this.transport.call(to("DELETE", "/v1/users/{user}", [user], options));
   }

@@ -156,6 +156,12 @@ export interface Confirmation {
   code: string;
 }
 
+/** With the user's `api_key`, the connection is active at once. Otherwise there is a link. */
+export interface ConnectOptions {
+  return_url?: string | null;
+  api_key?: string | null;
+}
+
 export interface Connection {
   id: string;
   user: string;
@@ -191,7 +197,7 @@ export interface Connector {
   redirect_uri?: string;
   has_client_secret: boolean;
   tools: Array<ConnectorTool>;
-  skipped: Array<Skipped>;
+  skipped: Array<SkippedTool>;
   created_at: string;
 }
 
@@ -208,7 +214,7 @@ export interface ConnectorTool {
 
 export interface ConnectorTools {
   tools: Array<ConnectorTool>;
-  skipped: Array<Skipped>;
+  skipped: Array<SkippedTool>;
 }
 
 export interface Decision {
@@ -519,7 +525,7 @@ export interface NewConnector {
   kind?: "mcp" | "openapi" | null;
   url?: string | null;
   spec?: string | Record<string, unknown> | null;
-  auth?: NoAuthInput | ApiKeyAuthInput | OAuthInput | null;
+  auth?: NoAuthInput | ApiKeyAuthInput | NewOAuth | null;
 }
 
 /** `size` is in bytes, and at most 25 MiB. */
@@ -545,6 +551,21 @@ export interface NewKey {
 export interface NewMemory {
   content: string;
   description?: string | null;
+}
+
+/** An `mcp` connector may leave out the URLs, and the client, for discovery to find. A `client_secret` that is left out is kept, unless the URL that it is sent to changes. Without a preset, scopes are asked for as `scope`, with spaces between them. */
+export interface NewOAuth {
+  type: "oauth";
+  client_id?: string | null;
+  client_auth?: "client_secret_basic" | "client_secret_post" | "none" | null;
+  authorization_url?: string | null;
+  token_url?: string | null;
+  revocation_url?: string | null;
+  client_secret?: string | null;
+  scopes?: Array<string>;
+  parameters?: Record<string, string>;
+  scope_parameter?: string;
+  scope_separator?: " " | ",";
 }
 
 export interface NewPortalVisit {
@@ -619,34 +640,17 @@ export interface NoAuthInput {
   type: "none";
 }
 
-/** An `mcp` connector may leave out the URLs, and the client, for discovery to find. A `client_secret` that is left out is kept, unless the URL that it is sent to changes. */
 export interface OAuth {
   type: "oauth";
   client_id: string | null;
-  client_secret?: string | null;
   client_auth: "client_secret_basic" | "client_secret_post" | "none" | (string & {}) | null;
-  scopes: Array<string>;
   authorization_url: string | null;
   token_url: string | null;
   revocation_url: string | null;
+  scopes: Array<string>;
   parameters: Record<string, string>;
   scope_parameter: string;
   scope_separator: " " | "," | (string & {});
-}
-
-/** An `mcp` connector may leave out the URLs, and the client, for discovery to find. A `client_secret` that is left out is kept, unless the URL that it is sent to changes. */
-export interface OAuthInput {
-  type: "oauth";
-  client_id?: string | null;
-  client_secret?: string | null;
-  client_auth?: "client_secret_basic" | "client_secret_post" | "none" | null;
-  scopes?: Array<string>;
-  authorization_url?: string | null;
-  token_url?: string | null;
-  revocation_url?: string | null;
-  parameters?: Record<string, string>;
-  scope_parameter?: string;
-  scope_separator?: " " | ",";
 }
 
 export interface PaymentLink {
@@ -815,14 +819,8 @@ export interface SessionPage {
   next_cursor: string | null;
 }
 
-/** With the user's `api_key`, the connection is active at once. Otherwise there is a link. */
-export interface SignIn {
-  return_url?: string | null;
-  api_key?: string | null;
-}
-
 /** A tool that the server or its document has, but that cannot be offered. */
-export interface Skipped {
+export interface SkippedTool {
   name: string;
   reason: string;
 }
