@@ -94,7 +94,8 @@ CREATE INDEX ON sessions (tenant_id, created_at, id);
 CREATE INDEX ON sessions (tenant_id, user_id, created_at, id);
 CREATE INDEX ON sessions (tenant_id, agent, created_at, id) WHERE agent IS NOT NULL;
 CREATE INDEX ON sessions (tenant_id, parent_session_id) WHERE parent_session_id IS NOT NULL;
-CREATE INDEX ON sessions (tenant_id, seen_active_at);
+-- The condition keeps the planner from using it to find a session among all of its tenant's.
+CREATE INDEX ON sessions (tenant_id, seen_active_at) WHERE seen_active_at IS NOT NULL;
 CALL protect('sessions', 'user_id');
 
 CREATE TABLE turns (
