@@ -29,3 +29,11 @@ def timed_out(seconds: float) -> Ending:
 def out_of_memory(memory_bytes: int, traceback: str) -> Ending:
     detail = f"The code needed more than {memory_bytes / 2**20:g} MiB of memory."
     return Ending("memory_limit", detail, traceback)
+
+
+def together(ending: Ending, overflow: Ending) -> Ending:
+    """That files were left out is said even of code that failed for another reason."""
+    if not (ending.failure and overflow.failure):
+        return ending if ending.failure else overflow
+    cause = ending.detail[: DETAIL_LENGTH - len(overflow.detail) - 2].rstrip(".")
+    return ending._replace(detail=f"{cause}. {overflow.detail}")

@@ -147,7 +147,7 @@ async def _execute(worker: AsyncMontySession, code: str, limits: Limits, folder:
         ending = endings.timed_out(limits.seconds)
 
     files, overflow = await asyncio.to_thread(workspace.collect, folder, limits.file_bytes)
-    failure, detail, traceback = ending if ending.failure else overflow
+    failure, detail, traceback = endings.together(ending, overflow)
     output = fit_output(printed.output, traceback, limits.output_bytes)
     return Execution(*output, min(seconds, limits.seconds), failure, detail, files)
 

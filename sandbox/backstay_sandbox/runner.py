@@ -101,7 +101,7 @@ def run(request: Request, folder: Path) -> Result:
 
     ending = stopped or _explain(guest.returncode, pipes.text("report"), request["memory_bytes"])
     files, overflow = workspace.collect(work, request["file_bytes"])
-    failure, detail, traceback = ending if ending.failure else overflow
+    failure, detail, traceback = endings.together(ending, overflow)
     stdout, stderr, truncated = fit_output(
         [("stdout", pipes.text("stdout")), ("stderr", pipes.text("stderr"))],
         traceback,

@@ -147,3 +147,12 @@ async def test_too_many_outputs_fail_the_run_and_those_that_fit_are_kept(
 
     assert (result.failure, len(result.files)) == ("exception", kept)
     assert cause in result.detail
+
+
+async def test_code_that_fails_is_told_too_that_its_files_were_left_out(run):
+    code = "with open('outputs/a', 'w') as f: f.write('x' * 2**23)\nraise ValueError('e' * 500)"
+
+    result = await run(code)
+
+    assert (result.detail[:15], result.files) == ("ValueError: eee", {})
+    assert result.detail.endswith("4 MiB under outputs/, so files were left out.")
