@@ -119,7 +119,7 @@ async def _post(runtime: Runtime, url: str, secret: str, run: ToolRun) -> Outcom
         error = Failure("tool_error", f"The tool answered with HTTP {response.status}.")
     try:
         output = parse_json(text) if text.strip() else None
-    except InvalidRequest:
-        output = text
-        error = error or Failure("invalid_output", "The tool ran, but its answer is not JSON.")
+    except InvalidRequest as fault:
+        output, detail = text, f"The tool ran, but its answer cannot be read. {fault.detail}"
+        error = error or Failure("invalid_output", detail)
     return Outcome(output, error, uncertain=response.status >= 500)
