@@ -1,24 +1,30 @@
 """Limits, tried at their value, just above it and at 100 times.
 
-A refusal is quick if it comes before much more than the limit has been sent. Delegation's depth,
-a wait's expiry and the sandbox's limits are tried with their own features.
+A refusal is quick if it comes before much more than the limit has been sent. The sandbox's limits
+are in `test_sandbox_limits.py`.
 """
 
 import asyncio
 import json
-from contextlib import asynccontextmanager, suppress
+from contextlib import suppress
+from functools import partial
 
 import aiohttp
-import psutil
 import pytest
 
 from tests.api.test_problems import assert_invalid, nested
-from tests.connectors.api_server import ApiServer, offer, spec_of
+from tests.billing.test_credit import OUTPUT_ONLY
+from tests.connectors.api_server import ApiServer, offer, run, spec_of
+from tests.connectors.mcp_servers import ScriptedServer, described, gives
+from tests.connectors.test_mcp import add_connector, bound_session
+from tests.connectors.test_mcp import run as run_mcp
+from tests.support.caps import MIB, capped
+from tests.support.client import Client, open_http
 from tests.support.files import declare
 from tests.support.provider import Gate, calls, says
+from tests.support.service import WHOAMI
 from tests.support.tool_server import answers, offer_client_tool
 
-MIB = 2**20
 IN_FLIGHT = 32 * MIB  # what the two sockets' buffers may hold
 CONNECTOR = {"kind": "openapi", "url": "http://127.0.0.1:1", "auth": {"type": "none"}}
 MESSAGE = {"id": "m1", "role": "user", "parts": [{"type": "text", "text": "Hi"}]}
@@ -50,7 +56,7 @@ class Padded:
 class Pouring(ApiServer):
     """Answers every request with `body`, without saying how long it is."""
 
-    async def _serve(self, request):
+    async def serve(self, request):
         response = aiohttp.web.StreamResponse(headers={"content-type": "application/json"})
         await response.prepare(request)
         with suppress(ConnectionError):
@@ -72,25 +78,24 @@ async def pour(app, method, url, body, declared):
 
 @pytest.fixture
 def growing_under(shared):
-    server = psutil.Process(shared.servers[0].process.pid)
+    return partial(capped, shared.servers[0])
 
-    @asynccontextmanager
-    async def growing_under(limit):
-        sizes = [server.memory_info().rss]
 
-        async def sample():
-            while True:
-                await asyncio.sleep(0.002)
-                sizes.append(server.memory_info().rss)
+async def test_the_caps_are_real(own):
+    """Reading a spec of 32 MiB takes more than 8 MiB, and more than no time."""
+    server, key = await own.serve(), (await own.new_tenant()).api_key
+    async with Pouring() as api, open_http() as http:
+        app, api.body = Client(http, server.url, key), Padded(spec_of({}), 32 * MIB)
+        await offer(app, api, spec_of({}))
 
-        sampling = asyncio.create_task(sample())
-        try:
-            yield
-        finally:
-            sampling.cancel()
-        assert max(*sizes, server.memory_info().rss) - sizes[0] < limit
+        async def read_spec(**caps):
+            async with capped(server, 8 * MIB, **caps):
+                await offer(app, api, api.url)
 
-    return growing_under
+        with pytest.raises(AssertionError, match="The server grew"):
+            await read_spec()
+        with pytest.raises(TimeoutError):
+            await read_spec(seconds=0)
 
 
 @pytest.mark.parametrize("declared", [True, False], ids=["declared", "chunked"])
@@ -122,11 +127,13 @@ async def test_a_spec_that_is_fetched(app, growing_under):
 
 
 @pytest.mark.parametrize("route", BODIES)
-async def test_nesting(app, route):
-    for depth in (65, 6400):
-        response = await app.request(*route.split(), content=nested(depth))
-
-        assert (response.status_code, "64 deep" in response.text) == (400, True), response.text
+async def test_nesting(app, growing_under, route):
+    """Few routes have a place for 64 levels, but none refuses them for their depth."""
+    for depth in (64, 65, 6400):
+        async with growing_under(16 * MIB):
+            response = await app.request(*route.split(), content=nested(depth))
+        assert ("64 deep" in response.text) == (depth > 64), response.text
+        assert response.status_code == 400 or depth == 64
 
 
 @pytest.mark.parametrize("declared", [True, False], ids=["declared", "chunked"])
@@ -165,16 +172,17 @@ async def test_queued_turns(app, provider, growing_under):
 @pytest.mark.parametrize(
     ("wanted", "reason"), [(25, "stop"), (26, "max_steps"), (2500, "max_steps")]
 )
-async def test_steps(app, provider, tools, wanted, reason):
+async def test_steps(app, provider, tools, growing_under, wanted, reason):
     await tools.offer(app)
     provider.script(*[calls(("file_issue", {"title": "A"}))] * (wanted - 1), says("Done."))
 
-    turn = await app.ask(await app.new_session(tools=["file_issue"]))
+    async with growing_under(64 * MIB):
+        turn = await app.ask(await app.new_session(tools=["file_issue"]))
 
     assert (turn["finish_reason"], len(provider.requests)) == (reason, 25)
 
 
-async def test_tools(app, provider):
+async def test_tools(app, provider, growing_under):
     names = [f"tool_{number}" for number in range(12_800)]
     for name in names[:129]:
         await offer_client_tool(app, name)
@@ -184,7 +192,38 @@ async def test_tools(app, provider):
     assert len(provider.requests[0].body["tools"]) == 128
     for count in (129, 12_800):
         body = {"user": "u1", "model": "small", "tools": names[:count]}
-        assert_invalid(await app.request("POST", "/v1/sessions", body), "128")
+        async with growing_under(16 * MIB):
+            assert_invalid(await app.request("POST", "/v1/sessions", body), "128")
+
+
+@pytest.mark.parametrize("source", ["functions", "openapi", "mcp"])
+async def test_tools_from_elsewhere(app, provider, growing_under, source):
+    async def ask(server, names):
+        if source == "functions":
+            tools = [{"type": "function", "name": name} for name in names]
+            body = {"user": "u1", "model": "small", "input": "Hi", "tools": tools}
+            return (await app.request("POST", "/openai/v1/responses", body)).json()
+        if source == "openapi":
+            paths = {f"/{name}": {"get": {"operationId": name}} for name in names}
+            body = CONNECTOR | {"spec": {"openapi": "3.1.0", "paths": paths}}
+            if (saved := await app.request("PUT", "/v1/connectors/notes", body)).is_error:
+                return saved.json()
+        else:
+            server.on["tools/list"] = gives(tools=list(map(described, names)))
+            await add_connector(app, f"{server.url}?tools={len(names)}")
+        path = f"/v1/sessions/{await bound_session(app)}/turns?wait=25"
+        return (await app.request("POST", path, {"input": "Hi"})).json()
+
+    async with ScriptedServer() as server:
+        await ask(server, [f"tool_{number}" for number in range(128)])
+        for count in (129, 12_800):
+            async with growing_under(96 * MIB):
+                answer = await ask(server, [f"tool_{number}" for number in range(count)])
+            error = answer.get("error", answer)
+            limit = "1000 tools" if source == "mcp" and count > 1000 else "128"  # of a listing
+            assert limit in (error.get("detail") or error["message"]), error
+
+    assert [len(request.body["tools"]) for request in provider.requests] == [128]
 
 
 async def test_a_tools_stored_output(app, tools, growing_under):
@@ -202,9 +241,61 @@ async def test_a_tools_stored_output(app, tools, growing_under):
             assert api.body.sent < MIB + IN_FLIGHT
 
 
-@pytest.mark.parametrize(
-    ("size", "whole"), [(2**15 - 2, True), (2**15 + 1, False), (MIB - 2, False)]
-)
+async def test_an_apis_stored_output(app, growing_under):
+    async with Pouring() as api:
+        await offer(app, api, spec_of({}))
+        api.body = Padded("Filed.", MIB)
+        assert (await run(app, "act", {}))["output"] == "Filed."
+
+        for size in (MIB + 1, 100 * MIB):
+            api.body = Padded("Filed.", size)
+            async with growing_under(16 * MIB):
+                assert "1 MiB" in (await run(app, "act", {}))["error"]["detail"]
+            assert api.body.sent < MIB + IN_FLIGHT
+
+
+async def test_an_mcp_tools_stored_output(app, growing_under):
+    """An answer may hold images, which are not stored. So it is read up to 16 MiB, and then cut."""
+
+    async def note(size):
+        server.on["tools/call"] = gives(content=[{"type": "text", "text": "!" * size}])
+        async with growing_under(96 * MIB):
+            return await run_mcp(app, "note")
+
+    async with ScriptedServer() as server:
+        await add_connector(app, server.url)
+        whole, cut, refused = [await note(size) for size in (MIB - 2, MIB - 1, 100 * MIB)]
+
+    assert whole["output"] == "!" * (MIB - 2)
+    assert (len(json.dumps(cut["output"])) <= MIB, "left out" in cut["output"]) == (True, True)
+    assert "16 MiB" in refused["error"]["detail"]
+
+
+@pytest.mark.parametrize("protocol", ["chat", "responses"])
+async def test_a_clients_stored_output(app, provider, protocol):
+    """100 times this limit is over the one on a body."""
+    await offer_client_tool(app)
+    await app.put("/v1/agents/picker", {"model": "small", "tools": ["pick"]})
+    provider.script(calls(("pick", {"title": "A"})))
+    path = "/v1/chat" if protocol == "chat" else "/openai/v1/responses"
+    body = {"id": "c1", "user": "u1", "agent": "picker", "messages": [MESSAGE], "input": "Hi"}
+    first = await app.request("POST", path, body)
+    (waiting,) = (await app.get("/v1/tool-runs"))["data"]
+
+    def giving(output):
+        if protocol == "chat":
+            part = {"type": "tool-pick", "toolCallId": waiting["id"], "state": "output-available"}
+            answer = {"id": waiting["turn_id"], "role": "assistant"}
+            return body | {"messages": [answer | {"parts": [part | {"output": output}]}]}
+        item = {"type": "function_call_output", "call_id": waiting["id"], "output": output}
+        return body | {"previous_response_id": first.json()["id"], "input": [item]}
+
+    assert "1 MiB" in str(await app.post(path, giving("~" * (MIB + 1)), expect=413))
+    await app.request("POST", path, giving(most := "~" * (MIB - 16)))
+    assert (await app.get(f"/v1/tool-runs/{waiting['id']}"))["output"] == most
+
+
+@pytest.mark.parametrize(("size", "whole"), [(2**15, True), (2**15 + 1, False), (MIB - 2, False)])
 async def test_what_a_model_sees_of_a_tools_output(app, provider, tools, size, whole):
     """100 times this limit is over the one on stored output, so the most is that one."""
     await tools.offer(app)
@@ -215,3 +306,72 @@ async def test_what_a_model_sees_of_a_tools_output(app, provider, tools, size, w
 
     seen = provider.requests[-1].body["messages"][-1]["content"].count("~")
     assert (seen == size, 2**14 < seen <= 2**15) == (whole, True)
+
+
+@pytest.mark.parametrize("wanted", [3, 4, 300])
+async def test_delegation(app, provider, growing_under, wanted):
+    def counts_down(body):
+        last = body["messages"][-1]
+        if last["role"] == "tool" or last["content"] == "0":
+            return says(last["content"])
+        return calls(("delegate", {"agent": "loop", "input": str(int(last["content"]) - 1)}))
+
+    await app.put("/v1/agents/loop", {"model": "small", "delegates": ["loop"]})
+    provider.default = counts_down
+
+    async with growing_under(64 * MIB):
+        turn = await app.ask(await app.new_session(agent="loop"), str(wanted))
+
+    assert ("at most 3 deep" in turn["output_text"]) == (wanted > 3)
+    assert len((await app.get("/v1/sessions"))["data"]) == 1 + 3
+
+
+async def test_waits(own, new_app, provider, tools, service):
+    """That the older waits have expired shows that the younger have been looked at too."""
+    server = await own.serve()
+    app = await new_app(own)
+    await app.add_model(price=OUTPUT_ONLY)
+    await tools.offer(app, approval="ask_user")
+    await offer_client_tool(app)
+    await service.offer(app)
+    await app.put(
+        "/v1/agents/all", {"model": "small", "tools": ["file_issue", "pick"], "connectors": ["hub"]}
+    )
+    await app.put("/v1/agents/lead", {"model": "small", "delegates": ["all"], "tools": ["pick"]})
+    title, task = {"title": "A"}, {"agent": "all", "input": "Pick."}
+    scripts = {
+        "approval": [calls(("file_issue", title))],
+        "client_tool": [calls(("pick", title))],
+        "connection": [calls(WHOAMI)],
+        "credit": [calls(("x", {}), usage=(1, 1000))],
+        "children": [calls(("delegate", task)), calls(("pick", title))],
+    }
+
+    async def start_waits(age):
+        turns = []
+        for reason, script in scripts.items():
+            await app.grant(1000, user := f"{age}-{reason}")
+            provider.script(*script)
+            agent = "lead" if reason == "children" else "all"
+            turns.append(await app.ask(await app.new_session(user, agent=agent)))
+        assert [turn["waiting_for"][0]["reason"] for turn in turns] == list(scripts)
+        return turns
+
+    async def assert_expired(turns):
+        for turn in turns:
+            ending = "turn.failed" if "credit" in turn["user"] else "turn.completed"
+            async with capped(server, 64 * MIB):
+                ended = (await app.until_event(turn["session_id"], ending))["turn"]
+            runs = (await app.get(f"/v1/tool-runs?user={turn['user']}"))["data"]
+            errors = [each["error"] for each in (ended, *runs) if each["error"]]
+            assert any(error["code"].endswith("_expired") for error in errors), errors
+
+    older = await start_waits("older")
+    await own.move_clock(minutes=4)
+    younger = await start_waits("younger")
+
+    await own.move_clock(hours=24, minutes=-2)
+    await assert_expired(older)
+    assert [await app.settled(turn) for turn in younger] == younger
+    await own.move_clock(hours=2376)
+    await assert_expired(younger)

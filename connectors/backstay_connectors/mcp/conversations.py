@@ -76,7 +76,7 @@ async def list_tools(wire: Wire) -> Listing:
             if len(entries) > MAX_TOOLS or size > MAX_LISTING_BYTES or len(cursors) > MAX_PAGES:
                 raise wire.outage(
                     f"The connector's server lists more than {MAX_TOOLS} tools, {MAX_PAGES} pages "
-                    f"or {MAX_LISTING_BYTES} bytes. Use an endpoint that offers fewer."
+                    f"or {MAX_LISTING_BYTES // 2**20} MiB. Use an endpoint that offers fewer."
                 )
             if page.next_cursor in cursors or page.next_cursor is None:
                 break

@@ -155,7 +155,7 @@ class Wire(httpx2.AsyncBaseTransport):
         match error:
             case ResponseTooLarge():
                 error = self.outage(
-                    f"The connector's server sent more than {MAX_RESPONSE_BYTES} bytes. "
+                    f"The connector's server sent more than {MAX_RESPONSE_BYTES // 2**20} MiB. "
                     "Ask it for less."
                 )
             case Unreachable(sent=True):
