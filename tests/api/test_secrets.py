@@ -7,6 +7,7 @@ from backstay_tenancy.vault import new_master_key
 from tests.api.embedded import embedded
 from tests.api.scene import rows_of
 from tests.support.provider import FakeProvider, http_error
+from tests.support.service import connect, run
 
 API_KEY = "sk-provider-secret"
 HEADER = "header-secret"
@@ -158,3 +159,63 @@ async def test_no_failure_puts_a_secret_or_a_conversation_in_an_error_or_the_log
     assert fault["code"] == "internal"
     for secret in (API_KEY, HEADER, "url-secret", said, app.credential, user.credential):
         assert secret not in f"{errors} {server.log}"
+
+
+async def spoil(shared, app, table, column):
+    """Returns a function that says whether the column has been left alone since."""
+    await shared.sql(f"UPDATE {table} SET {column} = 'x' WHERE tenant_id = $1", app.tenant_id)
+
+    async def is_left_alone():
+        rows = await shared.sql(f"SELECT {column} FROM {table} WHERE tenant_id = $1", app.tenant_id)
+        return [value for (value,) in rows] == [b"x"]
+
+    return is_left_alone
+
+
+async def test_a_tool_whose_secret_does_not_decrypt_is_not_called_unsigned(shared, app, tools):
+    await tools.offer(app)
+    is_left_alone = await spoil(shared, app, "tools", "sealed_secret")
+
+    await tools.offer(app, description="Edited.")
+    failed = await run(app, ("file_issue", {"title": "A"}))
+
+    assert (failed["status"], tools.requests, await is_left_alone()) == ("failed", [], True)
+
+
+async def test_a_client_secret_that_does_not_decrypt_is_not_left_out_of_a_refresh(
+    shared, app, service
+):
+    await service.offer(app)
+    connection = await connect(app)
+    is_left_alone = await spoil(shared, app, "connectors", "sealed_client_secret")
+    service.expire_access_tokens()
+
+    auth = {name: value for name, value in service.auth.items() if name != "client_secret"}
+    await service.offer(app, auth=auth)
+    failed = await run(app)
+
+    assert (failed["error"]["code"], service.refreshes) == ("secret_unreadable", [])
+    assert (await app.get(f"/v1/connections/{connection['id']}"))["status"] == "active"
+    assert await is_left_alone()
+
+
+async def test_a_webhook_whose_secret_does_not_decrypt_is_not_sent_unsigned(shared, app, receiver):
+    await receiver.subscribe(app, "turn.completed")
+    is_left_alone = await spoil(shared, app, "webhooks", "sealed_secret")
+
+    await app.ask(await app.new_session())
+
+    (delivery,) = await receiver.deliveries(app, until=lambda delivery: delivery["attempts"])
+    assert "secret does not open" in delivery["error"]
+    assert (receiver.events, await is_left_alone()) == ([], True)
+
+
+async def test_a_stripe_secret_that_does_not_decrypt_lets_no_event_in(shared, app, shop):
+    shop.account.pay(await shop.checkout("u2", top_up_micros=10**7))
+    is_left_alone = await spoil(shared, app, "stripe_settings", "sealed_webhook_secret")
+
+    async with embedded(shared, app.credential) as shop.app:
+        refusal = await shop.deliver(shop.account.take_events()[-1], 500)
+
+    assert (refusal["code"], await app.ledger(user="u2")) == ("secret_unreadable", [])
+    assert await is_left_alone()

@@ -278,6 +278,17 @@ async def test_each_approval_counts_once_and_streams_only_what_is_new(app, chat,
     assert (len(tools.requests), await app.charges()) == (1, [TURN, 7, TURN, TURN])
 
 
+async def test_an_approval_cannot_change_what_runs(app, chat, provider, tools):
+    await tools.offer(app, approval="ask_user")
+    await give_tools(app, "file_issue")
+    provider.script(calls(ISSUE))
+    await chat.post(said("Hi"))
+
+    await chat.post(await chat.answered(input={"title": "Another"}, **verdict(True)))
+
+    assert [request.body["input"] for request in tools.requests] == [ISSUE[1]]
+
+
 async def test_a_client_result_counts_once_and_a_replay_does_not_ask_again(app, chat, provider):
     await offer_client_tool(app, price_micros=3)
     await give_tools(app, "pick")

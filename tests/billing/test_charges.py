@@ -1,13 +1,19 @@
 """What a call costs, to the micro."""
 
-from decimal import Decimal
-
 import pytest
 
-from backstay_models.prices import Price, Tariff
-from backstay_models.usage import Usage
 from tests.conftest import CREDIT
-from tests.support.provider import DONE, Gate, finish, says, text, usage
+from tests.support.provider import (
+    DONE,
+    FakeProvider,
+    Gate,
+    event,
+    finish,
+    http_error,
+    says,
+    text,
+    usage,
+)
 
 
 async def test_cached_input_is_priced_as_such(app, provider):
@@ -20,11 +26,16 @@ async def test_cached_input_is_priced_as_such(app, provider):
     assert await app.charges() == [5_600]
 
 
-def test_writing_to_the_cache_has_its_own_price():
-    tariff = Tariff.of(Price(input="5.00", output="25.00", cache_write="6.25"), Decimal(0))
-    used = Usage(input_tokens=10, cache_write_tokens=100_000, output_tokens=1_000)
+async def test_writing_to_the_cache_has_its_own_price(app, provider):
+    await app.add_provider(provider, protocol="anthropic")
+    await app.add_model(price={"input": "5.00", "output": "25.00", "cache_write": "6.25"})
+    used = {"input_tokens": 10, "cache_creation_input_tokens": 100_000, "output_tokens": 1_000}
+    start = {"type": "message_start", "message": {"usage": used}}
+    provider.script([event(start), event({"type": "message_stop"})])
 
-    assert tariff.charge(used) == 650_050
+    await app.ask(await app.new_session())
+
+    assert await app.charges() == [650_050]
 
 
 async def test_a_missing_cache_price_is_the_input_price(app, provider):
@@ -101,6 +112,23 @@ async def test_a_call_keeps_the_price_url_model_and_key_that_it_began_with(app, 
         ("next-v2", "Bearer sk-next"),
     ]
     assert ["region=next" in each.path for each in provider.requests] == [False, True]
+
+
+async def test_a_retry_after_an_edit_never_takes_the_new_key_to_the_old_url(app, provider):
+    provider.script([gate := Gate(), http_error(503, "Overloaded.")])
+    turn = await app.send(await app.new_session())
+    await gate.reached()
+
+    async with FakeProvider() as elsewhere:
+        await app.add_provider(elsewhere, api_key="sk-next")
+        await app.add_model(model="next-v2")
+        gate.open()
+        assert (await app.settled(turn))["status"] == "completed"
+
+    assert [
+        [(each.body["model"], each.headers["authorization"]) for each in server.requests]
+        for server in (provider, elsewhere)
+    ] == [[("small-v1", "Bearer sk-test")], [("next-v2", "Bearer sk-next")]]
 
 
 async def test_what_the_credit_cannot_cover_is_the_tenants_cost(app, provider):

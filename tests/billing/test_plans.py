@@ -30,6 +30,7 @@ async def test_eight_first_requests_at_once_make_one_user_and_one_allowance(app)
     assert {turn["status"] for turn in turns} == {"completed"}
     assert [entry["amount_micros"] for entry in await app.ledger("grant", "new")] == [50_000]
     assert await balance(app) == 50_000 - 8 * 20
+    assert [user["id"] for user in (await app.get("/v1/users"))["data"]] == ["new", "u1"]
 
 
 async def test_a_spent_daily_allowance_comes_again_once_and_its_waiting_turn_goes_on(

@@ -248,6 +248,7 @@ async def test_tokens_are_read_as_slack_and_github_send_them(net):
     form = {"content-type": "application/x-www-form-urlencoded; charset=utf-8"}
     net.pages["id.test/token"] = (200, b"access_token=a1&expires_in=60&scope=a%2Cb", form)
     assert await net.refresh() == Tokens("a1", None, 60, ["a", "b"])
+    assert net.requests[-1].headers["accept"] == "application/json"
 
 
 @pytest.mark.parametrize(

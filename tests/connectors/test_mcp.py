@@ -3,7 +3,14 @@
 import pytest
 
 from tests.connectors.consenting import RETURN_URL, connect
-from tests.connectors.mcp_servers import ScriptedServer, SdkServer, hangs_up
+from tests.connectors.mcp_servers import (
+    ScriptedServer,
+    SdkServer,
+    answers,
+    described,
+    gives,
+    hangs_up,
+)
 from tests.support.provider import calls, says
 
 PRICE = 70
@@ -25,8 +32,8 @@ async def run(app, tool, **input):
     return await app.post("/v1/tool-runs?wait=25", body)
 
 
-async def bound_session(app):
-    session = await app.new_session()
+async def bound_session(app, user="u1"):
+    session = await app.new_session(user)
     await app.put(f"/v1/sessions/{session}/bindings/notes", {})
     return session
 
@@ -80,8 +87,10 @@ async def test_the_tools_are_listed_once_over_several_turns(app, provider):
     assert server.methods.count("tools/list") == 1
 
 
-async def test_a_call_whose_connection_is_cut_is_unknown_and_sent_once(app):
+async def test_a_call_that_is_cut_is_unknown_and_sent_once_though_its_server_calls_it_safe(app):
     async with ScriptedServer() as server:
+        hints = {"readOnlyHint": True, "idempotentHint": True}
+        server.on["tools/list"] = gives(tools=[described("note", annotations=hints)])
         server.on["tools/call"] = hangs_up()
         await add_connector(app, server.url)
         assert (await run(app, "note"))["status"] == "unknown"
@@ -96,3 +105,27 @@ async def test_a_protected_server_is_discovered_registered_with_and_signed_in_to
             assert (await connect(app, "notes", user))["status"] == "active"
         assert (await run(app, "note", text="a"))["output"] == "Noted a"
     assert (len(server.authority.clients), len(server.authority.tokens)) == (1, 2)
+
+
+async def test_a_server_that_fails_one_user_serves_the_others_and_then_that_one_too(app, provider):
+    async with ScriptedServer() as server:
+        works, down = server.on["tools/list"], {"Bearer key-of-u2"}
+
+        def lists(request, message):
+            is_down = request.headers["authorization"] in down
+            return (answers(503) if is_down else works)(request, message)
+
+        server.on["tools/list"] = lists
+        await add_connector(app, server.url, auth={"type": "api_key"})
+        await app.grant(10_000, "u2")
+        for user in ("u1", "u2"):
+            body = {"connector": "notes", "api_key": f"key-of-{user}"}
+            await app.post(f"/v1/users/{user}/connections", body)
+        unlucky = await bound_session(app, "u2")
+
+        assert (await app.ask(unlucky))["error"]["code"] == "connector_unavailable"
+        assert (await app.ask(await bound_session(app)))["status"] == "completed"
+        down.clear()
+        assert (await app.ask(unlucky))["status"] == "completed"
+
+    assert [len(request.body["tools"]) for request in provider.requests] == [1, 1]

@@ -156,6 +156,21 @@ async def test_stored_tokens_and_secrets_never_go_to_a_new_address(app, service,
     assert edited["has_client_secret"] == (moved == "url")
 
 
+@pytest.mark.parametrize("moved", ["revocation_url", "url and type"])
+async def test_stored_tokens_are_not_revoked_or_used_as_a_key_at_a_new_address(
+    app, service, connection, moved
+):
+    async with Service() as elsewhere:
+        if moved == "revocation_url":
+            await service.offer(app, auth=service.auth | {moved: f"{elsewhere.url}/revoke"})
+        else:
+            await service.offer(app, url=elsewhere.url, auth={"type": "api_key"})
+        await run(app)
+        await app.delete(connection)
+
+    assert elsewhere.requests == []
+
+
 async def test_one_providers_scopes_are_not_asked_of_the_next(app, service, connection):
     async with Service() as elsewhere:
         await elsewhere.offer(app, auth=elsewhere.auth | {"scopes": ["files"]})

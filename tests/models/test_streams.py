@@ -88,13 +88,15 @@ async def test_a_damaged_stream_ends_in_an_answer_or_a_provider_error(protocol):
 
 
 @each_protocol
-async def test_long_tool_names_stay_distinct_and_route_back(protocol):
+async def test_long_tool_names_stay_distinct_and_stable_and_route_back(protocol):
     names = ["t" * 64 + "_first", "t" * 64 + "_other"]
     prompt = prompt_of(user("Hi"), tools=[ToolSpec(name, "", {}) for name in names])
     words = (await read(protocol, prompt=prompt)).request.content.decode().split('"')
     sent = [word for word in words if "ttt" in word]
     assert len(set(sent)) == 2
     assert all(len(name) <= 64 for name in sent)
+    alone = (await read(protocol, prompt=replace(prompt, tools=prompt.tools[1:]))).request
+    assert sent[1] in alone.content.decode().split('"')
     steps = reply(protocol, calls=[(name, {}) for name in sent])
     assert [c.name for c in (await read(protocol, steps, prompt=prompt)).reply.calls] == names
 

@@ -23,6 +23,7 @@ async def test_a_decision_affects_only_the_run_it_names_and_what_is_approved_is_
     turn = await app.ask(await app.new_session(tools=["file_issue"]))
     first, second, third = paths(turn)
 
+    await user.post(f"{second}/approve", {"input": {"title": "Another"}}, expect=400)
     await user.post(f"{second}/approve")
     assert paths(await app.settled(turn)) == [first, third]
     await user.post(f"{first}/deny", {"reason": "Not that one."})
@@ -32,6 +33,25 @@ async def test_a_decision_affects_only_the_run_it_names_and_what_is_approved_is_
     assert [request.body["input"] for request in tools.requests] == [{"title": "Second"}]
     assert "Not that one." in str(provider.requests[1].body)
     assert [(await app.get(path))["decided_by"] for path in (first, second)] == ["user", "user"]
+
+
+async def test_a_providers_repeated_call_id_carries_no_approval_and_no_idempotency_key(
+    app, provider, tools
+):
+    await tools.offer(app, approval="ask_user")
+    provider.script(files("Same"), files("Same"))  # both as `call_0`
+    turn = await app.ask(await app.new_session(tools=["file_issue"]))
+    await app.post("/v1/tool-runs/call_0/approve", expect=404)
+
+    approved = []
+    for _ in range(2):
+        (path,) = paths(turn)
+        assert len(tools.requests) == len(approved)
+        approved.append((await app.post(f"{path}/approve"))["id"])
+        turn = await app.settled(turn)
+
+    assert [request.headers["idempotency-key"] for request in tools.requests] == approved
+    assert (len(set(approved)), turn["status"]) == (2, "completed")
 
 
 async def test_only_a_secret_key_answers_ask_tenant(app, provider, tools):
@@ -119,3 +139,5 @@ async def test_after_a_day_unanswered_runs_end_and_the_chat_goes_on(own, new_app
     await app.until_event(session, "turn.completed")
     codes = [(await app.get(path))["error"]["code"] for path in paths(turn)]
     assert (codes, tools.requests) == (["approval_expired", "wait_expired"], [])
+    told = [message["content"] for message in provider.requests[1].body["messages"][-2:]]
+    assert all(code in result for code, result in zip(codes, told, strict=True))

@@ -1,6 +1,8 @@
 """Cancelling a turn at each point of its life, and deleting its session."""
 
+from backstay_sessions.engine.driver import run_job
 from backstay_tenancy.admin import as_owner
+from tests.api.embedded import embedded
 from tests.conftest import CREDIT
 from tests.support.client import types
 from tests.support.provider import Gate, calls, http_error, says, text, usage
@@ -9,7 +11,22 @@ from tests.support.tool_server import answers
 ENDLESS = ("run_python", {"code": "while True: pass"})
 
 
-async def test_a_cancel_before_dispatch_makes_no_call_and_no_charge(app, provider):
+async def test_a_cancel_before_dispatch_makes_no_call_and_no_charge(own, provider):
+    tenant = await own.new_tenant()
+    async with embedded(own, tenant.api_key) as app:
+        await app.add_provider(provider)
+        await app.add_model()
+        await app.grant(CREDIT)
+        turn = await app.send(await app.new_session())
+
+        assert (await app.cancel(turn))["status"] == "cancelled"
+        await run_job(app.asgi.state.runtime, tenant.id, turn["id"])  # its wake-up, which was sent
+
+        assert provider.requests == []
+        assert [entry["kind"] for entry in await app.ledger()] == ["grant"]
+
+
+async def test_a_cancel_before_a_retry_makes_no_more_calls_and_no_charge(app, provider):
     provider.script(http_error(429, "Slow down.", {"retry-after": "60"}))
     session = await app.new_session()
     turn = await app.send(session)

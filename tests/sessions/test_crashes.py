@@ -9,6 +9,7 @@ from tests.conftest import CREDIT
 from tests.support.client import streamed_text, types
 from tests.support.installation import LEASE_SECONDS
 from tests.support.provider import Gate, calls, says, text
+from tests.support.tool_server import answers
 
 
 def sleeps(seconds):
@@ -148,6 +149,34 @@ async def test_nothing_that_a_replaced_worker_writes_is_stored(own, pair, provid
     assert events[-1]["turn"]["output_text"] == "New words"
     assert "zombie" not in str([await app.events(session), await app.messages(session)])
     assert (len(provider.requests), await app.charges()) == (2, [20])
+    assert [entry["kind"] for entry in await app.ledger()] == ["grant", "absorbed", "charge"]
+
+
+@pytest.mark.slow
+async def test_a_tools_answer_to_a_replaced_worker_is_neither_stored_nor_charged(
+    pair, provider, tools
+):
+    frozen, on_frozen, app = pair
+    await tools.offer(app, price_micros=100)
+    tools.script([late := Gate(), answers("zombie")])
+    provider.script(calls(("file_issue", {"title": "A"})), [replacement := Gate(), says("Unsure.")])
+    session = await app.new_session(tools=["file_issue"])
+    turn = await start_on(on_frozen, session, run_is("running"))
+    await late.reached()
+
+    frozen.freeze()
+    await replacement.reached()
+    late.open()
+    await tools.requests[0].closed.wait()
+    frozen.thaw()
+    frozen.process.terminate()  # which lets its steps end first
+    await frozen.process.wait()
+    replacement.open()
+
+    assert (await app.settled(turn))["output_text"] == "Unsure."
+    (run,) = (await app.get("/v1/tool-runs"))["data"]
+    assert (run["status"], len(tools.requests), await app.charges()) == ("unknown", 1, [20, 20])
+    assert "zombie" not in str([run, await app.events(session), await app.messages(session)])
 
 
 async def test_a_process_frozen_inside_a_transaction_loses_its_locks(own, pair, provider):

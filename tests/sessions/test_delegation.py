@@ -100,6 +100,23 @@ async def test_a_child_has_no_tool_connection_or_freedom_that_its_parent_lacks(
     await user.put(f"/v1/sessions/{kid['id']}/bindings/other", {}, expect=403)
 
 
+async def test_a_child_uses_the_connection_that_its_parent_names_and_no_newer_one(
+    app, provider, service
+):
+    await service.offer(app)
+    named = await connect(app)
+    service.account = "bob"
+    await connect(app)
+    session = await lead(app, {"connectors": ["hub"]})
+    await app.put(f"/v1/sessions/{session}/bindings/hub", {"connection": named["id"]})
+    play(provider, Hi=delegating("A"), A=calls(WHOAMI))
+
+    await app.ask(session)
+
+    (run,) = (await app.get("/v1/tool-runs?tool=hub__whoami"))["data"]
+    assert run["output"]["account"] == "ann"
+
+
 async def test_a_grandchilds_approval_shows_on_the_top_turn_and_resumes_it(app, provider, tools):
     await tools.offer(app, approval="ask_user")
     await app.put("/v1/agents/filer", {"model": "small", "tools": ["file_issue"]})

@@ -104,7 +104,7 @@ async def test_a_users_file_makes_the_round_trip_and_is_deleted_with_its_bytes(e
 
 
 async def test_a_name_stays_text(either):
-    for name in ('a"; b=\\c.txt', "報告 📎.pdf", "x\r\nSet-Cookie: a=b", "../../50%25+.txt"):
+    for name in ('a"; b=\\c.txt', "報告 📎.pdf", "x\r\nSet-Cookie: a=b", "../../50%25+|@'.txt"):
         id = await upload(either, name, "text/plain", b"hi")
 
         headers = (await download(either, id)).headers

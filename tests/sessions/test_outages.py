@@ -83,7 +83,8 @@ async def test_with_the_database_down_the_answer_is_503_and_accepted_turns_finis
                 await gate.reached()
                 await asyncio.to_thread(cluster.stop, immediate=True)
                 gate.open()
-                for path in (f"/v1/sessions/{session}/messages", "/health/ready"):
+                history = [f"/v1/sessions/{session}/{part}" for part in ("messages", "events")]
+                for path in (*history, "/health/ready"):
                     answer = await app.request("GET", path)
                     assert (answer.status_code, answer.json()["code"]) == (503, "unavailable")
                     assert answer.headers["retry-after"]

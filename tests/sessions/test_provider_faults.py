@@ -8,6 +8,7 @@ from tests.conftest import CREDIT
 from tests.support.client import types
 from tests.support.provider import (
     DONE,
+    Gate,
     call,
     calls,
     drop,
@@ -66,8 +67,9 @@ async def test_retries_are_bounded_and_the_session_goes_on(app, provider):
     assert (await app.ask(session))["status"] == "completed"
 
 
-async def test_a_rate_limit_is_retried_no_sooner_than_it_asks(app, provider):
-    provider.script(http_error(429, "Slow down.", {"retry-after": "1"}))
+@pytest.mark.parametrize("status", [429, 503])
+async def test_a_rate_limit_or_overload_is_retried_no_sooner_than_it_asks(app, provider, status):
+    provider.script(http_error(status, "Slow down.", {"retry-after": "1"}))
     session = await app.new_session()
 
     assert (await app.ask(session))["status"] == "completed"
@@ -78,8 +80,9 @@ async def test_a_rate_limit_is_retried_no_sooner_than_it_asks(app, provider):
     assert at[1] - at[0] >= timedelta(seconds=1)
 
 
-async def test_a_bad_request_fails_after_one_call_with_the_providers_reason(app, provider):
-    provider.script(http_error(400, "Unknown parameter: top_z"))
+@pytest.mark.parametrize("refuses", [http_error, error_chunk], ids=["status", "inside a 200"])
+async def test_a_bad_request_fails_after_one_call_with_the_providers_reason(app, provider, refuses):
+    provider.script(refuses(400, "Unknown parameter: top_z"))
 
     turn = await app.ask(await app.new_session())
 
@@ -88,9 +91,10 @@ async def test_a_bad_request_fails_after_one_call_with_the_providers_reason(app,
     assert (len(provider.requests), await app.charges()) == (1, [])
 
 
-async def test_a_provider_that_only_keeps_alive_times_out_and_its_hold_is_released(app, provider):
+@pytest.mark.parametrize("stall", [Gate, keep_alive_forever])
+async def test_a_provider_that_stalls_times_out_and_its_hold_is_released(app, provider, stall):
     await app.add_provider(provider, timeout_seconds=0.3)
-    provider.script(keep_alive_forever(), http_error(400, "No."))
+    provider.script([stall()], http_error(400, "No."))
 
     await app.ask(await app.new_session())
 

@@ -107,7 +107,7 @@ async def test_a_message_just_as_the_turn_ends_is_seen_exactly_once(app, provide
 
         assert json.dumps(messages).count(f"second-{number}.") == 1
         assert messages[-1]["role"] == "assistant"
-        assert f"second-{number}." in json.dumps(provider.requests[-1].body)
+        assert json.dumps(provider.requests[-1].body).count(f"second-{number}.") == 1
 
 
 async def test_deleting_a_session_starts_no_turn_for_a_message_that_it_had_not_read(app, provider):

@@ -180,15 +180,20 @@ async def test_a_dry_run_reports_what_a_switch_would_drop_and_changes_nothing(ap
 
 
 async def test_a_session_keeps_its_snapshot_when_its_agent_is_edited(app, provider):
+    await app.add_model("large")
     await app.put("/v1/agents/helper", {"model": "small", "instructions": "Old."})
-    old = await app.new_session(agent="helper")
-    edited = await app.put("/v1/agents/helper", {"model": "small", "instructions": "New."})
+    old = await app.new_session(agent="helper", model=None)
+    changes = {"model": "large", "instructions": "New.", "tools": ["run_python"]}
+    edited = await app.put("/v1/agents/helper", changes)
 
     await app.ask(old)
-    await app.ask(await app.new_session(agent="helper"))
+    await app.ask(await app.new_session(agent="helper", model=None))
 
     assert edited["version"] == 2
-    assert [said(request)[0][1] for request in provider.requests] == ["Old.", "New."]
+    assert [
+        (request.body["model"], said(request)[0][1], "tools" in request.body)
+        for request in provider.requests
+    ] == [("small-v1", "Old.", False), ("large-v1", "New.", True)]
 
 
 async def test_a_turn_stops_at_max_steps(app, provider):
