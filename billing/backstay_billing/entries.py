@@ -39,20 +39,15 @@ class Entry(Struct, frozen=True, kw_only=True):
 
 
 # What the tenant absorbed is no business of its users.
-_SHOWN = "(kind <> 'absorbed' OR acting_user() IS NULL)"
-# All that the user $1 paid for, and what others paid for them. Each half has an index that gives it
-# in order, but Postgres merges the two only if neither has a WHERE of its own.
-ENTRIES_OF_USER = """(
-    SELECT * FROM (
-        SELECT payer AS party, true AS counts, * FROM entries
-        UNION ALL SELECT user_id, user_id <> payer, * FROM entries
-    ) halves WHERE party = $1 AND counts
-) entries"""
+_SELECT = """
+    SELECT user_id AS user, * FROM entries WHERE (kind <> 'absorbed' OR acting_user() IS NULL)
+"""
+# All that the user $1 paid for, and what others paid for them. An index gives each half in order.
+LEDGER_HALVES = ("payer = $1", "user_id = $1 AND user_id <> payer")
 
 
 async def get_entry(tx: Tx, id: str) -> Entry:
-    sql = f"SELECT user_id AS user, * FROM entries WHERE id = $1 AND {_SHOWN}"
-    if entry := await tx.one(Entry, sql, id):
+    if entry := await tx.one(Entry, f"{_SELECT} AND id = $1", id):
         return entry
     raise NotFound("ledger entry", id)
 
@@ -60,6 +55,6 @@ async def get_entry(tx: Tx, id: str) -> Entry:
 async def list_entries(
     tx: Tx, user: str, paging: Paging, kind: Kind | None, session: str | None, turn: str | None
 ) -> Page[Entry]:
-    select = f"SELECT user_id AS user, * FROM {ENTRIES_OF_USER} WHERE {_SHOWN}"
+    select = [f"{_SELECT} AND {half}" for half in LEDGER_HALVES]
     where = {"kind": kind, "session_id": session, "turn_id": turn}
     return await newest_first(tx, Entry, select, paging, where=where, given=[user])

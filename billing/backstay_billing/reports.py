@@ -91,11 +91,13 @@ async def report_usage(
     else:
         since, until, after = read_cursor(paging.cursor, _Place)
     filters = {_GROUPS[name]: value for name, value in only.items() if value is not None}
+    filters["tenant_id"] = tx.tenant_id  # or a small tenant's report is planned as the largest's
     conditions = [f"{column} = ${number}" for number, column in enumerate(filters, 5)]
     if "user_id" in filters:  # always true, and each side has an index
         conditions.append(f"(payer = ${5 + list(filters).index('user_id')} OR user_id <> payer)")
     keys = [_GROUPS[name] for name in groups]
 
+    await tx.execute("SELECT plan_by_values()")
     # One statement, so that the rows and the totals come from one snapshot.
     currency, totals, rows = await tx.value(
         f"""

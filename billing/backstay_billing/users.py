@@ -45,8 +45,9 @@ async def get_user(tx: Tx, user: str) -> User:
 
 
 async def list_users(tx: Tx, paging: Paging, plan: str | None, payer: str | None) -> Page[User]:
-    column = "plan" if plan == DEFAULT else "stored_plan"  # which has an index
-    return await newest_first(tx, User, _SELECT, paging, where={column: plan, "payer": payer})
+    # By the stored column, which the planner can estimate, and which has an index.
+    on_plan = {"(stored_plan IS NULL)": True} if plan == DEFAULT else {"stored_plan": plan}
+    return await newest_first(tx, User, _SELECT, paging, where={**on_plan, "payer": payer})
 
 
 async def update_user(tx: Tx, user: str, changes: UserChanges) -> User:

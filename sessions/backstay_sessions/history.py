@@ -53,7 +53,7 @@ async def read_history(tx: Tx, session_id: str) -> History:
         ), line AS (
             SELECT position, role, parts, origin, opaque FROM messages
             WHERE session_id = $1 AND NOT hidden
-                AND position > coalesce((SELECT through FROM checkpoint), 0)
+                AND position > (SELECT coalesce(max(through), 0) FROM checkpoint)
             ORDER BY position
         )
         SELECT json_build_object(

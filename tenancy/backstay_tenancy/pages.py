@@ -45,7 +45,7 @@ def read_cursor(cursor: str, shape: Any) -> Any:
 async def newest_first(
     tx: Tx,
     shape: type[T],
-    select: str,
+    select: str | list[str],
     paging: Paging,
     *,
     key: str = "id",
@@ -54,7 +54,7 @@ async def newest_first(
 ) -> Page[T]:
     """Page the rows of `select`, whose columns include `created_at`, `key` and those in `where`.
 
-    `given` are the arguments of `select` itself.
+    Several selects are merged. `given` are the arguments of `select` itself.
     A filter whose value is None is left out of the SQL, so each combination gets its own plan.
     """
     filters = {column: value for column, value in where.items() if value is not None}
@@ -63,15 +63,14 @@ async def newest_first(
     if paging.cursor is not None:
         arguments += read_cursor(paging.cursor, _Place)
         conditions.append(f"(created_at, {key}) < (${len(arguments) - 1}, ${len(arguments)})")
-    await tx.execute("SELECT plan_by_values()")
-    rows = await tx.rows(
-        f"""
-        SELECT * FROM ({select}) listed WHERE {" AND ".join(conditions) or "true"}
-        ORDER BY created_at DESC, {key} DESC LIMIT ${len(arguments) + 1}
-        """,
-        *arguments,
-        paging.limit + 1,
+    newest = f"ORDER BY created_at DESC, {key} DESC LIMIT ${len(arguments) + 1}"
+    # A page of each, because Postgres would sort the whole of a union.
+    pages = " UNION ALL ".join(
+        f"(SELECT * FROM ({each}) listed WHERE {' AND '.join(conditions) or 'true'} {newest})"
+        for each in ([select] if isinstance(select, str) else select)
     )
+    await tx.execute("SELECT plan_by_values()")
+    rows = await tx.rows(f"SELECT * FROM ({pages}) pages {newest}", *arguments, paging.limit + 1)
     shown = rows[: paging.limit]
     more = len(rows) > paging.limit
     return Page(

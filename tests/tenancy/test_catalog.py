@@ -41,7 +41,7 @@ RULES = {
         SELECT relname FROM tables t JOIN pg_policy ON polrelid = t.oid
         WHERE polpermissive AND polroles <> ARRAY[relowner]
         AND ARRAY[pg_get_expr(polqual, polrelid), pg_get_expr(polwithcheck, polrelid)]
-            <> ARRAY['(tenant_id = current_tenant())', NULL]
+            <> ARRAY['(tenant_id = ( SELECT current_tenant() AS current_tenant))', NULL]
     """,
     "a user's rows are restricted to that user": """
         SELECT relname FROM tables t WHERE owners <> '{}' AND NOT EXISTS (
@@ -228,3 +228,26 @@ async def test_a_pooled_connection_forgets_the_tenant_that_it_entered(migrated):
     with pytest.raises(asyncpg.InsufficientPrivilegeError, match="has not entered a tenant"):
         await database.call("SELECT count(*) FROM keys")
     await database.close()
+
+
+@pytest.mark.parametrize(
+    "mistake", [None, "ALTER POLICY tenant ON users USING (tenant_id = current_tenant())"]
+)
+async def test_a_plan_that_was_kept_for_a_new_tenant_finds_a_large_ones_row_by_its_key(
+    catalog, mistake
+):
+    await catalog.run(
+        f"""
+        INSERT INTO tenants (tenant_id, name) VALUES ('ten_large', 'a');
+        INSERT INTO users (tenant_id, id) SELECT 'ten_large', generate_series(1, 5000);
+        ANALYZE users; {mistake or ""};
+        SET LOCAL ROLE {{app}}; SET LOCAL plan_cache_mode = force_generic_plan;
+        SELECT enter('ten_new', NULL);
+        PREPARE find AS SELECT * FROM users WHERE id = $1; EXECUTE find('1');
+        SELECT enter('ten_large', NULL);
+        """
+    )
+
+    plan = await catalog.connection.fetchval("EXPLAIN EXECUTE find('1')")
+
+    assert ("users_pkey" in plan) == (mistake is None)

@@ -34,7 +34,7 @@ async def delete_files(tx: Tx, where: str, argument: object, *, most: int) -> in
         f"""
         UPDATE files SET status = 'deleted', name = '', media_type = '', review_at = created_at + $3
         WHERE status <> 'deleted' AND id = ANY(ARRAY(
-            SELECT id FROM files WHERE {where} AND status <> 'deleted' LIMIT $2
+            SELECT id FROM files WHERE {where} AND status <> 'deleted' ORDER BY created_at LIMIT $2
         ))
         RETURNING id
         """,

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct, convert, structs
 
-from backstay_billing.entries import ENTRIES_OF_USER, Entry
+from backstay_billing.entries import LEDGER_HALVES, Entry
 from backstay_billing.users import User, get_user
 from backstay_connectors.connections import Connection
 from backstay_sessions.engine.runtime import Runtime
@@ -113,6 +113,10 @@ def _of_sessions(table: str, key: str) -> str:
 
 
 _POSITION = "lpad(position::text, 19, '0')"
+_LEDGER = " UNION ALL ".join(
+    "(" + _of_user("entries", where=f"kind <> 'absorbed' AND {half}") + ")"
+    for half in LEDGER_HALVES
+)
 _SECTIONS = {
     "sessions": _Section(
         _of_user("sessions", "queue[1] AS active_turn_id, *"),
@@ -143,7 +147,7 @@ _SECTIONS = {
     ),
     "schedules": _Section(_of_user("schedules"), lambda row: convert(row, Schedule).at_retail()),
     "ledger": _Section(
-        _of_user(ENTRIES_OF_USER, where="kind <> 'absorbed'"),
+        f"{_LEDGER} ORDER BY created_at, id LIMIT $5",
         lambda row: convert(row, Entry).at_retail(),
     ),
 }

@@ -28,7 +28,8 @@ _SESSIONS = f"""
     )
     SELECT count(active_at) FROM old
 """
-_EXPIRED = {"tool_runs": ENDED_DIRECT_RUN, "schedules": "at < $1 AND due_at IS NULL"}
+# By table: when a row's age is counted from, and what else must hold.
+_EXPIRING = {"tool_runs": ("created_at", ENDED_DIRECT_RUN), "schedules": ("at", "due_at IS NULL")}
 
 
 async def delete_old_content(database: Database) -> None:
@@ -50,12 +51,12 @@ async def _delete_batch(tx: Tx, kept_for: timedelta) -> bool:
     before = tx.now - kept_for
     await tx.execute("SELECT plan_by_values()")
     counts = [await tx.value(_SESSIONS, before, _BATCH)]
-    for table, expired in _EXPIRED.items():
+    for table, (since, is_over) in _EXPIRING.items():
         deleted = await tx.rows(
             f"""
             DELETE FROM {table} WHERE id = ANY(ARRAY(
-                SELECT id FROM {table} WHERE created_at < $1 AND {expired}
-                LIMIT $2 FOR UPDATE SKIP LOCKED
+                SELECT id FROM {table} WHERE {since} < $1 AND {is_over}
+                ORDER BY {since} LIMIT $2 FOR UPDATE SKIP LOCKED
             ))
             RETURNING id
             """,

@@ -58,7 +58,12 @@ LANGUAGE plpgsql AS $$
 BEGIN
     EXECUTE format('ALTER TABLE %s ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY', target);
     EXECUTE format('CREATE POLICY schema_owner ON %s TO CURRENT_USER USING (true)', target);
-    EXECUTE format('CREATE POLICY tenant ON %s USING (tenant_id = current_tenant())', target);
+    -- Tenants share kept plans, so each must be made as if for the largest: to a new tenant, any
+    -- index that starts with tenant_id is as good as the key. Hence the subquery, which hides the
+    -- tenant from the planner, and the claim that there is only one.
+    EXECUTE format(
+        'CREATE POLICY tenant ON %s USING (tenant_id = (SELECT current_tenant()))', target);
+    EXECUTE format('ALTER TABLE %s ALTER tenant_id SET (n_distinct = 1)', target);
     IF owner_column IS NOT NULL THEN
         -- The planner takes `acting_user() IS NULL OR …` to pass one row in 200, and then sorts
         -- a whole list to find its first page.

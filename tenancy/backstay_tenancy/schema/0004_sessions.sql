@@ -96,6 +96,8 @@ CREATE INDEX ON sessions (tenant_id, agent, created_at, id) WHERE agent IS NOT N
 CREATE INDEX ON sessions (tenant_id, parent_session_id) WHERE parent_session_id IS NOT NULL;
 -- The condition keeps the planner from using it to find a session among all of its tenant's.
 CREATE INDEX ON sessions (tenant_id, seen_active_at) WHERE seen_active_at IS NOT NULL;
+-- Or the check of a reference may look for the session among all of its user's.
+CREATE STATISTICS sessions_by_user (dependencies) ON tenant_id, user_id FROM sessions;
 CALL protect('sessions', 'user_id');
 
 CREATE TABLE turns (
@@ -194,6 +196,7 @@ CREATE INDEX ON tool_runs (tenant_id, tool, created_at, id);
 CREATE INDEX ON tool_runs (tenant_id, status, created_at, id) WHERE status <> 'succeeded';
 CREATE INDEX ON tool_runs (session_id, created_at, id) WHERE session_id IS NOT NULL;
 CREATE INDEX ON tool_runs (turn_id) WHERE turn_id IS NOT NULL;
+CREATE STATISTICS tool_runs_by_session (dependencies) ON session_id, user_id FROM tool_runs;
 CALL protect('tool_runs', 'user_id');
 
 -- A response of the Open Responses protocol is a stretch of a turn's events. Only its start is
