@@ -13,6 +13,7 @@ from benchmarks.contenders.contender import MEMBERS, USERS, Contender
 from benchmarks.crowds import delay_by_flood, stream_together
 from benchmarks.loads import Load
 from benchmarks.memories import recall_milliseconds
+from benchmarks.million_rows import measure_growth
 from benchmarks.postgres import Postgres
 from benchmarks.schedules import sweep_milliseconds
 from benchmarks.streams import stream_completion
@@ -122,7 +123,6 @@ async def schedule_sweep(bench: Bench, contender: Contender) -> Figures:
 
 
 async def recall(bench: Bench, contender: Contender) -> Figures:
-    assert contender.call
     few, many = await recall_milliseconds(contender.call, 100, 1000)
     return {
         "Recall among 100 memories (ms)": few,
@@ -136,11 +136,14 @@ async def crowd(bench: Bench, contender: Contender) -> Figures:
 
 
 async def flood(bench: Bench, contender: Contender) -> Figures:
-    assert contender.add_tenant
     async with contender.add_tenant() as flooder:
         burst = await delay_by_flood(flooder, contender, "burst")
         paced = await delay_by_flood(flooder, contender, "paced")
     return {FLOOD_DELAY: max(burst, paced) * 1000}
+
+
+async def million_rows(bench: Bench, contender: Contender) -> Figures:
+    return await measure_growth(bench.postgres)
 
 
 async def long_session(bench: Bench, contender: Contender) -> Figures:
@@ -175,6 +178,7 @@ ALL = [
     Measurement(recall, of=_OURS),
     Measurement(crowd, of=_OURS),
     Measurement(flood, of=_OURS),
+    Measurement(million_rows, of=_OURS),
     Measurement(long_session),  # last, because it rewrites the tables
 ]
 
