@@ -7,8 +7,9 @@ from backstay_billing.stripe.reconciliation import reconcile
 from backstay_billing.stripe.settings import open_merchant
 from backstay_functions.assembly import open_vault
 from backstay_functions.settings import Settings
-from backstay_tenancy.database import Connection, Database
+from backstay_tenancy.database import Database
 from backstay_tenancy.egress.guard import Egress
+from backstay_tenancy.pool import Connection
 from backstay_tenancy.services import Services
 from backstay_tenancy.tenants import find_tenant, list_tenants
 

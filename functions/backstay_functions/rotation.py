@@ -5,8 +5,8 @@ from backstay_connectors import connectors, consents, credentials, issuers, revo
 from backstay_models import providers
 from backstay_sessions.tools import catalog
 from backstay_tenancy.admin import as_tenant
-from backstay_tenancy.database import Connection
 from backstay_tenancy.errors import Misconfigured
+from backstay_tenancy.pool import Connection
 from backstay_tenancy.tenants import list_tenants
 from backstay_tenancy.vault import SecretUnreadable, Vault
 from backstay_tenancy.webhooks import endpoints

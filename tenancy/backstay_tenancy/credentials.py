@@ -50,7 +50,7 @@ async def authenticate(services: Services, credential: str) -> Caller:
     else:
         digest, (key_id, user, erased) = None, _read_token(services.vault, credential)
     sql = "SELECT *, times_erased(tenant_id, $3) FROM find_key($1, $2)"
-    found = await services.database.call(sql, digest, key_id, user)
+    found = await services.database.call(sql, digest, key_id, user, lane=digest or key_id)
     if not found:
         raise Unauthenticated("The secret key is unknown or was deleted. Use a current one.")
     (key,) = found
@@ -83,7 +83,9 @@ async def _signed_in(services: Services, credential: str) -> Caller:
     from backstay_tenancy.sign_in.tokens import SignIn, user_of
 
     tenant_id, _, token = credential.partition(".")
-    found = await services.database.call("SELECT * FROM find_sign_in($1)", tenant_id)
+    found = await services.database.call(
+        "SELECT * FROM find_sign_in($1)", tenant_id, lane=tenant_id
+    )
     if not found:
         raise Unauthenticated("No tenant with that id has `jwks`. Check the id, or set `jwks`.")
     sign_in = convert(dict(found[0]), SignIn)

@@ -4,12 +4,13 @@ A function that touches data takes a `Tx` and never commits. What should happen 
 durable, it announces: listeners hear of it after the commit, and never after a rollback.
 """
 
+import asyncio
 import time
 from collections import defaultdict
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from datetime import datetime, timedelta
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeVar
 from urllib.parse import parse_qsl, urlencode
 
 import asyncpg
@@ -17,9 +18,9 @@ import msgspec
 
 from backstay_tenancy.errors import BackstayError, InvalidRequest, Misconfigured, Unavailable
 from backstay_tenancy.logs import log_failure
+from backstay_tenancy.pool import Connection, Pool
 
 T = TypeVar("T")
-Connection: TypeAlias = "asyncpg.Connection[Any] | asyncpg.pool.PoolConnectionProxy[Any]"
 
 CONNECT_SECONDS = 5
 COMMAND_SECONDS = 25  # above the role's statement timeout, so it fires only if the server is gone
@@ -79,8 +80,7 @@ class Database:
     def __init__(self, url: str, *, pool_size: int = 10) -> None:
         self._url = url
         self._dsn, self._cached_statements = _read_url(url)
-        self._pool_size = pool_size
-        self._pool: asyncpg.Pool[Any] | None = None
+        self._pool = Pool(self._connect, pool_size, COMMAND_SECONDS)
         self._listeners: dict[type, list[Callable[[Any], Awaitable[None]]]] = defaultdict(list)
 
     def listen(self, kind: type[T], listener: Callable[[T], Awaitable[None]]) -> None:
@@ -88,18 +88,24 @@ class Database:
 
     @asynccontextmanager
     async def transaction(self, tenant_id: str, user: str | None = None) -> AsyncIterator[Tx]:
-        async with self._borrow() as connection, connection.transaction():
-            now = await connection.fetchval("SELECT enter($1, $2)", tenant_id, user)
-            tx = Tx(connection, tenant_id, user, now)
-            yield tx
+        with _explained(), self._using(connection := await self._pool.take(tenant_id)):
+            async with connection.transaction():
+                now = await connection.fetchval("SELECT enter($1, $2)", tenant_id, user)
+                tx = Tx(connection, tenant_id, user, now)
+                yield tx
         for sequel in tx.sequels:
             sequel()
         for news in tx.announcements:
             await self.publish(news)
 
-    async def call(self, sql: str, *arguments: object) -> list[asyncpg.Record]:
-        """Run one statement outside any tenant, where only the schema's functions work."""
-        async with self._borrow() as connection:
+    async def call(
+        self, sql: str, *arguments: object, lane: Hashable = None
+    ) -> list[asyncpg.Record]:
+        """Run one statement outside any tenant, where only the schema's functions work.
+
+        `lane` is whoever it is for. Without one, it waits among the process's own duties.
+        """
+        with _explained(), self._using(connection := await self._pool.take(lane)):
             return await connection.fetch(sql, *arguments)
 
     async def publish(self, news: object) -> None:
@@ -115,26 +121,28 @@ class Database:
         return Database(self._url, pool_size=1)
 
     async def close(self) -> None:
-        if self._pool is not None:
-            await self._pool.close()
+        self._pool.close()
 
-    @asynccontextmanager
-    async def _borrow(self) -> AsyncIterator[Connection]:
-        if self._pool is None:
-            # With no connection to open, this await does not suspend, so it cannot be raced.
-            self._pool = await asyncpg.create_pool(
-                self._dsn,
-                statement_cache_size=self._cached_statements,
-                min_size=0,
-                max_size=self._pool_size,
-                timeout=CONNECT_SECONDS,
-                command_timeout=COMMAND_SECONDS,
-                init=use_json,
-                reset=_keep_session,
-            )
-        with _explained():
-            async with self._pool.acquire(timeout=COMMAND_SECONDS) as connection:
-                yield connection
+    async def _connect(self) -> Connection:
+        connection: Connection = await asyncpg.connect(
+            self._dsn,
+            statement_cache_size=self._cached_statements,
+            timeout=CONNECT_SECONDS,
+            command_timeout=COMMAND_SECONDS,
+        )
+        await use_json(connection)
+        return connection
+
+    @contextmanager
+    def _using(self, connection: Connection) -> Iterator[None]:
+        """Nothing outlives a transaction, so a connection needs no reset between its users."""
+        try:
+            yield
+        except (*_OUTAGES, asyncio.CancelledError):
+            connection.terminate()  # its server may be gone, or no longer the writer
+            raise
+        finally:
+            self._pool.give_back(connection)
 
 
 def _read_url(url: str) -> tuple[str, int]:
@@ -171,10 +179,6 @@ async def use_json(connection: Connection) -> None:
         encoder=msgspec.json.encode,
         decoder=msgspec.json.decode,
     )
-
-
-async def _keep_session(connection: Connection) -> None:
-    """Nothing outlives a transaction, and the default `RESET ALL` costs a round trip."""
 
 
 @contextmanager

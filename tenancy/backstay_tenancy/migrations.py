@@ -5,8 +5,9 @@ from importlib.resources import files
 from urllib.parse import unquote, urlsplit
 
 from backstay_tenancy.admin import as_owner
-from backstay_tenancy.database import Connection, Database
+from backstay_tenancy.database import Database
 from backstay_tenancy.errors import Misconfigured
+from backstay_tenancy.pool import Connection
 
 SCHEMA = files("backstay_tenancy") / "schema"
 

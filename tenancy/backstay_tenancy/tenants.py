@@ -7,12 +7,13 @@ from msgspec import UNSET, Meta, Struct, UnsetType, convert, structs
 
 from backstay_tenancy.admin import as_tenant
 from backstay_tenancy.audit_log import Deed, record
-from backstay_tenancy.database import Connection, Tx, violating
+from backstay_tenancy.database import Tx, violating
 from backstay_tenancy.egress.guard import Egress
 from backstay_tenancy.errors import Conflict, InvalidRequest, NotFound
 from backstay_tenancy.ids import Label, Name, new_id
 from backstay_tenancy.keys import create_key
 from backstay_tenancy.patches import patched
+from backstay_tenancy.pool import Connection
 
 _SELECT = "SELECT tenant_id AS id, * FROM tenants"
 
@@ -80,7 +81,8 @@ async def update_tenant(tx: Tx, egress: Egress, changes: TenantChanges) -> Tenan
     before = await get_tenant(tx)
     after = patched(before, changes)
     after = structs.replace(after, currency=after.currency.lower())
-    if after.currency != before.currency and await tx.value("SELECT true FROM entries LIMIT 1"):
+    first_entry = "SELECT min(created_at) FROM entries"
+    if after.currency != before.currency and await tx.value(first_entry):
         raise Conflict(f"The ledger has entries in {before.currency}, so the currency is fixed.")
     unknown = InvalidRequest(f"There is no agent {after.default_agent!r}. Create it first.")
     with violating("tenants_default_agent", unknown):

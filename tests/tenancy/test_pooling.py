@@ -1,5 +1,7 @@
 """Nothing that the application sends ties it to one of a pooler's connections."""
 
+import asyncio
+
 import asyncpg
 import pytest
 
@@ -120,3 +122,38 @@ async def test_the_urls_other_options_still_reach_the_driver(shared):
     await database.close()
     with pytest.raises(Misconfigured, match="on or off"):
         Database(f"{url}?statement_cache=0")
+
+
+async def test_a_tenant_with_a_backlog_takes_turns_with_the_others(shared):
+    database, served = Database(shared.urls.app_url, pool_size=1), []
+
+    async def work(tenant):
+        async with database.transaction(tenant):
+            served.append(tenant)
+
+    await asyncio.gather(*map(work, "aaaaaabbc"))
+    await database.close()
+
+    assert "".join(served) == "aabcabaaa"
+
+
+@pytest.mark.parametrize("steps", range(12))
+async def test_whoever_gives_up_at_any_point_leaves_the_connection_to_the_next(shared, steps):
+    database = Database(shared.urls.app_url, pool_size=1)
+
+    async def work():
+        async with database.transaction("a") as tx:
+            await tx.execute("SELECT pg_sleep(0.01)")
+
+    async with database.transaction("b"):
+        quitters = [asyncio.create_task(work()) for _ in range(3)]
+        await asyncio.sleep(0)
+    for _ in range(steps):
+        await asyncio.sleep(0)
+    for quitter in quitters:
+        quitter.cancel()
+    await asyncio.wait(quitters)
+
+    async with asyncio.timeout(5), database.transaction("c") as tx:
+        assert await tx.value("SELECT current_tenant()") == "c"
+    await database.close()

@@ -7,7 +7,8 @@ from msgspec import Struct
 
 from backstay_functions.settings import Settings, optional, postgres_url
 from backstay_tenancy.admin import as_owner
-from backstay_tenancy.database import Connection, Database
+from backstay_tenancy.database import Database
+from backstay_tenancy.pool import Connection
 from backstay_tenancy.vault import Vault
 
 
