@@ -1,12 +1,15 @@
 """Events as server-sent events."""
 
+import asyncio
 import math
 import time
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator
 from contextlib import aclosing
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from litestar.response import Stream
+from litestar.response.streaming import ASGIStreamingResponse
+from litestar.types import Receive, Send
 
 from backstay_api.calls import Call
 from backstay_api.problems import explain
@@ -61,16 +64,44 @@ async def event_stream(request: Call, batches: Batches, dialect: Dialect | None 
     """The first batch is read before answering, so that a refusal still gets its own status."""
     first, dialect = await anext(batches), dialect or Dialect()
     headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no", **dialect.headers}
-    return Stream(
-        _encode(request, dialect, first, batches),
-        media_type=MEDIA_TYPE,
-        headers=headers | request.answer_headers,
+    return _Stream(
+        _encode(request, dialect, first, batches), headers=headers | request.answer_headers
     )
+
+
+class _Stream(Stream):
+    def to_asgi_response(self, *_: Any, **__: Any) -> ASGIStreamingResponse:
+        assert isinstance(self.iterator, AsyncGenerator)
+        return _Sender(iterator=self.iterator, headers=self.headers, media_type=MEDIA_TYPE)
+
+
+class _Sender(ASGIStreamingResponse):
+    """Stops between batches when the client has gone. Litestar's would cancel a transaction."""
+
+    iterator: AsyncGenerator[str, None]
+
+    async def send_body(self, send: Send, receive: Receive) -> None:
+        hang_up = asyncio.create_task(_until_hang_up(receive))
+        try:
+            async for text in self.iterator:
+                if hang_up.done():
+                    return
+                if body := text.encode():
+                    await send({"type": "http.response.body", "body": body, "more_body": True})
+            await send({"type": "http.response.body", "body": b"", "more_body": False})
+        finally:
+            hang_up.cancel()
+            await self.iterator.aclose()
+
+
+async def _until_hang_up(receive: Receive) -> None:
+    while (await receive())["type"] != "http.disconnect":
+        pass
 
 
 async def _encode(
     request: Call, dialect: Dialect, first: list[Frame], rest: Batches
-) -> AsyncIterator[str]:
+) -> AsyncGenerator[str, None]:
     def spell(frames: list[Frame]) -> str:
         return "".join(map(dialect.event, request.shown(frames)))
 
@@ -82,10 +113,10 @@ async def _encode(
                 if frames or time.monotonic() - last_write > _HEARTBEAT_SECONDS:
                     yield spell(frames) or _HEARTBEAT
                     last_write = time.monotonic()
+                else:
+                    yield ""
                 if time.monotonic() > ends_at and not (frames and frames[-1].ends_turn):
                     raise Unavailable(_OUT_OF_TIME)
-            last_word = dialect.closing()
+            yield dialect.closing()
         except Exception as error:
-            last_word = dialect.failure(error)
-        if last_word:
-            yield last_word
+            yield dialect.failure(error)

@@ -3,6 +3,12 @@
 from backstay_tenancy.database import Tx
 from backstay_tenancy.errors import RateLimited
 
+# For a caller to ask along with something else, and so save `count_request` its round trip.
+ANY_RATE_LIMIT = """
+    (EXISTS (SELECT FROM tenants WHERE rate_limit IS NOT NULL)
+     OR EXISTS (SELECT FROM plans WHERE settings ->> 'rate_limit' IS NOT NULL))
+"""
+
 
 async def count_request(tx: Tx, user: str) -> None:
     """This counts only if `tx` commits, so a refusal or a repeat uses nothing up.

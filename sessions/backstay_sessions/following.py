@@ -3,7 +3,6 @@
 Readers poll the database. A commit in the same process only makes the next look come sooner.
 """
 
-import asyncio
 import time
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from typing import TypeVar
@@ -28,19 +27,12 @@ async def follow(
     runtime: Runtime, caller: Caller, session_id: str, after: int, turn_id: str | None = None
 ) -> AsyncGenerator[list[Frame], None]:
     """The log from `after`, or one turn's part of it. An empty batch means only "still here"."""
-
-    async def read() -> Excerpt:
-        async with runtime.database.transaction(caller.tenant_id, caller.user) as tx:
-            return await read_events(tx, session_id, after)
-
     last_read = time.monotonic()
     while True:
         with runtime.watchers.watch(session_id) as changed:
             try:
-                # A client that hangs up cancels us, which must not cut a transaction in two.
-                reading = asyncio.create_task(read())
-                reading.add_done_callback(_ignore_failure)
-                excerpt = await asyncio.shield(reading)
+                async with runtime.database.transaction(caller.tenant_id, caller.user) as tx:
+                    excerpt = await read_events(tx, session_id, after)
                 last_read = time.monotonic()
             except Unavailable:
                 if time.monotonic() - last_read > _OUTAGE_SECONDS:
@@ -58,12 +50,6 @@ async def follow(
                 if runtime.leases.has_stopped:
                     raise Unavailable("This server is stopping. Resume from the last event's id.")
                 await changed(POLL_SECONDS)
-
-
-def _ignore_failure(task: asyncio.Task[Excerpt]) -> None:
-    """If its client has gone, nobody else looks, and asyncio would log the error's text."""
-    if not task.cancelled():
-        task.exception()
 
 
 async def follow_turn(

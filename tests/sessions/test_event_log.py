@@ -1,9 +1,11 @@
 """Reading the log: resuming, long polling, and cursors of every age."""
 
 import asyncio
+from itertools import groupby
+from operator import itemgetter
 
 from tests.support.client import streamed_text, types
-from tests.support.provider import Gate, says, text
+from tests.support.provider import Gate, reasoning, says, text
 
 
 async def test_a_stream_resumes_from_its_last_event_id_with_nothing_lost(app, provider):
@@ -96,3 +98,24 @@ async def test_after_a_restart_and_a_day_deltas_are_gone_and_an_old_cursor_is_to
     async with app.stream(session, key="k") as stream:
         replayed = types(await stream.to_end())
     assert (replayed[0], replayed[-1]) == ("resync", "turn.completed")
+
+
+async def test_words_that_come_fast_are_joined_in_order_and_none_waits_for_the_next(app, provider):
+    def one_by_one(kind, words):
+        return [[kind(word), lambda _: asyncio.sleep(0.001)] for word in words]
+
+    thoughts, words, gate = ["a", "b", "c"], [f"{number} " for number in range(50)], Gate()
+    provider.script([one_by_one(reasoning, thoughts), one_by_one(text, words), gate, says("End.")])
+
+    async with app.stream(await app.new_session()) as stream:
+        await stream.until(lambda event: event.get("text", "").endswith("49 "))
+        gate.open()
+        events = await stream.to_end()
+
+    deltas = [event for event in events if event["type"] == "message.delta"]
+    runs = groupby(deltas, itemgetter("part"))
+    assert [(part, "".join(each["text"] for each in run)) for part, run in runs] == [
+        ("reasoning", "abc"),
+        ("text", "".join(words) + "End."),
+    ]
+    assert [each["index"] for each in deltas] == list(range(len(deltas)))

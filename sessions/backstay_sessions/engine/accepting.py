@@ -90,7 +90,7 @@ async def launch(
     with suppress(ConnectorUnavailable):  # which a worker makes the turn's error
         plan = await plan_model_call(runtime, journal, lease, state)
     if isinstance(plan, ModelCall):  # whose hold has checked the credit and the plan
-        await count_request(tx, journal.user)
+        await _count(journal)
     else:
         await admit(runtime, journal, state)
     step = await adopt(runtime, journal, lease, plan or Yield(tx.now))
@@ -160,7 +160,7 @@ async def _enqueue(journal: Journal, id: str, new: NewTurn) -> TurnState:
 async def admit(runtime: Runtime, journal: Journal, state: TurnState) -> None:
     """Refuse a turn that its user's plan, credit or rate limit does not allow."""
     if state.steering:  # It has joined a turn that was admitted, and whose own limits apply.
-        await count_request(journal.tx, journal.user)
+        await _count(journal)
         return
     route = await find_route(journal.tx, journal.session.model)
     draft = await draft_answer(runtime, journal, route, await journal.history(), state.input)
@@ -170,7 +170,12 @@ async def admit(runtime: Runtime, journal: Journal, state: TurnState) -> None:
         raise InsufficientCredit(
             f"The first call needs at least {quote.least_micros} micros. Raise `max_charge_micros`."
         )
-    await count_request(journal.tx, journal.user)
+    await _count(journal)
+
+
+async def _count(journal: Journal) -> None:
+    if journal.session.is_rate_limited:
+        await count_request(journal.tx, journal.user)
 
 
 async def check_files(journal: Journal, file_ids: list[str]) -> None:

@@ -1,11 +1,16 @@
-"""A message's deltas: sent to the running request's client at once, and stored in batches."""
+"""A message's deltas: sent to the running request's client as they come, and stored in batches.
 
+Text that follows a delta within 25 ms joins the next one. No screen would have shown it much
+sooner, and each delta costs a write to the socket and a row.
+"""
+
+import asyncio
 import time
 from datetime import datetime
-from typing import Literal
 
 import msgspec
 
+from backstay_models.replies import PartKind
 from backstay_sessions.engine.journal import Journal
 from backstay_sessions.engine.leases import Lease
 from backstay_sessions.engine.watchers import Changed
@@ -15,6 +20,8 @@ from backstay_tenancy.database import Database
 from backstay_tenancy.errors import Unavailable
 from backstay_tenancy.telemetry import measure
 
+_GAP_SECONDS = 0.025
+
 
 class Deltas:
     def __init__(self, lease: Lease, message_id: str, created_at: datetime) -> None:
@@ -22,22 +29,47 @@ class Deltas:
         self._message_id = message_id
         self._created_at = created_at
         self._count = 0
+        self._part: PartKind = "text"
+        self._unsent = ""
+        self._gap: asyncio.TimerHandle | None = None
         self.unstored: list[Frame] = []
 
-    def add(self, part: Literal["text", "reasoning"], text: str) -> None:
+    def add(self, part: PartKind, text: str) -> None:
+        if part != self._part:
+            self.flush()
+        self._part = part
+        self._unsent += text
+        if self._gap is None:
+            self._send_and_wait()
+
+    def flush(self) -> None:
+        """Call it when the message ends, so that nothing is sent after."""
+        if self._gap:
+            self._gap.cancel()
+            self._gap = None
+        if self._unsent:
+            self._send()
+
+    def _send_and_wait(self) -> None:
+        self._gap = None
+        if self._unsent:
+            self._send()
+            self._gap = asyncio.get_running_loop().call_later(_GAP_SECONDS, self._send_and_wait)
+
+    def _send(self) -> None:
         event = Event(
             type=DELTA,
             turn_id=self._lease.job_id,
             message_id=self._message_id,
             index=self._count,
-            part=part,
-            text=text,
+            part=self._part,
+            text=self._unsent,
             created_at=self._created_at,
         )
         if not (self._count or self._lease.steps):
             waited = time.monotonic() - self._lease.ready_at
             measure("TimeToFirstToken", waited * 1000, "Milliseconds")
-        self._count += 1
+        self._count, self._unsent = self._count + 1, ""
         self.unstored.append(Frame.of(event))
         if self._lease.feed:
             self._lease.feed.send(self.unstored[-1])
@@ -50,6 +82,7 @@ class Deltas:
             ((held,),) = await database.call(
                 "SELECT store_deltas($1, $2, $3, $4, $5, $6)",
                 lease.tenant_id, lease.user, lease.session_id, lease.job_id, lease.epoch, bodies,
+                lane=lease.tenant_id,
             )  # fmt: skip
         except Unavailable:
             return  # They go with the next batch. If these did commit, `index` tells the repeats.

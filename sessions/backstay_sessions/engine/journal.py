@@ -11,6 +11,7 @@ from typing import Any
 
 from msgspec import Struct, convert, structs
 
+from backstay_billing.rates import ANY_RATE_LIMIT
 from backstay_models.transcript import TextPart
 from backstay_sessions.delegation.letters import ChildChanged
 from backstay_sessions.engine.jobs import Job, JobDue, JobKind
@@ -59,6 +60,7 @@ class LockedSession(Struct, rename={"id": "session_id"}):
     queue: list[str]
     version: int
     last_event_id: int
+    is_rate_limited: bool = True  # unless it was read, and the tenant has no limit for anyone
 
 
 class Journal:
@@ -218,7 +220,10 @@ class Journal:
 
 @asynccontextmanager
 async def open_journal(tx: Tx, session_id: str) -> AsyncIterator[Journal]:
-    sql = f"SELECT {_SESSION_COLUMNS} FROM sessions s WHERE id = $1 FOR NO KEY UPDATE"
+    sql = f"""
+        SELECT {_SESSION_COLUMNS}, {ANY_RATE_LIMIT} AS is_rate_limited
+        FROM sessions s WHERE id = $1 FOR NO KEY UPDATE
+    """
     session = await tx.one(LockedSession, sql, session_id)
     if session is None:
         raise NotFound("session", session_id)

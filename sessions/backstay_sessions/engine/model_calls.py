@@ -146,10 +146,13 @@ class ModelCall:
             cap=self._attempt.max_output_tokens,
             seconds=self._seconds,
         )
-        self._error = await lease.unless_interrupted(
-            send() if self._attempt.summarises_through else send(on_delta=self._deltas.add),
-            tick=partial(self._deltas.store, runtime.database),
-        )
+        try:
+            self._error = await lease.unless_interrupted(
+                send() if self._attempt.summarises_through else send(on_delta=self._deltas.add),
+                tick=partial(self._deltas.store, runtime.database),
+            )
+        finally:
+            self._deltas.flush()
 
     async def is_intended(self, journal: Journal, lease: Lease) -> bool:
         return journal.turns[lease.job_id].attempt == self._attempt
