@@ -16,7 +16,7 @@ EXAMPLE := examples/chat-app/node_modules/.installed
 ENGINE := turns crashes outages cancel approvals tool_runs provider_faults event_log
 LEDGER := charges credit limits plans teams ledger_model
 
-.PHONY: dev demo example test test-slow test-pooled test-peers test-aws test-infra test-chaos chaos cdk lint openapi clients bench lock
+.PHONY: dev demo example test test-slow test-pooled test-peers test-aws test-infra test-chaos chaos cdk lint openapi clients bench soak lock
 
 dev: $(INSTALLED)
 	$(BIN)/backstay dev
@@ -78,6 +78,9 @@ clients: openapi
 
 bench: $(INSTALLED) $(TURNSTONE)
 	$(BIN)/python -m benchmarks
+
+soak: $(INSTALLED)
+	$(BIN)/python -m benchmarks.soak
 
 FOR_BUNDLE := --universal --python-version 3.11 --no-annotate --constraint requirements.txt \
 	--custom-compile-command "make lock"

@@ -40,10 +40,10 @@ async def delay_by_flood(flooder: Contender, neighbour: Contender, pace: Pace) -
     session, flooded = await neighbour.open_session(USERS[0]), await _open_sessions(flooder, FLOOD)
 
     async def queued() -> None:
-        await _finish(neighbour, await _queue(neighbour, session, "burst"))
+        await _finish(neighbour, await neighbour.send(session, "burst"))
 
     async def flood() -> None:
-        for turn in await asyncio.gather(*(_queue(flooder, each, pace) for each in flooded)):
+        for turn in await asyncio.gather(*(flooder.send(each, pace) for each in flooded)):
             await _finish(flooder, turn)
 
     ways = (queued, lambda: neighbour.take_turn(session, "burst"))
@@ -59,14 +59,7 @@ async def _open_sessions(contender: Contender, count: int) -> list[str]:
     return [await contender.open_session(user) for user in islice(cycle(USERS), count)]
 
 
-async def _queue(contender: Contender, session: str, pace: Pace) -> str:
-    assert contender.call
-    turn = await contender.call("POST", f"/v1/sessions/{session}/turns", {"input": pace})
-    return str(turn["id"])
-
-
 async def _finish(contender: Contender, id: str) -> None:
-    assert contender.call
     turn = await contender.call("GET", f"/v1/turns/{id}?wait=25", None)
     if turn["output_text"] != ANSWER:
         raise RuntimeError(f"A queued turn is {turn['status']}, and said {turn['output_text']!r}")

@@ -20,7 +20,7 @@ Program = str | Path  # a module, or an executable
 
 class ProcessTree:
     def __init__(self, pid: int) -> None:
-        self._root = psutil.Process(pid)
+        self.root = psutil.Process(pid)
 
     def cpu_seconds(self) -> float:
         """User and system time, with that of the children that have ended."""
@@ -35,7 +35,7 @@ class ProcessTree:
         return sum(float(process.memory_info().rss) for process in self._processes()) / 1e6
 
     def _processes(self) -> list[psutil.Process]:
-        return [self._root, *self._root.children(recursive=True)]
+        return [self.root, *self.root.children(recursive=True)]
 
 
 @asynccontextmanager

@@ -2,7 +2,8 @@
 
 from typing import Literal
 
-Pace = Literal["burst", "paced", "together"]  # the last is paced, once a crowd has asked
+# "together" is paced, once a whole crowd has asked. "refused" gets an error.
+Pace = Literal["burst", "paced", "together", "refused"]
 
 WORDS = [f"word{number} " for number in range(100)]
 ANSWER = "".join(WORDS)

@@ -30,7 +30,9 @@ _MODEL = {
 
 
 @asynccontextmanager
-async def start(postgres: Postgres, upstream_url: str) -> AsyncIterator[Contender]:
+async def start(
+    postgres: Postgres, upstream_url: str, server: str = _COMMAND
+) -> AsyncIterator[Contender]:
     """Leaving runs `backstay audit`, and fails if the books do not balance."""
     urls = postgres.cluster.database(_DATABASE)
     env = {
@@ -41,8 +43,8 @@ async def start(postgres: Postgres, upstream_url: str) -> AsyncIterator[Contende
     }
     await run(_COMMAND, "migrate", env=env)
     async with (
-        serving(_COMMAND, "serve", "--port", env=env) as server,
-        _tenant(postgres, upstream_url, env, *server) as contender,
+        serving(server, "serve", "--port", env=env) as (url, processes),
+        _tenant(postgres, upstream_url, env, url, processes) as contender,
     ):
         yield contender
     await run(_COMMAND, "audit", env=env)
@@ -102,4 +104,4 @@ async def _prune_deltas(postgres: Postgres, app_url: str) -> None:
 
 async def _call(http: aiohttp.ClientSession, method: str, path: str, body: object) -> Any:
     async with http.request(method, path, json=body) as response:
-        return await response.json()
+        return await response.json(content_type=None)

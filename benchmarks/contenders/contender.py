@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
-from typing import Any
+from typing import Any, NoReturn
 
 from msgspec import Struct
 
@@ -16,6 +16,10 @@ CREDIT_MICROS = 10**9
 Call = Callable[[str, str, object], Awaitable[Any]]  # from a method, a path and a body to JSON
 
 
+def _lacking(*_: object) -> NoReturn:
+    raise NotImplementedError("This contender has no such API.")
+
+
 class Contender(Struct, frozen=True, kw_only=True):
     name: str
     database: str
@@ -24,5 +28,11 @@ class Contender(Struct, frozen=True, kw_only=True):
     take_turn: Callable[[str, Pace], Awaitable[float]]  # gives the seconds until the first token
     start_cold: Callable[[str], Awaitable[float]]  # the seconds until a session's first answer
     prune_deltas: Callable[[], Awaitable[object]]  # as if they had all expired
-    call: Call | None = None  # for what only Backstay's API has
-    add_tenant: "Callable[[], AbstractAsyncContextManager[Contender]] | None" = None
+    # Only Backstay has these.
+    call: Call = _lacking
+    add_tenant: Callable[[], AbstractAsyncContextManager["Contender"]] = _lacking
+
+    async def send(self, session: str, pace: Pace) -> str:
+        """Queue a turn, and give its id."""
+        turn = await self.call("POST", f"/v1/sessions/{session}/turns", {"input": pace})
+        return str(turn["id"])

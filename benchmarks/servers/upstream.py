@@ -3,6 +3,7 @@
 import asyncio
 import json
 import sys
+from contextlib import suppress
 
 import uvloop
 from aiohttp import web
@@ -32,15 +33,18 @@ class _Model:
     async def complete(self, request: web.Request) -> web.StreamResponse:
         self._calls += 1
         pace = (await request.json())["messages"][-1]["content"]
+        if pace == "refused":
+            raise web.HTTPBadRequest
         if pace == "together":
             await self._crowd.wait()
         response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
         await response.prepare(request)
-        for chunk in _CHUNKS:
-            await response.write(chunk)
-            if pace in ("paced", "together"):
-                await asyncio.sleep(PACED_SECONDS)
-        await response.write_eof(_ENDING)
+        with suppress(ConnectionError):  # a turn was cancelled
+            for chunk in _CHUNKS:
+                await response.write(chunk)
+                if pace in ("paced", "together"):
+                    await asyncio.sleep(PACED_SECONDS)
+            await response.write_eof(_ENDING)
         return response
 
     async def count(self, request: web.Request) -> web.Response:
