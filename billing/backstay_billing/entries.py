@@ -43,7 +43,7 @@ _SELECT = """
     SELECT user_id AS user, * FROM entries WHERE (kind <> 'absorbed' OR acting_user() IS NULL)
 """
 # All that the user $1 paid for, and what others paid for them. An index gives each half in order.
-LEDGER_HALVES = ("payer = $1", "user_id = $1 AND user_id <> payer")
+LEDGER_HALVES = ("payer = $1", "paid_for = $1")
 
 
 async def get_entry(tx: Tx, id: str) -> Entry:

@@ -94,7 +94,7 @@ async def report_usage(
     filters["tenant_id"] = tx.tenant_id  # or a small tenant's report is planned as the largest's
     conditions = [f"{column} = ${number}" for number, column in enumerate(filters, 5)]
     if "user_id" in filters:  # always true, and each side has an index
-        conditions.append(f"(payer = ${5 + list(filters).index('user_id')} OR user_id <> payer)")
+        conditions.append(f"${5 + list(filters).index('user_id')} IN (payer, paid_for)")
     keys = [_GROUPS[name] for name in groups]
 
     await tx.execute("SELECT plan_by_values()")

@@ -94,6 +94,7 @@ CREATE TABLE entries (
     unit_prices   json,
     estimated     boolean NOT NULL,
     created_at    timestamptz NOT NULL,
+    paid_for      text GENERATED ALWAYS AS (nullif(user_id, payer)) STORED,  -- a team's member
     PRIMARY KEY (tenant_id, id),
     FOREIGN KEY (tenant_id, payer) REFERENCES accounts,
     CONSTRAINT charged_once UNIQUE (tenant_id, hold_id, kind),
@@ -108,7 +109,7 @@ CREATE TABLE entries (
     END)
 );
 CREATE INDEX ON entries (tenant_id, payer, created_at, id);
-CREATE INDEX ON entries (tenant_id, user_id, created_at, id) WHERE user_id <> payer;
+CREATE INDEX ON entries (tenant_id, paid_for, created_at, id) WHERE paid_for IS NOT NULL;
 CREATE INDEX ON entries (tenant_id, payer, kind, created_at, id) WHERE kind <> 'charge';
 -- We make these ids, so the tenant would only make the indexes larger.
 CREATE INDEX ON entries (session_id, created_at) WHERE session_id IS NOT NULL;
