@@ -15,7 +15,7 @@ from litestar.exceptions import InternalServerException
 from litestar.handlers import BaseRouteHandler, HTTPRouteHandler
 from litestar.types import Scope
 
-from backstay_api.parameters import refuse_unknown_parameters
+from backstay_api.parameters import refuse_ignored_parameters
 from backstay_sessions.engine.runtime import Runtime
 from backstay_tenancy import idempotency
 from backstay_tenancy.audit_log import TERMS, Deed, Witness
@@ -164,7 +164,7 @@ async def require_credential(
     if caller.user is not None and access != "user":
         raise Forbidden("This route needs a secret key, not a user's token.")
     _check_escapes(connection.scope)
-    refuse_unknown_parameters(connection, handler)
+    refuse_ignored_parameters(connection, handler)
     connection.scope["auth"] = caller
 
 

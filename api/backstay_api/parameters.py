@@ -1,4 +1,4 @@
-"""Query parameters: those that several routes share, and those that a route does not take."""
+"""Query parameters: those that several routes share, and those that a route would ignore."""
 
 from typing import Annotated, Any
 
@@ -22,20 +22,25 @@ Wait = Annotated[
 After = Annotated[int, QueryParameter(ge=0, le=2**53, description="The id of the last event seen.")]
 
 
-def refuse_unknown_parameters(
+def refuse_ignored_parameters(
     connection: ASGIConnection[Any, Any, Any, Any], handler: BaseRouteHandler
 ) -> None:
-    """If it were ignored, a mistyped filter would list everything."""
+    """A mistyped filter would list everything, and a repeated one keep only one of its values."""
     if not connection.scope["query_string"] or connection.scope["path"].startswith(_PROTOCOLS):
         return
-    known = [
-        field.kwarg_definition.name or field.name
+    known = {
+        field.kwarg_definition.name or field.name: field
         for field in handler.parsed_fn_signature.parameters.values()
         if isinstance(field.kwarg_definition, QueryParameter)
-    ]
+    }
     for name in connection.query_params:
         if name not in known:
             taken = ", ".join(f"`{each}`" for each in known) or "none"
             raise InvalidRequest(
                 f"The query parameter `{name[:100]}` is unknown. This route takes {taken}."
+            )
+        if len(connection.query_params.getall(name)) > 1 and not known[name].is_non_string_sequence:
+            raise InvalidRequest(
+                f"The query parameter `{name}` is given more than once. It takes one value, "
+                "so make a request for each."
             )

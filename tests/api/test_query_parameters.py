@@ -34,6 +34,17 @@ async def test_one_that_is_empty_or_comes_late_is_refused_too(app):
         assert_invalid(await app.request("GET", f"/v1/usage?{query}"), naming)
 
 
+async def test_only_a_list_may_be_given_twice(app):
+    for path, naming in [
+        ("/v1/tool-runs?status=failed&status=denied", "`status`"),
+        ("/v1/sessions?user=u1&limit=1&user=u1", "`user`"),
+        ("/v1/usage?group_by=day&from=&from=2020-01-01", "`from`"),
+    ]:
+        assert_invalid(await app.request("GET", path), f"{naming} is given more than once")
+
+    assert (await app.get("/v1/usage?group_by=user&group_by=day"))["group_by"] == ["user", "day"]
+
+
 async def test_the_protocols_and_the_open_routes_ignore_one(app):
     await app.get("/openai/v1/models?api-version=1")
     await app.get("/v1/chat/c1/stream?user=u1&tab=2", expect=204)
