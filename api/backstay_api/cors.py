@@ -8,7 +8,7 @@ from litestar.datastructures import Headers
 from litestar.response.base import ASGIResponse
 from litestar.types import ASGIApp, Message, Receive, Scope, Send
 
-from backstay_api.problems import explain
+from backstay_api.problems import explain, headers_for
 from backstay_tenancy.credentials import page_may_read
 from backstay_tenancy.database import to_json
 from backstay_tenancy.errors import BackstayError, Forbidden
@@ -48,7 +48,10 @@ async def _preflight(scope: Scope, origin: str) -> ASGIResponse:
     except BackstayError as error:
         problem = explain(error)
         return ASGIResponse(
-            body=to_json(problem), status_code=problem.status, media_type="application/problem+json"
+            body=to_json(problem),
+            status_code=problem.status,
+            media_type="application/problem+json",
+            headers=headers_for(error, problem),
         )
     asked = Headers.from_scope(scope).get("access-control-request-headers", "")
     headers = {

@@ -88,6 +88,9 @@ async def test_with_the_database_down_the_answer_is_503_and_accepted_turns_finis
                     answer = await app.request("GET", path)
                     assert (answer.status_code, answer.json()["code"]) == (503, "unavailable")
                     assert answer.headers["retry-after"]
+                page = {"origin": "https://app.example.com"}
+                preflight = await app.http.options(f"{app.url}/v1/sessions", headers=page)
+                assert (preflight.status_code, preflight.headers["retry-after"]) == (503, "2")
                 await app.send(session, expect=503)
                 await app.get("/health")
                 # Eight renewals, two a second: the outage outlasts the lease.
