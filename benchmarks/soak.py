@@ -26,7 +26,6 @@ from benchmarks.visits import VISITS
 _MINUTES = 10
 _CLIENTS = 16
 _REST_SECONDS = 2
-_MEMORY_SLACK = 1.02  # the allocator's own drift
 
 
 class Sample(NamedTuple):
@@ -35,6 +34,10 @@ class Sample(NamedTuple):
     open_files: int  # with sockets
     threads: int
     tasks: int
+
+
+# The allocator drifts, and each client may or may not leave a connection to be kept alive.
+_SLACK = Sample(megabytes=2, database_connections=0, open_files=_CLIENTS, threads=0, tasks=0)
 
 
 async def work_for_a_minute(contender: Contender, chance: random.Random) -> Counter[str]:
@@ -71,12 +74,12 @@ async def sample(postgres: Postgres, contender: Contender, task_counts: IO[str])
 
 def growth(samples: list[Sample]) -> list[str]:
     """What is usually higher in the last three minutes than ever in the first half."""
-    grown = []
-    for name, values in zip(Sample._fields, zip(*samples, strict=True), strict=True):
-        most = max(values[: len(values) // 2]) * (_MEMORY_SLACK if name == "megabytes" else 1)
-        if median(values[-3:]) > most:
-            grown.append(name)
-    return grown
+    columns = zip(Sample._fields, _SLACK, zip(*samples, strict=True), strict=True)
+    return [
+        name
+        for name, slack, values in columns
+        if median(values[-3:]) > max(values[: len(values) // 2]) + slack
+    ]
 
 
 async def main() -> int:
