@@ -17,9 +17,11 @@ from backstay_tenancy.credentials import Caller
 from backstay_tenancy.database import Tx
 from backstay_tenancy.errors import InvalidRequest, NotFound
 from backstay_tenancy.ids import Name, Secret
+from backstay_tenancy.logs import log_failure
 from backstay_tenancy.pages import Page, Paging, newest_first
 from backstay_tenancy.services import Services
 from backstay_tenancy.users import mention
+from backstay_tenancy.vault import SecretUnreadable
 
 ConnectionStatus = Literal["pending", "active", "needs_reconnect", "revoked"]
 
@@ -163,8 +165,13 @@ async def revoke(
     connector = await require_connector(tx, connection.connector)
     if sealed is None or audience != connector.audience:
         return None
-    credential = CREDENTIAL.open(services.vault, tx.tenant_id, sealed, id, audience)
-    return await plan_revocation(tx, services, connector, credential, delay)
+    try:
+        credential = CREDENTIAL.open(services.vault, tx.tenant_id, sealed, id, audience)
+        return await plan_revocation(tx, services, connector, credential, delay)
+    except SecretUnreadable as error:  # which must not keep a user from leaving
+        ids = {"tenant_id": tx.tenant_id, "connection_id": id, "connector": connector.name}
+        log_failure("a deleted connection was not revoked at its provider", error, **ids)
+        return None
 
 
 def _linked(services: Services, tx: Tx, connection: Connection) -> Connection:

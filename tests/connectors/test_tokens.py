@@ -234,3 +234,23 @@ async def test_a_token_that_does_not_decrypt_is_an_error_and_is_left_alone(
     assert (await run(app))["error"]["code"] == "secret_unreadable"
 
     assert (await app.get(connection))["status"] == "active"
+
+
+@pytest.mark.parametrize("path", ["/v1/connections/{}", "/v1/users/u1"])
+@pytest.mark.parametrize(
+    "spoil", ["connections SET sealed_credential", "connectors SET sealed_client_secret"]
+)
+async def test_a_secret_that_does_not_decrypt_stops_only_the_revocation_and_that_is_logged(
+    shared, new_app, service, spoil, path
+):
+    app = await new_app(shared)
+    await service.offer(app)
+    id = (await connect(app))["id"]
+    await shared.sql(f"UPDATE {spoil} = 'x' WHERE tenant_id = $1", app.tenant_id)
+
+    await app.delete(path.format(id), expect=204)
+
+    sql = "SELECT FROM connections WHERE id = $1 AND sealed_credential IS NOT NULL"
+    assert (await shared.sql(sql, id), service.seen("/revoke")) == ([], [])
+    logged = await shared.servers[0].logged(f"(?s)not revoked.*secret_unreadable.*{id}")
+    assert not any(secret in logged[0] for secret in [*service.valid, "client-secret-1"])
