@@ -6,8 +6,6 @@ from msgspec import Struct
 
 from backstay_tenancy.errors import BackstayError
 
-MAX_ANSWER_BYTES = 2**20
-
 
 class RemoteTool(Struct, frozen=True):
     name: str  # without the connector's prefix

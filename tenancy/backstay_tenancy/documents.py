@@ -1,4 +1,4 @@
-"""JSON from outside: a request's body, or the arguments that a model wrote."""
+"""JSON from outside: a request's body, the arguments that a model wrote, or a tool's output."""
 
 from datetime import UTC, datetime
 from typing import Any
@@ -11,6 +11,7 @@ from backstay_tenancy.errors import InvalidRequest
 
 MAX_DEPTH = 64
 TOO_DEEP = f"The JSON is nested more than {MAX_DEPTH} deep. Flatten it."
+MAX_TOOL_OUTPUT_BYTES = 2**20
 
 
 def parse_json(text: str) -> Any:

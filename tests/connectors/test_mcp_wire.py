@@ -12,11 +12,11 @@ from aiohttp import web
 
 from backstay_connectors.mcp.tools import call_tool, list_tools
 from backstay_connectors.remote import (
-    MAX_ANSWER_BYTES,
     ConnectorUnavailable,
     ScopesMissing,
     TokenRejected,
 )
+from backstay_tenancy.documents import MAX_TOOL_OUTPUT_BYTES
 from backstay_tenancy.egress.guard import Egress
 from tests.connectors.api_server import ApiServer
 from tests.connectors.mcp_servers import ScriptedServer, answers, described, gives, hangs_up
@@ -221,7 +221,7 @@ async def test_a_huge_answer_is_cut_between_words(server, call):
     server.on["tools/call"] = gives(content=[{"type": "text", "text": 'é "secret-token" ' * 2**17}])
     output = (await call()).output
     size = len(json.dumps(output, ensure_ascii=False).encode())
-    assert MAX_ANSWER_BYTES * 0.9 < size <= MAX_ANSWER_BYTES
+    assert MAX_TOOL_OUTPUT_BYTES * 0.9 < size <= MAX_TOOL_OUTPUT_BYTES
     assert output.count('"s') == output.count('"secret-token')
     assert output.endswith("too large.]")
 

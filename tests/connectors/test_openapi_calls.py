@@ -12,13 +12,13 @@ import pytest
 from backstay_connectors.openapi.calls import call_tool
 from backstay_connectors.openapi.documents import read_spec
 from backstay_connectors.remote import (
-    MAX_ANSWER_BYTES,
     Answer,
     ConnectorUnavailable,
     RemoteTool,
     ScopesMissing,
     TokenRejected,
 )
+from backstay_tenancy.documents import MAX_TOOL_OUTPUT_BYTES
 from backstay_tenancy.egress.guard import Egress
 from tests.connectors.api_server import HANG_UP, ApiServer, answer, body_of, spec_of
 
@@ -210,7 +210,7 @@ async def test_an_answer_is_read_by_its_type(call, api, status, body, content_ty
 
 
 async def test_an_answer_that_is_too_large_says_that_the_tool_ran(call, api):
-    api.script(answer(body=b" " * (MAX_ANSWER_BYTES + 1)))
+    api.script(answer(body=b" " * (MAX_TOOL_OUTPUT_BYTES + 1)))
     assert await call(spec_of({})) == Answer(None, "The tool ran, but its answer is over 1 MiB.")
 
 

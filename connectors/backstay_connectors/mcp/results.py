@@ -14,7 +14,8 @@ from mcp_types import (
     TextResourceContents,
 )
 
-from backstay_connectors.remote import MAX_ANSWER_BYTES, Answer
+from backstay_connectors.remote import Answer
+from backstay_tenancy.documents import MAX_TOOL_OUTPUT_BYTES
 
 _CUT = "\n[The rest was left out: the answer is too large.]"
 _TOKEN_CHARACTERS = string.ascii_letters + string.digits + "-._~+/="
@@ -55,10 +56,10 @@ def _left_out(what: str, media_type: str | None, base64: str) -> str:
 
 def _fitted(output: Any) -> Any:
     encoded = msgspec.json.encode(output)
-    if len(encoded) <= MAX_ANSWER_BYTES:
+    if len(encoded) <= MAX_TOOL_OUTPUT_BYTES:
         return output
     text = output if isinstance(output, str) else encoded.decode()
-    room = MAX_ANSWER_BYTES - 2 * len(_CUT)
+    room = MAX_TOOL_OUTPUT_BYTES - 2 * len(_CUT)
     while (size := len(msgspec.json.encode(text))) > room:
         text = text[: min(len(text) * room // size, len(text) * 99 // 100)]
     # Half a credential would not be recognised, and so not redacted.

@@ -10,8 +10,8 @@ import msgspec
 from backstay_connectors.challenges import check_challenge
 from backstay_connectors.openapi.recipes import Recipe
 from backstay_connectors.openapi.requests import UnsendableInput, build_request
-from backstay_connectors.remote import MAX_ANSWER_BYTES, Answer, ConnectorUnavailable, RemoteTool
-from backstay_tenancy.documents import parse_json
+from backstay_connectors.remote import Answer, ConnectorUnavailable, RemoteTool
+from backstay_tenancy.documents import MAX_TOOL_OUTPUT_BYTES, parse_json
 from backstay_tenancy.egress.guard import (
     Egress,
     EgressRefused,
@@ -50,7 +50,7 @@ async def call_tool(
             request.url,
             headers=request.headers,
             content=request.content,
-            max_bytes=MAX_ANSWER_BYTES,
+            max_bytes=MAX_TOOL_OUTPUT_BYTES,
             follow_redirects=recipe.method in ("GET", "HEAD"),  # else it is a second dispatch
         ) as response:
             if not response.left_origin:  # whoever never saw the token cannot have refused it
@@ -77,7 +77,7 @@ async def _answer(response: Response) -> Answer:
     try:
         output = _output(await response.read(), response.headers.get("content-type", "").lower())
     except ResponseTooLarge:
-        limit = f"{MAX_ANSWER_BYTES // 2**20} MiB"
+        limit = f"{MAX_TOOL_OUTPUT_BYTES // 2**20} MiB"
         output, error = None, error or f"The tool ran, but its answer is over {limit}."
     return Answer(output, error, uncertain=status >= 500)
 

@@ -13,14 +13,13 @@ from backstay_sessions.tools.catalog import Definition, Remote
 from backstay_sessions.tools.python import run_python
 from backstay_sessions.tools.runs import Outcome, ToolRun
 from backstay_tenancy.database import to_json
-from backstay_tenancy.documents import parse_json
+from backstay_tenancy.documents import MAX_TOOL_OUTPUT_BYTES, parse_json
 from backstay_tenancy.egress.guard import EgressRefused, ResponseTooLarge, Unreachable
 from backstay_tenancy.errors import InvalidRequest, Unavailable
 from backstay_tenancy.logs import logger
 from backstay_tenancy.vault import SecretUnreadable
 from backstay_tenancy.webhooks.signing import signed_headers
 
-_MAX_OUTPUT_BYTES = 2**20
 # The real cause names the tenant's host, which neither the model nor the user should learn.
 _UNREACHABLE = Failure("tool_unreachable", "The connection to the tool failed.")
 _TOO_LARGE = Failure("too_large", "The tool ran, but its answer is over 1 MiB.")
@@ -105,7 +104,7 @@ async def _post(runtime: Runtime, url: str, secret: str, run: ToolRun) -> Outcom
         url,
         headers=headers,
         content=body.encode(),
-        max_bytes=_MAX_OUTPUT_BYTES,
+        max_bytes=MAX_TOOL_OUTPUT_BYTES,
         follow_redirects=False,
     ) as response:
         try:

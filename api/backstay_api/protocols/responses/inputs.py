@@ -18,13 +18,12 @@ from backstay_models.transcript import (
 )
 from backstay_sessions.files.records import NewFile
 from backstay_sessions.responses.asks import FieldAtFault, blaming, invalid
-from backstay_tenancy.documents import parse_json
+from backstay_tenancy.documents import MAX_TOOL_OUTPUT_BYTES, parse_json
 from backstay_tenancy.errors import TooLarge
 from backstay_tenancy.ids import Label, new_id
 
 _DATA_URL = re.compile(r"data:([\w.+-]{1,100}/[\w.+-]{1,100})(?:;[^,]*)?;base64,(.*)", re.S | re.A)
 _MAX_FILES = 100
-_MAX_OUTPUT_BYTES = 2**20
 
 
 class _Kind(Struct):
@@ -140,7 +139,7 @@ class Input:
 
     def _add_output(self, output: _Output, at: str) -> None:
         text = _text_of(output.output, f"{at}.output")
-        if len(text.encode()) > _MAX_OUTPUT_BYTES:
+        if len(text.encode()) > MAX_TOOL_OUTPUT_BYTES:
             raise FieldAtFault(f"{at}.output", TooLarge("An output is at most 1 MiB. Send less."))
         if id := self._open_calls.pop(output.call_id, None):
             self.said.append(Utterance("tool", [ToolResultPart(id, text, is_error=False)]))

@@ -13,7 +13,7 @@ from backstay_models.transcript import FilePart, TextPart
 from backstay_sessions.chats.answers import Verdict
 from backstay_sessions.engine.decisions import ClientResult
 from backstay_sessions.files.records import MediaType, NewFile
-from backstay_tenancy.documents import TOO_DEEP, parse_json
+from backstay_tenancy.documents import MAX_TOOL_OUTPUT_BYTES, TOO_DEEP, parse_json
 from backstay_tenancy.errors import InvalidRequest, TooLarge
 from backstay_tenancy.ids import Label, Name, UserId
 
@@ -21,7 +21,6 @@ T = TypeVar("T")
 
 ChatId = UserId  # the same shape, since it too must fit in a path
 _MAX_PARTS = 100
-_MAX_OUTPUT_BYTES = 2**20
 
 
 class Posted(Struct, frozen=True):
@@ -147,8 +146,8 @@ def shown_in(message: Posted) -> Shown:
         where, kind = f"messages[-1].parts[{index}]", str(part.get("type"))
         if kind.startswith("tool-") or kind == "dynamic-tool":
             tool = _read(part, ToolPart, where)
-            too_large = len(msgspec.json.encode([tool.output, tool.error_text])) > _MAX_OUTPUT_BYTES
-            if too_large and not tool.provider_executed:
+            size = len(msgspec.json.encode([tool.output, tool.error_text]))
+            if size > MAX_TOOL_OUTPUT_BYTES and not tool.provider_executed:
                 raise TooLarge(f"`{where}.output` is over the limit of 1 MiB. Send less.")
             tools[tool.tool_call_id], has_step = tool, False
         elif kind == "data-child":
