@@ -1856,10 +1856,10 @@ paths:
         content:
           application/json:
             schema:
-              $ref: '#/components/schemas/NewMemory'
+              $ref: '#/components/schemas/MemorySettings'
             examples:
               typical:
-                $ref: '#/components/examples/NewMemory'
+                $ref: '#/components/examples/MemorySettings'
       responses:
         '200':
           description: OK
@@ -2597,10 +2597,10 @@ paths:
         content:
           application/json:
             schema:
-              $ref: '#/components/schemas/NewConnector'
+              $ref: '#/components/schemas/ConnectorSettings'
             examples:
               typical:
-                $ref: '#/components/examples/NewConnector'
+                $ref: '#/components/examples/ConnectorSettings'
       responses:
         '200':
           description: OK
@@ -4234,20 +4234,20 @@ paths:
         content:
           application/json:
             schema:
-              $ref: '#/components/schemas/NewStripeSettings'
+              $ref: '#/components/schemas/StripeSettings'
             examples:
               typical:
-                $ref: '#/components/examples/NewStripeSettings'
+                $ref: '#/components/examples/StripeSettings'
       responses:
         '200':
           description: OK
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/StripeSettings'
+                $ref: '#/components/schemas/StripeSetup'
               examples:
                 typical:
-                  $ref: '#/components/examples/StripeSettings'
+                  $ref: '#/components/examples/StripeSetup'
         '400':
           $ref: '#/components/responses/InvalidRequest'
         '401':
@@ -4274,10 +4274,10 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/StripeSettings'
+                $ref: '#/components/schemas/StripeSetup'
               examples:
                 typical:
-                  $ref: '#/components/examples/StripeSettings'
+                  $ref: '#/components/examples/StripeSetup'
         '400':
           $ref: '#/components/responses/InvalidRequest'
         '401':
@@ -5277,10 +5277,10 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Changes'
+                $ref: '#/components/schemas/ConfigurationReport'
               examples:
                 typical:
-                  $ref: '#/components/examples/Changes'
+                  $ref: '#/components/examples/ConfigurationReport'
         '400':
           $ref: '#/components/responses/InvalidRequest'
         '401':
@@ -6441,25 +6441,6 @@ components:
       - key
       - action
       - differences
-    Changes:
-      description: '`kept` are the keys of what the tenant has, but the configuration
-        does not name.'
-      type: object
-      properties:
-        applied:
-          type: boolean
-        changes:
-          type: array
-          items:
-            $ref: '#/components/schemas/Change'
-        kept:
-          type: array
-          items:
-            type: string
-      required:
-      - applied
-      - changes
-      - kept
     ClientResult:
       type: object
       properties:
@@ -6509,6 +6490,25 @@ components:
             type: object
             additionalProperties: true
       additionalProperties: false
+    ConfigurationReport:
+      description: '`kept` are the keys of what the tenant has, but the configuration
+        does not name.'
+      type: object
+      properties:
+        applied:
+          type: boolean
+        changes:
+          type: array
+          items:
+            $ref: '#/components/schemas/Change'
+        kept:
+          type: array
+          items:
+            type: string
+      required:
+      - applied
+      - changes
+      - kept
     Confirmation:
       description: '`user` is whoever is signed in to your app in the browser that
         brought `code`.'
@@ -6713,6 +6713,111 @@ components:
       required:
       - data
       - next_cursor
+    ConnectorSettings:
+      description: '`kind`, `url` and `auth` are required, unless `preset` supplies
+        them.'
+      type: object
+      properties:
+        display_name:
+          anyOf:
+          - type: string
+            minLength: 1
+            maxLength: 255
+          - type: 'null'
+        preset:
+          anyOf:
+          - type: string
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.:@-]*$
+            maxLength: 128
+          - type: 'null'
+        operations:
+          anyOf:
+          - type: array
+            items:
+              type: string
+              minLength: 1
+              maxLength: 255
+            minItems: 1
+            maxItems: 128
+          - type: 'null'
+        approvals:
+          type: object
+          additionalProperties:
+            type: string
+            enum:
+            - allow
+            - ask_tenant
+            - ask_user
+            - deny
+          maxProperties: 128
+          propertyNames:
+            minLength: 1
+            maxLength: 255
+        idempotent:
+          type: array
+          items:
+            type: string
+            minLength: 1
+            maxLength: 255
+          maxItems: 128
+          description: The tools that may be sent again if an outcome is unknown.
+        user_callable:
+          type: boolean
+          default: false
+        ask_to_connect:
+          type: string
+          enum:
+          - first
+          - when_needed
+          description: When a turn waits, if the tools cannot be listed without a
+            connection.
+          default: first
+        return_urls:
+          type: array
+          items:
+            type: string
+            pattern: ^[!-~]+$
+            maxLength: 2048
+          maxItems: 20
+        timeout_seconds:
+          type: number
+          exclusiveMinimum: 0
+          maximum: 600
+          default: 30
+        price_micros:
+          type: integer
+          format: int64
+          minimum: 0
+          maximum: 1000000000000
+          default: 0
+        kind:
+          anyOf:
+          - type: string
+            enum:
+            - mcp
+            - openapi
+          - type: 'null'
+        url:
+          anyOf:
+          - type: string
+            pattern: ^[!-~]+$
+            maxLength: 2048
+          - type: 'null'
+        spec:
+          anyOf:
+          - type: string
+          - type: object
+            additionalProperties: true
+          - type: 'null'
+          description: 'For `openapi`: the document, as an object or as text, or its
+            URL.'
+        auth:
+          anyOf:
+          - $ref: '#/components/schemas/NoAuthInput'
+          - $ref: '#/components/schemas/ApiKeyAuthInput'
+          - $ref: '#/components/schemas/OAuthInput'
+          - type: 'null'
+      additionalProperties: false
     ConnectorTool:
       type: object
       properties:
@@ -7095,7 +7200,7 @@ components:
         summaries:
           type: array
           items:
-            $ref: '#/components/schemas/Summary'
+            $ref: '#/components/schemas/ExportedSummary'
         turns:
           type: array
           items:
@@ -7225,6 +7330,23 @@ components:
       - turn_id
       - metadata
       - created_at
+    ExportedSummary:
+      description: What a compaction showed the model in place of earlier messages.
+      type: object
+      properties:
+        session_id:
+          type: string
+        turn_id:
+          type: string
+        summary:
+          type: string
+        hidden:
+          type: boolean
+      required:
+      - session_id
+      - turn_id
+      - summary
+      - hidden
     Failure:
       type: object
       properties:
@@ -7497,6 +7619,23 @@ components:
       required:
       - data
       - next_cursor
+    MemorySettings:
+      description: A session's index shows the `description`, or else the start of
+        the `content`.
+      type: object
+      properties:
+        content:
+          type: string
+          minLength: 1
+          maxLength: 4000
+        description:
+          anyOf:
+          - type: string
+            maxLength: 200
+          - type: 'null'
+      required:
+      - content
+      additionalProperties: false
     Message:
       type: object
       properties:
@@ -7760,111 +7899,6 @@ components:
       required:
       - connector
       additionalProperties: false
-    NewConnector:
-      description: '`kind`, `url` and `auth` are required, unless `preset` supplies
-        them.'
-      type: object
-      properties:
-        display_name:
-          anyOf:
-          - type: string
-            minLength: 1
-            maxLength: 255
-          - type: 'null'
-        preset:
-          anyOf:
-          - type: string
-            pattern: ^[A-Za-z0-9][A-Za-z0-9_.:@-]*$
-            maxLength: 128
-          - type: 'null'
-        operations:
-          anyOf:
-          - type: array
-            items:
-              type: string
-              minLength: 1
-              maxLength: 255
-            minItems: 1
-            maxItems: 128
-          - type: 'null'
-        approvals:
-          type: object
-          additionalProperties:
-            type: string
-            enum:
-            - allow
-            - ask_tenant
-            - ask_user
-            - deny
-          maxProperties: 128
-          propertyNames:
-            minLength: 1
-            maxLength: 255
-        idempotent:
-          type: array
-          items:
-            type: string
-            minLength: 1
-            maxLength: 255
-          maxItems: 128
-          description: The tools that may be sent again if an outcome is unknown.
-        user_callable:
-          type: boolean
-          default: false
-        ask_to_connect:
-          type: string
-          enum:
-          - first
-          - when_needed
-          description: When a turn waits, if the tools cannot be listed without a
-            connection.
-          default: first
-        return_urls:
-          type: array
-          items:
-            type: string
-            pattern: ^[!-~]+$
-            maxLength: 2048
-          maxItems: 20
-        timeout_seconds:
-          type: number
-          exclusiveMinimum: 0
-          maximum: 600
-          default: 30
-        price_micros:
-          type: integer
-          format: int64
-          minimum: 0
-          maximum: 1000000000000
-          default: 0
-        kind:
-          anyOf:
-          - type: string
-            enum:
-            - mcp
-            - openapi
-          - type: 'null'
-        url:
-          anyOf:
-          - type: string
-            pattern: ^[!-~]+$
-            maxLength: 2048
-          - type: 'null'
-        spec:
-          anyOf:
-          - type: string
-          - type: object
-            additionalProperties: true
-          - type: 'null'
-          description: 'For `openapi`: the document, as an object or as text, or its
-            URL.'
-        auth:
-          anyOf:
-          - $ref: '#/components/schemas/NoAuthInput'
-          - $ref: '#/components/schemas/ApiKeyAuthInput'
-          - $ref: '#/components/schemas/NewOAuth'
-          - type: 'null'
-      additionalProperties: false
     NewFile:
       description: '`size` is in bytes, and at most 25 MiB.'
       type: object
@@ -7927,105 +7961,6 @@ components:
           maxLength: 255
       required:
       - name
-      additionalProperties: false
-    NewMemory:
-      description: A session's index shows the `description`, or else the start of
-        the `content`.
-      type: object
-      properties:
-        content:
-          type: string
-          minLength: 1
-          maxLength: 4000
-        description:
-          anyOf:
-          - type: string
-            maxLength: 200
-          - type: 'null'
-      required:
-      - content
-      additionalProperties: false
-    NewOAuth:
-      description: 'An `mcp` connector may leave out the URLs, and the client, for
-        discovery to find.
-
-
-        A `client_secret` that is left out is kept, unless the URL that it is sent
-        to changes.
-
-        Without a preset, scopes are asked for as `scope`, with spaces between them.'
-      type: object
-      properties:
-        type:
-          type: string
-          const: oauth
-        client_id:
-          anyOf:
-          - type: string
-            pattern: ^[ -~]+$
-            maxLength: 8192
-          - type: 'null'
-        client_auth:
-          anyOf:
-          - type: string
-            enum:
-            - client_secret_basic
-            - client_secret_post
-            - none
-          - type: 'null'
-        authorization_url:
-          anyOf:
-          - type: string
-            pattern: ^[!-~]+$
-            maxLength: 2048
-          - type: 'null'
-        token_url:
-          anyOf:
-          - type: string
-            pattern: ^[!-~]+$
-            maxLength: 2048
-          - type: 'null'
-        revocation_url:
-          anyOf:
-          - type: string
-            pattern: ^[!-~]+$
-            maxLength: 2048
-          - type: 'null'
-        client_secret:
-          anyOf:
-          - type: string
-            pattern: ^[ -~]+$
-            maxLength: 8192
-          - type: 'null'
-        scopes:
-          type: array
-          items:
-            type: string
-            pattern: ^[!-~]+$
-            maxLength: 255
-          maxItems: 100
-        parameters:
-          type: object
-          additionalProperties:
-            type: string
-            minLength: 1
-            maxLength: 255
-          maxProperties: 20
-          propertyNames:
-            pattern: ^[A-Za-z0-9_-]+$
-            maxLength: 128
-          description: More for the authorization request.
-        scope_parameter:
-          type: string
-          pattern: ^[A-Za-z0-9_-]+$
-          maxLength: 128
-        scope_separator:
-          type: string
-          enum:
-          - ' '
-          - ','
-      required:
-      - type
       additionalProperties: false
     NewPortalVisit:
       type: object
@@ -8147,32 +8082,6 @@ components:
           anyOf:
           - type: string
             minLength: 1
-            maxLength: 255
-          - type: 'null'
-      additionalProperties: false
-    NewStripeSettings:
-      type: object
-      properties:
-        api_key:
-          type: string
-          pattern: ^[rs]k_[!-~]+$
-          maxLength: 255
-        webhook_secret:
-          anyOf:
-          - type: string
-            pattern: ^whsec_[!-~]+$
-            maxLength: 255
-          - type: 'null'
-        meter_event_name:
-          anyOf:
-          - type: string
-            minLength: 1
-            maxLength: 100
-          - type: 'null'
-        account:
-          anyOf:
-          - type: string
-            pattern: ^acct_[!-~]+$
             maxLength: 255
           - type: 'null'
       additionalProperties: false
@@ -8349,6 +8258,88 @@ components:
       - parameters
       - scope_parameter
       - scope_separator
+    OAuthInput:
+      description: 'An `mcp` connector may leave out the URLs, and the client, for
+        discovery to find.
+
+
+        A `client_secret` that is left out is kept, unless the URL that it is sent
+        to changes.
+
+        Without a preset, scopes are asked for as `scope`, with spaces between them.'
+      type: object
+      properties:
+        type:
+          type: string
+          const: oauth
+        client_id:
+          anyOf:
+          - type: string
+            pattern: ^[ -~]+$
+            maxLength: 8192
+          - type: 'null'
+        client_auth:
+          anyOf:
+          - type: string
+            enum:
+            - client_secret_basic
+            - client_secret_post
+            - none
+          - type: 'null'
+        authorization_url:
+          anyOf:
+          - type: string
+            pattern: ^[!-~]+$
+            maxLength: 2048
+          - type: 'null'
+        token_url:
+          anyOf:
+          - type: string
+            pattern: ^[!-~]+$
+            maxLength: 2048
+          - type: 'null'
+        revocation_url:
+          anyOf:
+          - type: string
+            pattern: ^[!-~]+$
+            maxLength: 2048
+          - type: 'null'
+        client_secret:
+          anyOf:
+          - type: string
+            pattern: ^[ -~]+$
+            maxLength: 8192
+          - type: 'null'
+        scopes:
+          type: array
+          items:
+            type: string
+            pattern: ^[!-~]+$
+            maxLength: 255
+          maxItems: 100
+        parameters:
+          type: object
+          additionalProperties:
+            type: string
+            minLength: 1
+            maxLength: 255
+          maxProperties: 20
+          propertyNames:
+            pattern: ^[A-Za-z0-9_-]+$
+            maxLength: 128
+          description: More for the authorization request.
+        scope_parameter:
+          type: string
+          pattern: ^[A-Za-z0-9_-]+$
+          maxLength: 128
+        scope_separator:
+          type: string
+          enum:
+          - ' '
+          - ','
+      required:
+      - type
+      additionalProperties: false
     PaymentLink:
       type: object
       properties:
@@ -8941,6 +8932,32 @@ components:
     StripeSettings:
       type: object
       properties:
+        api_key:
+          type: string
+          pattern: ^[rs]k_[!-~]+$
+          maxLength: 255
+        webhook_secret:
+          anyOf:
+          - type: string
+            pattern: ^whsec_[!-~]+$
+            maxLength: 255
+          - type: 'null'
+        meter_event_name:
+          anyOf:
+          - type: string
+            minLength: 1
+            maxLength: 100
+          - type: 'null'
+        account:
+          anyOf:
+          - type: string
+            pattern: ^acct_[!-~]+$
+            maxLength: 255
+          - type: 'null'
+      additionalProperties: false
+    StripeSetup:
+      type: object
+      properties:
         webhook_url:
           type: string
         has_webhook_secret:
@@ -8962,23 +8979,6 @@ components:
       - meter_event_name
       - account
       - created_at
-    Summary:
-      description: What a compaction showed the model in place of earlier messages.
-      type: object
-      properties:
-        session_id:
-          type: string
-        turn_id:
-          type: string
-        summary:
-          type: string
-        hidden:
-          type: boolean
-      required:
-      - session_id
-      - turn_id
-      - summary
-      - hidden
     SwitchReport:
       type: object
       properties:
@@ -9927,14 +9927,6 @@ components:
         connection: con_0657a1c2e4b8f03d91c7a5e20b64f8
         approvals:
           '*': ask_user
-    Changes:
-      value:
-        applied: true
-        changes:
-        - key: agents.tutor
-          action: create
-          differences: []
-        kept: []
     ClientResult:
       value:
         output:
@@ -9947,6 +9939,14 @@ components:
             tools:
             - run_python
             model: fast
+    ConfigurationReport:
+      value:
+        applied: true
+        changes:
+        - key: agents.tutor
+          action: create
+          differences: []
+        kept: []
     Confirmation:
       value:
         user: user-42
@@ -10022,6 +10022,12 @@ components:
           skipped: []
           created_at: '2027-01-15T09:30:00Z'
         next_cursor: null
+    ConnectorSettings:
+      value:
+        return_urls:
+        - https://app.example.com/settings
+        kind: mcp
+        url: https://mcp.example.com/mcp
     ConnectorTools:
       value:
         tools:
@@ -10256,6 +10262,10 @@ components:
           created_at: '2027-01-15T09:30:00Z'
           updated_at: '2027-01-15T09:30:00Z'
         next_cursor: null
+    MemorySettings:
+      value:
+        content: Is vegetarian and allergic to peanuts.
+        description: What they eat
     Message:
       value:
         id: msg_0657a1c2e4b8f058c1e7340af9d26b
@@ -10349,12 +10359,6 @@ components:
     NewConnection:
       value:
         connector: github
-    NewConnector:
-      value:
-        return_urls:
-        - https://app.example.com/settings
-        kind: mcp
-        url: https://mcp.example.com/mcp
     NewFile:
       value:
         user: user-42
@@ -10369,10 +10373,6 @@ components:
     NewKey:
       value:
         name: production
-    NewMemory:
-      value:
-        content: Is vegetarian and allergic to peanuts.
-        description: What they eat
     NewPortalVisit:
       value:
         return_url: https://app.example.com/settings
@@ -10391,10 +10391,6 @@ components:
         user: user-42
         agent: tutor
         title: Tides
-    NewStripeSettings:
-      value:
-        api_key: rk_test_example
-        webhook_secret: whsec_example
     NewToken:
       value:
         expires_in: 3600
@@ -10556,6 +10552,10 @@ components:
           created_at: '2027-01-15T09:30:00Z'
         next_cursor: null
     StripeSettings:
+      value:
+        api_key: rk_test_example
+        webhook_secret: whsec_example
+    StripeSetup:
       value:
         webhook_url: https://api.example.com/stripe-events
         has_webhook_secret: true

@@ -8,7 +8,7 @@ from msgspec import UNSET, Struct, UnsetType, structs
 
 from backstay_connectors.news import ConnectionChanged, lose_connections
 from backstay_connectors.remote import Listing, SkippedTool
-from backstay_connectors.settings import NewConnector, NoAuth, OAuth, Settings, complete
+from backstay_connectors.settings import ConnectorSettings, NoAuth, OAuth, Settings, complete
 from backstay_connectors.tool_names import full_name, nameable
 from backstay_tenancy import outbox
 from backstay_tenancy.database import Tx
@@ -91,7 +91,7 @@ class Prepared(Struct, frozen=True):
 
 
 async def put_connector(
-    services: Services, tenant_id: str, name: str, new: NewConnector
+    services: Services, tenant_id: str, name: str, new: ConnectorSettings
 ) -> Connector:
     prepared = await prepare_connector(services, name, new)
     async with services.database.transaction(tenant_id) as tx:
@@ -99,7 +99,7 @@ async def put_connector(
         return await get_connector(tx, services, name)
 
 
-async def prepare_connector(services: Services, name: str, new: NewConnector) -> Prepared:
+async def prepare_connector(services: Services, name: str, new: ConnectorSettings) -> Prepared:
     """Checks it and reads its spec, for which no transaction may be open."""
     if not _NAME.fullmatch(name):
         raise InvalidRequest(

@@ -43,7 +43,7 @@ class _OAuthParties(Struct, frozen=True, forbid_unknown_fields=True):
     revocation_url: Url | None = None
 
 
-class NewOAuth(_OAuthParties, frozen=True, tag="oauth"):
+class OAuthInput(_OAuthParties, frozen=True, tag="oauth"):
     """An `mcp` connector may leave out the URLs, and the client, for discovery to find.
 
     A `client_secret` that is left out is kept, unless the URL that it is sent to changes.
@@ -84,7 +84,7 @@ class Options(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     price_micros: Annotated[int, Meta(ge=0, le=10**12)] = 0
 
 
-class NewConnector(Options, frozen=True, kw_only=True):
+class ConnectorSettings(Options, frozen=True, kw_only=True):
     """`kind`, `url` and `auth` are required, unless `preset` supplies them."""
 
     kind: Literal["mcp", "openapi"] | None = None
@@ -93,11 +93,11 @@ class NewConnector(Options, frozen=True, kw_only=True):
         str | dict[str, Any] | None,
         Meta(description="For `openapi`: the document, as an object or as text, or its URL."),
     ] = None
-    auth: NoAuth | ApiKeyAuth | NewOAuth | None = None
+    auth: NoAuth | ApiKeyAuth | OAuthInput | None = None
 
     @property
     def client_secret(self) -> str | UnsetType | None:
-        return self.auth.client_secret if isinstance(self.auth, NewOAuth) else None
+        return self.auth.client_secret if isinstance(self.auth, OAuthInput) else None
 
 
 class Settings(Options, frozen=True, kw_only=True):
@@ -124,7 +124,7 @@ class Settings(Options, frozen=True, kw_only=True):
         return _digest(self.url)
 
 
-def complete(new: NewConnector) -> tuple[Settings, str | dict[str, Any] | None]:
+def complete(new: ConnectorSettings) -> tuple[Settings, str | dict[str, Any] | None]:
     """The settings and the spec, with a preset's values wherever the tenant gave none."""
     given = _given(new)
     if new.auth:

@@ -81,8 +81,8 @@ schemas:
     status: pending
     upload: {url: "https://files.example.com/signed", method: PUT, headers: {}}
 
-  NewMemory: &new_memory {content: Is vegetarian and allergic to peanuts., description: What they eat}
-  Memory: {<<: *new_memory, name: *memory}
+  MemorySettings: &memory_settings {content: Is vegetarian and allergic to peanuts., description: What they eat}
+  Memory: {<<: *memory_settings, name: *memory}
 
   ToolSettings: &tool_settings
     kind: http
@@ -96,7 +96,7 @@ schemas:
   Decision: {reason: The user chose this in the app.}
   ClientResult: {output: *output}
 
-  NewConnector: &connector_settings
+  ConnectorSettings: &connector_settings
     {kind: mcp, url: "https://mcp.example.com/mcp", return_urls: [*return_url]}
   Connector: {<<: *connector_settings, name: *connector}
   ConnectorTools:
@@ -118,8 +118,8 @@ schemas:
   Balance: {balance_micros: 999480, available_micros: 999480, spendable_micros: 999480}
   Entry: {id: *entry, kind: charge, amount_micros: -520, cost_micros: 400, tool: null}
   NewRefund: {amount_micros: 520}
-  NewStripeSettings: {api_key: rk_test_example, webhook_secret: whsec_example}
-  StripeSettings: {webhook_url: "https://api.example.com/stripe-events", has_webhook_secret: true}
+  StripeSettings: {api_key: rk_test_example, webhook_secret: whsec_example}
+  StripeSetup: {webhook_url: "https://api.example.com/stripe-events", has_webhook_secret: true}
   NewCheckout: {top_up_micros: 5000000}
   PaymentLink: {url: "https://checkout.stripe.com/c/pay/cs_test_example"}
 
@@ -137,7 +137,7 @@ schemas:
   TenantChanges: &tenant {default_agent: *agent, allowed_origins: ["https://app.example.com"]}
   Tenant: {<<: *tenant, id: ten_0657a1c2e4b8f06e0b93d7c5a241f8, name: Acme}
   Configuration: {agents: {tutor: {<<: *agent_settings, model: *model}}}
-  Changes: {applied: true, changes: [{key: agents.tutor, action: create, differences: []}]}
+  ConfigurationReport: {applied: true, changes: [{key: agents.tutor, action: create, differences: []}]}
   NewKey: {name: production}
   Key: {id: *key, name: production, hint: 4f2a}
   UsageReport: {from: "2026-12-16T09:30:00Z", group_by: [user]}

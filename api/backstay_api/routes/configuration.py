@@ -7,7 +7,11 @@ from litestar.params import JSONBody, QueryParameter
 
 from backstay_api.calls import Call
 from backstay_api.problems import MAX_LARGE_BODY_BYTES
-from backstay_sessions.configuration.applying import Changes, Configuration, apply_configuration
+from backstay_sessions.configuration.applying import (
+    Configuration,
+    ConfigurationReport,
+    apply_configuration,
+)
 
 DryRun = Annotated[bool, QueryParameter(description="Only say what would change.")]
 Prune = Annotated[bool, QueryParameter(description="Delete what the body does not name.")]
@@ -16,7 +20,7 @@ Prune = Annotated[bool, QueryParameter(description="Delete what the body does no
 @put("/v1/configuration", request_max_body_size=MAX_LARGE_BODY_BYTES)
 async def put_configuration(
     request: Call, data: JSONBody[Configuration], dry_run: DryRun = False, prune: Prune = False
-) -> Changes:
+) -> ConfigurationReport:
     """Make the tenant match a configuration. It all applies, or nothing does."""
     return await apply_configuration(
         request.runtime, request.auth.tenant_id, data, dry_run=dry_run, prune=prune

@@ -10,7 +10,7 @@ from backstay_api.parameters import PAGE_SIZE, Cursor, Limit
 from backstay_api.problems import MAX_LARGE_BODY_BYTES
 from backstay_connectors import calling, connectors
 from backstay_connectors.connectors import Connector, ConnectorTools
-from backstay_connectors.settings import NewConnector
+from backstay_connectors.settings import ConnectorSettings
 from backstay_tenancy.pages import Page, Paging
 
 AsUser = Annotated[str | None, QueryParameter(description="Whose connection to ask with.")]
@@ -18,7 +18,7 @@ AsUser = Annotated[str | None, QueryParameter(description="Whose connection to a
 
 @put("/v1/connectors/{name:str}", request_max_body_size=MAX_LARGE_BODY_BYTES)
 async def put_connector(
-    request: Call, name: FromPath[str], data: JSONBody[NewConnector]
+    request: Call, name: FromPath[str], data: JSONBody[ConnectorSettings]
 ) -> Connector:
     """Create or replace a connector. If its URL or its auth changes, users must connect again."""
     return await connectors.put_connector(request.runtime, request.auth.tenant_id, name, data)

@@ -8,7 +8,7 @@ from litestar.params import FromPath, JSONBody, QueryParameter
 from backstay_api.calls import CHAT, USERS_TOO, Call
 from backstay_api.parameters import PAGE_SIZE, Cursor, Limit
 from backstay_sessions.memories import records
-from backstay_sessions.memories.records import MAX_QUERY, Memory, NewMemory
+from backstay_sessions.memories.records import MAX_QUERY, Memory, MemorySettings
 from backstay_tenancy.pages import Page, Paging
 
 _Question = Annotated[
@@ -38,7 +38,7 @@ async def get_memory(request: Call, user: FromPath[str], name: FromPath[str]) ->
 
 @put("/v1/users/{user:str}/memories/{name:str}", opt=CHAT)
 async def put_memory(
-    request: Call, user: FromPath[str], name: FromPath[str], data: JSONBody[NewMemory]
+    request: Call, user: FromPath[str], name: FromPath[str], data: JSONBody[MemorySettings]
 ) -> Memory:
     """Create or replace a memory. `recall` finds it at once, and new sessions have it indexed."""
     return await request.within(records.put_memory, request.user_named(user), name, data)

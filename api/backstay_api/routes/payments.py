@@ -10,20 +10,20 @@ from litestar.params import FromPath, JSONBody
 from backstay_api.calls import OPEN, UNAUDITED, USERS_TOO, Call
 from backstay_billing.stripe import events, links, settings
 from backstay_billing.stripe.links import NewCheckout, NewPortalVisit, Opened, PaymentLink
-from backstay_billing.stripe.settings import NewStripeSettings, StripeSettings
+from backstay_billing.stripe.settings import StripeSettings, StripeSetup
 from backstay_tenancy.database import Tx
 from backstay_tenancy.errors import Forbidden
 from backstay_tenancy.ids import new_id
 
 
 @put("/v1/billing/stripe")
-async def put_stripe(request: Call, data: JSONBody[NewStripeSettings]) -> StripeSettings:
+async def put_stripe(request: Call, data: JSONBody[StripeSettings]) -> StripeSetup:
     """Set up Stripe. Have it send its events to `webhook_url`. A secret left out is kept."""
     return await request.within(settings.put_settings, request.runtime, data)
 
 
 @get("/v1/billing/stripe")
-async def get_stripe(request: Call) -> StripeSettings:
+async def get_stripe(request: Call) -> StripeSetup:
     """Read the Stripe settings. Their secrets are never shown."""
     return await request.within(settings.get_settings, request.runtime)
 

@@ -22,14 +22,14 @@ def _starting(prefix: str) -> Meta:
     return Meta(pattern=rf"^{prefix}_[!-~]+$(?!\n)", max_length=255)
 
 
-class NewStripeSettings(Struct, frozen=True, forbid_unknown_fields=True):
+class StripeSettings(Struct, frozen=True, forbid_unknown_fields=True):
     api_key: Annotated[str, _starting("[rs]k")] | UnsetType = UNSET
     webhook_secret: Annotated[str, _starting("whsec")] | UnsetType | None = UNSET
     meter_event_name: Annotated[str, Meta(min_length=1, max_length=100)] | None = None
     account: Annotated[str, _starting("acct")] | None = None
 
 
-class StripeSettings(Struct, frozen=True):
+class StripeSetup(Struct, frozen=True):
     webhook_url: str
     has_webhook_secret: bool
     meter_event_name: str | None
@@ -56,7 +56,7 @@ class NotSetUp(Conflict):
         super().__init__("Stripe is not set up. Give its key with PUT /v1/billing/stripe.")
 
 
-async def put_settings(tx: Tx, services: Services, new: NewStripeSettings) -> StripeSettings:
+async def put_settings(tx: Tx, services: Services, new: StripeSettings) -> StripeSetup:
     kept = await tx.row(
         "SELECT sealed_api_key, sealed_webhook_secret FROM stripe_settings FOR NO KEY UPDATE"
     )
@@ -80,9 +80,9 @@ async def put_settings(tx: Tx, services: Services, new: NewStripeSettings) -> St
     return await get_settings(tx, services)
 
 
-async def get_settings(tx: Tx, services: Services) -> StripeSettings:
+async def get_settings(tx: Tx, services: Services) -> StripeSetup:
     found = await tx.one(
-        StripeSettings,
+        StripeSetup,
         """
         SELECT *, $1::text AS webhook_url, sealed_webhook_secret IS NOT NULL AS has_webhook_secret
         FROM stripe_settings

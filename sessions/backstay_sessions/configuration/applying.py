@@ -48,7 +48,7 @@ class Change(Struct, frozen=True):
     secret: str | UnsetType = UNSET  # of a new `http` tool, shown once
 
 
-class Changes(Struct):
+class ConfigurationReport(Struct):
     """`kept` are the keys of what the tenant has, but the configuration does not name."""
 
     applied: bool
@@ -62,9 +62,9 @@ class _Undo(Exception):
 
 async def apply_configuration(
     runtime: Runtime, tenant_id: str, given: Configuration, *, dry_run: bool, prune: bool
-) -> Changes:
+) -> ConfigurationReport:
     wanted = await _checked(runtime, given)
-    result = Changes(applied=False, changes=[], kept=[])
+    result = ConfigurationReport(applied=False, changes=[], kept=[])
     with suppress(_Undo):
         async with runtime.database.transaction(tenant_id) as tx:
             await tx.execute("SELECT FROM tenants FOR NO KEY UPDATE")  # one at a time

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from backstay_billing import plans
 from backstay_connectors import connectors
-from backstay_connectors.settings import NewConnector
+from backstay_connectors.settings import ConnectorSettings
 from backstay_models import aliases, providers
 from backstay_sessions import agents
 from backstay_sessions.engine.runtime import Runtime
@@ -92,7 +92,7 @@ KINDS = {
         delete=catalog.delete_tool,
     ),
     "connectors": Kind(
-        shape=NewConnector,
+        shape=ConnectorSettings,
         names="SELECT name FROM connectors",
         read=_read_connector,
         put=connectors.save_connector,

@@ -41,7 +41,7 @@ _RANKED = f"""
 """
 
 
-class NewMemory(Struct, frozen=True, forbid_unknown_fields=True):
+class MemorySettings(Struct, frozen=True, forbid_unknown_fields=True):
     """A session's index shows the `description`, or else the start of the `content`."""
 
     content: Annotated[str, Meta(min_length=1, max_length=MAX_CONTENT)]
@@ -61,7 +61,7 @@ class TooManyMemories(Conflict):
     pass
 
 
-async def put_memory(tx: Tx, user: str, name: str, new: NewMemory) -> Memory:
+async def put_memory(tx: Tx, user: str, name: str, new: MemorySettings) -> Memory:
     """No refusal comes from Postgres, so the caller's transaction can go on after one."""
     _check_name(name)
     await mention(tx, user)

@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from backstay_sessions.memories import records
-from backstay_sessions.memories.records import NewMemory, TooManyMemories
+from backstay_sessions.memories.records import MemorySettings, TooManyMemories
 from backstay_sessions.statuses import Failure
 from backstay_sessions.tools.builtins import FORGET, RECALL, REMEMBER
 from backstay_sessions.tools.runs import Outcome, ToolRun
@@ -33,7 +33,7 @@ async def use_memory(tx: Tx, run: ToolRun) -> Outcome:
 async def _remember(
     tx: Tx, user: str, name: str, content: str, description: str | None = None
 ) -> object:
-    await records.put_memory(tx, user, name, NewMemory(content, description))
+    await records.put_memory(tx, user, name, MemorySettings(content, description))
     return {"remembered": name}
 
 

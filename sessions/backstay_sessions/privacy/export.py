@@ -40,7 +40,7 @@ class ExportedMessage(Message, frozen=True, kw_only=True):
     hidden: bool
 
 
-class Summary(Struct, frozen=True):
+class ExportedSummary(Struct, frozen=True):
     """What a compaction showed the model in place of earlier messages."""
 
     session_id: str
@@ -65,7 +65,7 @@ class Export(Struct, frozen=True, kw_only=True):
     user: User
     sessions: list[Session] = []
     messages: list[ExportedMessage] = []
-    summaries: list[Summary] = []
+    summaries: list[ExportedSummary] = []
     turns: list[Turn] = []
     responses: list[ExportedResponse] = []
     tool_runs: list[ToolRun] = []
@@ -126,7 +126,7 @@ _SECTIONS = {
         _of_sessions("messages", _POSITION), lambda row: convert(row, ExportedMessage)
     ),
     "summaries": _Section(
-        _of_sessions("checkpoints", _POSITION), lambda row: convert(row, Summary)
+        _of_sessions("checkpoints", _POSITION), lambda row: convert(row, ExportedSummary)
     ),
     "turns": _Section(
         _of_sessions("turns", "id"), lambda row: convert(row["state"]["turn"], Turn).at_retail()

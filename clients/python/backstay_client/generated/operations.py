@@ -133,7 +133,7 @@ class Operations:
         """Read a memory. A model or the user may have written it, so treat it as their text."""
         return self._transport.call(Call.to('GET', '/v1/users/{user}/memories/{name}', [user, name]))
 
-    def put_memory(self, user: str, name: str, /, **body: Unpack[types.NewMemory]) -> types.Memory:
+    def put_memory(self, user: str, name: str, /, **body: Unpack[types.MemorySettings]) -> types.Memory:
         """Create or replace a memory. `recall` finds it at once, and new sessions have it indexed."""
         return self._transport.call(Call.to('PUT', '/v1/users/{user}/memories/{name}', [user, name], body=body))
 
@@ -185,7 +185,7 @@ class Operations:
         """Cancel a tool run. One that is running within a turn answers 409: cancel the turn. One that has ended stays as it is."""
         return self._transport.call(Call.to('POST', '/v1/tool-runs/{id}/cancel', [id], query={'wait': wait}, key=idempotency_key))
 
-    def put_connector(self, name: str, /, **body: Unpack[types.NewConnector]) -> types.Connector:
+    def put_connector(self, name: str, /, **body: Unpack[types.ConnectorSettings]) -> types.Connector:
         """Create or replace a connector. If its URL or its auth changes, users must connect again."""
         return self._transport.call(Call.to('PUT', '/v1/connectors/{name}', [name], body=body))
 
@@ -317,11 +317,11 @@ class Operations:
         """Refund a charge. All or part of it comes back, as credit that does not expire."""
         return self._transport.call(Call.to('POST', '/v1/ledger/{id}/refund', [id], key=idempotency_key, body=body))
 
-    def put_stripe(self, /, **body: Unpack[types.NewStripeSettings]) -> types.StripeSettings:
+    def put_stripe(self, /, **body: Unpack[types.StripeSettings]) -> types.StripeSetup:
         """Set up Stripe. Have it send its events to `webhook_url`. A secret left out is kept."""
         return self._transport.call(Call.to('PUT', '/v1/billing/stripe', [], body=body))
 
-    def get_stripe(self, /) -> types.StripeSettings:
+    def get_stripe(self, /) -> types.StripeSetup:
         """Read the Stripe settings. Their secrets are never shown."""
         return self._transport.call(Call.to('GET', '/v1/billing/stripe', []))
 
@@ -413,7 +413,7 @@ class Operations:
         """Revoke a secret key. The users' tokens that it made stop working too."""
         return self._transport.call(Call.to('DELETE', '/v1/keys/{id}', [id]))
 
-    def put_configuration(self, /, *, dry_run: bool | None = None, prune: bool | None = None, **body: Unpack[types.Configuration]) -> types.Changes:
+    def put_configuration(self, /, *, dry_run: bool | None = None, prune: bool | None = None, **body: Unpack[types.Configuration]) -> types.ConfigurationReport:
         """Make the tenant match a configuration. It all applies, or nothing does."""
         return self._transport.call(Call.to('PUT', '/v1/configuration', [], query={'dry_run': dry_run, 'prune': prune}, body=body))
 
@@ -580,7 +580,7 @@ class AsyncOperations:
         """Read a memory. A model or the user may have written it, so treat it as their text."""
         return await self._transport.call(Call.to('GET', '/v1/users/{user}/memories/{name}', [user, name]))
 
-    async def put_memory(self, user: str, name: str, /, **body: Unpack[types.NewMemory]) -> types.Memory:
+    async def put_memory(self, user: str, name: str, /, **body: Unpack[types.MemorySettings]) -> types.Memory:
         """Create or replace a memory. `recall` finds it at once, and new sessions have it indexed."""
         return await self._transport.call(Call.to('PUT', '/v1/users/{user}/memories/{name}', [user, name], body=body))
 
@@ -632,7 +632,7 @@ class AsyncOperations:
         """Cancel a tool run. One that is running within a turn answers 409: cancel the turn. One that has ended stays as it is."""
         return await self._transport.call(Call.to('POST', '/v1/tool-runs/{id}/cancel', [id], query={'wait': wait}, key=idempotency_key))
 
-    async def put_connector(self, name: str, /, **body: Unpack[types.NewConnector]) -> types.Connector:
+    async def put_connector(self, name: str, /, **body: Unpack[types.ConnectorSettings]) -> types.Connector:
         """Create or replace a connector. If its URL or its auth changes, users must connect again."""
         return await self._transport.call(Call.to('PUT', '/v1/connectors/{name}', [name], body=body))
 
@@ -764,11 +764,11 @@ class AsyncOperations:
         """Refund a charge. All or part of it comes back, as credit that does not expire."""
         return await self._transport.call(Call.to('POST', '/v1/ledger/{id}/refund', [id], key=idempotency_key, body=body))
 
-    async def put_stripe(self, /, **body: Unpack[types.NewStripeSettings]) -> types.StripeSettings:
+    async def put_stripe(self, /, **body: Unpack[types.StripeSettings]) -> types.StripeSetup:
         """Set up Stripe. Have it send its events to `webhook_url`. A secret left out is kept."""
         return await self._transport.call(Call.to('PUT', '/v1/billing/stripe', [], body=body))
 
-    async def get_stripe(self, /) -> types.StripeSettings:
+    async def get_stripe(self, /) -> types.StripeSetup:
         """Read the Stripe settings. Their secrets are never shown."""
         return await self._transport.call(Call.to('GET', '/v1/billing/stripe', []))
 
@@ -860,7 +860,7 @@ class AsyncOperations:
         """Revoke a secret key. The users' tokens that it made stop working too."""
         return await self._transport.call(Call.to('DELETE', '/v1/keys/{id}', [id]))
 
-    async def put_configuration(self, /, *, dry_run: bool | None = None, prune: bool | None = None, **body: Unpack[types.Configuration]) -> types.Changes:
+    async def put_configuration(self, /, *, dry_run: bool | None = None, prune: bool | None = None, **body: Unpack[types.Configuration]) -> types.ConfigurationReport:
         """Make the tenant match a configuration. It all applies, or nothing does."""
         return await self._transport.call(Call.to('PUT', '/v1/configuration', [], query={'dry_run': dry_run, 'prune': prune}, body=body))
 

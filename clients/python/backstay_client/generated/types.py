@@ -115,12 +115,6 @@ class Change(TypedDict):
     differences: list[Difference]
     secret: NotRequired[str]
 
-class Changes(TypedDict):
-    """`kept` are the keys of what the tenant has, but the configuration does not name."""
-    applied: bool
-    changes: list[Change]
-    kept: list[str]
-
 class ClientResult(TypedDict):
     output: Any
     is_error: NotRequired[bool]
@@ -134,6 +128,12 @@ class Configuration(TypedDict):
     connectors: NotRequired[dict[str, dict[str, Any]]]
     agents: NotRequired[dict[str, dict[str, Any]]]
     plans: NotRequired[dict[str, dict[str, Any]]]
+
+class ConfigurationReport(TypedDict):
+    """`kept` are the keys of what the tenant has, but the configuration does not name."""
+    applied: bool
+    changes: list[Change]
+    kept: list[str]
 
 class Confirmation(TypedDict):
     """`user` is whoever is signed in to your app in the browser that brought `code`."""
@@ -184,6 +184,23 @@ class Connector(TypedDict):
 class ConnectorPage(TypedDict):
     data: list[Connector]
     next_cursor: str | None
+
+class ConnectorSettings(TypedDict):
+    """`kind`, `url` and `auth` are required, unless `preset` supplies them."""
+    display_name: NotRequired[str | None]
+    preset: NotRequired[str | None]
+    operations: NotRequired[list[str] | None]
+    approvals: NotRequired[dict[str, Literal['allow', 'ask_tenant', 'ask_user', 'deny']]]
+    idempotent: NotRequired[list[str]]
+    user_callable: NotRequired[bool]
+    ask_to_connect: NotRequired[Literal['first', 'when_needed']]
+    return_urls: NotRequired[list[str]]
+    timeout_seconds: NotRequired[float]
+    price_micros: NotRequired[int]
+    kind: NotRequired[Literal['mcp', 'openapi'] | None]
+    url: NotRequired[str | None]
+    spec: NotRequired[str | dict[str, Any] | None]
+    auth: NotRequired[NoAuthInput | ApiKeyAuthInput | OAuthInput | None]
 
 class ConnectorTool(TypedDict):
     name: str
@@ -280,7 +297,7 @@ class Export(TypedDict):
     user: User
     sessions: list[Session]
     messages: list[ExportedMessage]
-    summaries: list[Summary]
+    summaries: list[ExportedSummary]
     turns: list[Turn]
     responses: list[ExportedResponse]
     tool_runs: list[ToolRun]
@@ -311,6 +328,13 @@ class ExportedResponse(TypedDict):
     turn_id: str
     metadata: dict[str, str]
     created_at: str
+
+class ExportedSummary(TypedDict):
+    """What a compaction showed the model in place of earlier messages."""
+    session_id: str
+    turn_id: str
+    summary: str
+    hidden: bool
 
 class Failure(TypedDict):
     code: str
@@ -391,6 +415,11 @@ class MemoryPage(TypedDict):
     data: list[Memory]
     next_cursor: str | None
 
+class MemorySettings(TypedDict):
+    """A session's index shows the `description`, or else the start of the `content`."""
+    content: str
+    description: NotRequired[str | None]
+
 class Message(TypedDict):
     id: str
     turn_id: str
@@ -454,23 +483,6 @@ class NewConnection(TypedDict):
     api_key: NotRequired[str | None]
     connector: str
 
-class NewConnector(TypedDict):
-    """`kind`, `url` and `auth` are required, unless `preset` supplies them."""
-    display_name: NotRequired[str | None]
-    preset: NotRequired[str | None]
-    operations: NotRequired[list[str] | None]
-    approvals: NotRequired[dict[str, Literal['allow', 'ask_tenant', 'ask_user', 'deny']]]
-    idempotent: NotRequired[list[str]]
-    user_callable: NotRequired[bool]
-    ask_to_connect: NotRequired[Literal['first', 'when_needed']]
-    return_urls: NotRequired[list[str]]
-    timeout_seconds: NotRequired[float]
-    price_micros: NotRequired[int]
-    kind: NotRequired[Literal['mcp', 'openapi'] | None]
-    url: NotRequired[str | None]
-    spec: NotRequired[str | dict[str, Any] | None]
-    auth: NotRequired[NoAuthInput | ApiKeyAuthInput | NewOAuth | None]
-
 class NewFile(TypedDict):
     """`size` is in bytes, and at most 25 MiB."""
     user: NotRequired[str]
@@ -486,25 +498,6 @@ class NewGrant(TypedDict):
 
 class NewKey(TypedDict):
     name: str
-
-class NewMemory(TypedDict):
-    """A session's index shows the `description`, or else the start of the `content`."""
-    content: str
-    description: NotRequired[str | None]
-
-class NewOAuth(TypedDict):
-    """An `mcp` connector may leave out the URLs, and the client, for discovery to find. A `client_secret` that is left out is kept, unless the URL that it is sent to changes. Without a preset, scopes are asked for as `scope`, with spaces between them."""
-    type: Literal['oauth']
-    client_id: NotRequired[str | None]
-    client_auth: NotRequired[Literal['client_secret_basic', 'client_secret_post', 'none'] | None]
-    authorization_url: NotRequired[str | None]
-    token_url: NotRequired[str | None]
-    revocation_url: NotRequired[str | None]
-    client_secret: NotRequired[str | None]
-    scopes: NotRequired[list[str]]
-    parameters: NotRequired[dict[str, str]]
-    scope_parameter: NotRequired[str]
-    scope_separator: NotRequired[Literal[' ', ',']]
 
 class NewPortalVisit(TypedDict):
     return_url: str
@@ -534,12 +527,6 @@ class NewSession(TypedDict):
     title: NotRequired[str | None]
     metadata: NotRequired[dict[str, Any]]
     external_id: NotRequired[str | None]
-
-class NewStripeSettings(TypedDict):
-    api_key: NotRequired[str]
-    webhook_secret: NotRequired[str | None]
-    meter_event_name: NotRequired[str | None]
-    account: NotRequired[str | None]
 
 class NewToken(TypedDict):
     expires_in: NotRequired[int]
@@ -578,6 +565,20 @@ class OAuth(TypedDict):
     parameters: dict[str, str]
     scope_parameter: str
     scope_separator: Literal[' ', ','] | str
+
+class OAuthInput(TypedDict):
+    """An `mcp` connector may leave out the URLs, and the client, for discovery to find. A `client_secret` that is left out is kept, unless the URL that it is sent to changes. Without a preset, scopes are asked for as `scope`, with spaces between them."""
+    type: Literal['oauth']
+    client_id: NotRequired[str | None]
+    client_auth: NotRequired[Literal['client_secret_basic', 'client_secret_post', 'none'] | None]
+    authorization_url: NotRequired[str | None]
+    token_url: NotRequired[str | None]
+    revocation_url: NotRequired[str | None]
+    client_secret: NotRequired[str | None]
+    scopes: NotRequired[list[str]]
+    parameters: NotRequired[dict[str, str]]
+    scope_parameter: NotRequired[str]
+    scope_separator: NotRequired[Literal[' ', ',']]
 
 class PaymentLink(TypedDict):
     url: str
@@ -730,18 +731,17 @@ class SkippedTool(TypedDict):
     reason: str
 
 class StripeSettings(TypedDict):
+    api_key: NotRequired[str]
+    webhook_secret: NotRequired[str | None]
+    meter_event_name: NotRequired[str | None]
+    account: NotRequired[str | None]
+
+class StripeSetup(TypedDict):
     webhook_url: str
     has_webhook_secret: bool
     meter_event_name: str | None
     account: str | None
     created_at: str
-
-class Summary(TypedDict):
-    """What a compaction showed the model in place of earlier messages."""
-    session_id: str
-    turn_id: str
-    summary: str
-    hidden: bool
 
 class SwitchReport(TypedDict):
     model: str

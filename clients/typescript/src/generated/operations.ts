@@ -163,7 +163,7 @@ export class Operations {
   }
 
   /** Create or replace a memory. `recall` finds it at once, and new sessions have it indexed. */
-  putMemory(user: string, name: string, fields: types.NewMemory, options?: Options): Promise<types.Memory> {
+  putMemory(user: string, name: string, fields: types.MemorySettings, options?: Options): Promise<types.Memory> {
     return this.transport.call(to("PUT", "/v1/users/{user}/memories/{name}", [user, name], options, fields, []));
   }
 
@@ -228,7 +228,7 @@ export class Operations {
   }
 
   /** Create or replace a connector. If its URL or its auth changes, users must connect again. */
-  putConnector(name: string, fields: types.NewConnector = {}, options?: Options): Promise<types.Connector> {
+  putConnector(name: string, fields: types.ConnectorSettings = {}, options?: Options): Promise<types.Connector> {
     return this.transport.call(to("PUT", "/v1/connectors/{name}", [name], options, fields, []));
   }
 
@@ -393,12 +393,12 @@ export class Operations {
   }
 
   /** Set up Stripe. Have it send its events to `webhook_url`. A secret left out is kept. */
-  putStripe(fields: types.NewStripeSettings = {}, options?: Options): Promise<types.StripeSettings> {
+  putStripe(fields: types.StripeSettings = {}, options?: Options): Promise<types.StripeSetup> {
     return this.transport.call(to("PUT", "/v1/billing/stripe", [], options, fields, []));
   }
 
   /** Read the Stripe settings. Their secrets are never shown. */
-  getStripe(options?: Options): Promise<types.StripeSettings> {
+  getStripe(options?: Options): Promise<types.StripeSetup> {
     return this.transport.call(to("GET", "/v1/billing/stripe", [], options));
   }
 
@@ -513,7 +513,7 @@ export class Operations {
   }
 
   /** Make the tenant match a configuration. It all applies, or nothing does. */
-  putConfiguration(fields: types.Configuration & { dry_run?: boolean; prune?: boolean } = {}, options?: Options): Promise<types.Changes> {
+  putConfiguration(fields: types.Configuration & { dry_run?: boolean; prune?: boolean } = {}, options?: Options): Promise<types.ConfigurationReport> {
     return this.transport.call(to("PUT", "/v1/configuration", [], options, fields, ["dry_run", "prune"]));
   }
 

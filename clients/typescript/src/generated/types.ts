@@ -127,13 +127,6 @@ export interface Change {
   secret?: string;
 }
 
-/** `kept` are the keys of what the tenant has, but the configuration does not name. */
-export interface Changes {
-  applied: boolean;
-  changes: Array<Change>;
-  kept: Array<string>;
-}
-
 export interface ClientResult {
   output: unknown;
   is_error?: boolean;
@@ -148,6 +141,13 @@ export interface Configuration {
   connectors?: Record<string, Record<string, unknown>>;
   agents?: Record<string, Record<string, unknown>>;
   plans?: Record<string, Record<string, unknown>>;
+}
+
+/** `kept` are the keys of what the tenant has, but the configuration does not name. */
+export interface ConfigurationReport {
+  applied: boolean;
+  changes: Array<Change>;
+  kept: Array<string>;
 }
 
 /** `user` is whoever is signed in to your app in the browser that brought `code`. */
@@ -204,6 +204,24 @@ export interface Connector {
 export interface ConnectorPage {
   data: Array<Connector>;
   next_cursor: string | null;
+}
+
+/** `kind`, `url` and `auth` are required, unless `preset` supplies them. */
+export interface ConnectorSettings {
+  display_name?: string | null;
+  preset?: string | null;
+  operations?: Array<string> | null;
+  approvals?: Record<string, "allow" | "ask_tenant" | "ask_user" | "deny">;
+  idempotent?: Array<string>;
+  user_callable?: boolean;
+  ask_to_connect?: "first" | "when_needed";
+  return_urls?: Array<string>;
+  timeout_seconds?: number;
+  price_micros?: number;
+  kind?: "mcp" | "openapi" | null;
+  url?: string | null;
+  spec?: string | Record<string, unknown> | null;
+  auth?: NoAuthInput | ApiKeyAuthInput | OAuthInput | null;
 }
 
 export interface ConnectorTool {
@@ -312,7 +330,7 @@ export interface Export {
   user: User;
   sessions: Array<Session>;
   messages: Array<ExportedMessage>;
-  summaries: Array<Summary>;
+  summaries: Array<ExportedSummary>;
   turns: Array<Turn>;
   responses: Array<ExportedResponse>;
   tool_runs: Array<ToolRun>;
@@ -345,6 +363,14 @@ export interface ExportedResponse {
   turn_id: string;
   metadata: Record<string, string>;
   created_at: string;
+}
+
+/** What a compaction showed the model in place of earlier messages. */
+export interface ExportedSummary {
+  session_id: string;
+  turn_id: string;
+  summary: string;
+  hidden: boolean;
 }
 
 export interface Failure {
@@ -439,6 +465,12 @@ export interface MemoryPage {
   next_cursor: string | null;
 }
 
+/** A session's index shows the `description`, or else the start of the `content`. */
+export interface MemorySettings {
+  content: string;
+  description?: string | null;
+}
+
 export interface Message {
   id: string;
   turn_id: string;
@@ -510,24 +542,6 @@ export interface NewConnection {
   connector: string;
 }
 
-/** `kind`, `url` and `auth` are required, unless `preset` supplies them. */
-export interface NewConnector {
-  display_name?: string | null;
-  preset?: string | null;
-  operations?: Array<string> | null;
-  approvals?: Record<string, "allow" | "ask_tenant" | "ask_user" | "deny">;
-  idempotent?: Array<string>;
-  user_callable?: boolean;
-  ask_to_connect?: "first" | "when_needed";
-  return_urls?: Array<string>;
-  timeout_seconds?: number;
-  price_micros?: number;
-  kind?: "mcp" | "openapi" | null;
-  url?: string | null;
-  spec?: string | Record<string, unknown> | null;
-  auth?: NoAuthInput | ApiKeyAuthInput | NewOAuth | null;
-}
-
 /** `size` is in bytes, and at most 25 MiB. */
 export interface NewFile {
   user?: string;
@@ -545,27 +559,6 @@ export interface NewGrant {
 
 export interface NewKey {
   name: string;
-}
-
-/** A session's index shows the `description`, or else the start of the `content`. */
-export interface NewMemory {
-  content: string;
-  description?: string | null;
-}
-
-/** An `mcp` connector may leave out the URLs, and the client, for discovery to find. A `client_secret` that is left out is kept, unless the URL that it is sent to changes. Without a preset, scopes are asked for as `scope`, with spaces between them. */
-export interface NewOAuth {
-  type: "oauth";
-  client_id?: string | null;
-  client_auth?: "client_secret_basic" | "client_secret_post" | "none" | null;
-  authorization_url?: string | null;
-  token_url?: string | null;
-  revocation_url?: string | null;
-  client_secret?: string | null;
-  scopes?: Array<string>;
-  parameters?: Record<string, string>;
-  scope_parameter?: string;
-  scope_separator?: " " | ",";
 }
 
 export interface NewPortalVisit {
@@ -599,13 +592,6 @@ export interface NewSession {
   title?: string | null;
   metadata?: Record<string, unknown>;
   external_id?: string | null;
-}
-
-export interface NewStripeSettings {
-  api_key?: string;
-  webhook_secret?: string | null;
-  meter_event_name?: string | null;
-  account?: string | null;
 }
 
 export interface NewToken {
@@ -651,6 +637,21 @@ export interface OAuth {
   parameters: Record<string, string>;
   scope_parameter: string;
   scope_separator: " " | "," | (string & {});
+}
+
+/** An `mcp` connector may leave out the URLs, and the client, for discovery to find. A `client_secret` that is left out is kept, unless the URL that it is sent to changes. Without a preset, scopes are asked for as `scope`, with spaces between them. */
+export interface OAuthInput {
+  type: "oauth";
+  client_id?: string | null;
+  client_auth?: "client_secret_basic" | "client_secret_post" | "none" | null;
+  authorization_url?: string | null;
+  token_url?: string | null;
+  revocation_url?: string | null;
+  client_secret?: string | null;
+  scopes?: Array<string>;
+  parameters?: Record<string, string>;
+  scope_parameter?: string;
+  scope_separator?: " " | ",";
 }
 
 export interface PaymentLink {
@@ -826,19 +827,18 @@ export interface SkippedTool {
 }
 
 export interface StripeSettings {
+  api_key?: string;
+  webhook_secret?: string | null;
+  meter_event_name?: string | null;
+  account?: string | null;
+}
+
+export interface StripeSetup {
   webhook_url: string;
   has_webhook_secret: boolean;
   meter_event_name: string | null;
   account: string | null;
   created_at: string;
-}
-
-/** What a compaction showed the model in place of earlier messages. */
-export interface Summary {
-  session_id: string;
-  turn_id: string;
-  summary: string;
-  hidden: boolean;
 }
 
 export interface SwitchReport {
