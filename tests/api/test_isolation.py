@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from litestar import get
 
 from backstay_api.app import ROUTES
@@ -169,6 +170,7 @@ async def test_another_user_reaches_nothing(shared, app, provider):
     assert await breaches(shared, scene, await app.as_user("outsider"), "other_user") == set()
 
 
+@pytest.mark.slow
 async def test_both_walks_fail_once_a_policy_is_gone(own, new_app, provider):
     await own.serve()
     app = await new_app(own)

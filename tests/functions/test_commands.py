@@ -15,6 +15,8 @@ from tests.support.installation import BACKSTAY, Installation
 
 SERVE = (*BACKSTAY, "serve", "--port=0")
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def empty(cluster):

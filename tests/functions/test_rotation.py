@@ -3,6 +3,7 @@
 import asyncio
 from asyncio.subprocess import PIPE, STDOUT
 
+import pytest
 from aiohttp import web
 
 from backstay_tenancy.vault import new_master_key
@@ -33,6 +34,7 @@ async def sealed_values(installation):
     return set(values)
 
 
+@pytest.mark.slow
 async def test_after_a_rotation_every_secret_opens_without_the_old_key(
     own, new_app, provider, tools, service, receiver
 ):
