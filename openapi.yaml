@@ -4998,6 +4998,53 @@ paths:
           $ref: '#/components/responses/Unavailable'
         default:
           $ref: '#/components/responses/Problem'
+  /v1/agents/{name}/versions/{version}:
+    get:
+      operationId: get_agent_version
+      tags:
+      - agents
+      summary: Read a version of an agent
+      description: A session's `agent_version` names the one that it took.
+      security:
+      - secretKey: []
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+        example: tutor
+      - name: version
+        in: path
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+          maximum: 2147483647
+        example: 1
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Agent'
+              examples:
+                typical:
+                  $ref: '#/components/examples/Agent'
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        default:
+          $ref: '#/components/responses/Problem'
   /v1/tenant:
     get:
       operationId: get_tenant
@@ -5454,6 +5501,44 @@ paths:
               examples:
                 typical:
                   $ref: '#/components/examples/AuditRecordPage'
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/audit-log/{id}:
+    get:
+      operationId: get_audit_record
+      tags:
+      - audit
+      summary: Read an audit record
+      description: It is never changed or deleted.
+      security:
+      - secretKey: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+        example: audit_0657a1c2e4b8f0b7c35e08d962f1a4
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/AuditRecord'
+              examples:
+                typical:
+                  $ref: '#/components/examples/AuditRecord'
         '400':
           $ref: '#/components/responses/InvalidRequest'
         '401':
@@ -9878,6 +9963,19 @@ components:
         instructions: Explain each step.
         tools:
         - run_python
+    AuditRecord:
+      value:
+        action: create_grant
+        actor: key
+        key_id: key_0657a1c2e4b8f012f6b0a8d47ce935
+        user: user-42
+        path: /v1/users/user-42/grants
+        resource_id: grant_0657a1c2e4b8f0e95a3c81f07d2b46
+        fields:
+        - amount_micros
+        terms: {}
+        id: audit_0657a1c2e4b8f0b7c35e08d962f1a4
+        created_at: '2027-01-15T09:30:00Z'
     AuditRecordPage:
       value:
         data:

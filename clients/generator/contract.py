@@ -16,15 +16,12 @@ class Operation(Struct, frozen=True):
     method: str
     path: str
     about: str
+    in_path: Json  # a schema for each name, in order
     query: Json  # an object's schema
     body: Json | None
     needs_body: bool
     answer: Json | None
     streams: bool
-
-    @property
-    def in_path(self) -> list[str]:
-        return re.findall(r"{(\w+)}", self.path)
 
     @property
     def is_paged(self) -> bool:
@@ -67,7 +64,8 @@ def one_line(text: str) -> str:
 
 
 def _operation(document: Json, method: str, path: str, described: Json) -> Operation:
-    query = [each for each in described.get("parameters", []) if each.get("in") == "query"]
+    parameters = described.get("parameters", [])
+    query = [each for each in parameters if each.get("in") == "query"]
     body = described.get("requestBody", {}).get("content", {}).get(_JSON, {}).get("schema")
     body = members_of(body)[0] if body and "anyOf" in body else body  # the other is null
     answers = described["responses"][min(described["responses"])].get("content", {})
@@ -76,6 +74,7 @@ def _operation(document: Json, method: str, path: str, described: Json) -> Opera
         method=method,
         path=path,
         about=one_line(f"{described['summary']}. {described.get('description', '')}"),
+        in_path={each["name"]: each["schema"] for each in parameters if each.get("in") == "path"},
         query={
             "properties": {each["name"]: each["schema"] for each in query},
             "required": [each["name"] for each in query if each["required"]],

@@ -50,8 +50,8 @@ def _typed_dict(name: str, schema: Json) -> str:
 
 
 def _method(operation: Operation, *, is_async: bool) -> str:
-    path = [_identifier(name) for name in operation.in_path]
-    arguments = ["self", *(f"{name}: str" for name in path), "/"]
+    path = {_identifier(name): _type(each) for name, each in operation.in_path.items()}
+    arguments = ["self", *(f"{name}: {type}" for name, type in path.items()), "/"]
     call = [repr(operation.method), repr(operation.path), f"[{', '.join(path)}]"]
     named = []
     if query := operation.query["properties"]:

@@ -32,8 +32,8 @@ def _interface(name: str, schema: Json) -> str:
 
 def _method(operation: Operation) -> str:
     """Its arguments are those of the path, one object for the body and the query, and options."""
-    path = [_camel(name) for name in operation.in_path]
-    arguments = [f"{name}: string" for name in path]
+    path = {_camel(name): _type(each) for name, each in operation.in_path.items()}
+    arguments = [f"{name}: {type}" for name, type in path.items()]
     call = [json.dumps(operation.method), json.dumps(operation.path), f"[{', '.join(path)}]"]
     shapes = [_type(operation.body, "types.")] if operation.body else []
     if query := list(operation.query["properties"]):

@@ -104,6 +104,13 @@ async def list_versions(tx: Tx, name: str, paging: Paging) -> Page[Agent]:
     return await newest_first(tx, Agent, select, paging, key="label", where={"name": name})
 
 
+async def get_version(tx: Tx, name: str, version: int) -> Agent:
+    sql = "SELECT * FROM agent_versions WHERE name = $1 AND version = $2"
+    if agent := await tx.one(Agent, sql, name, version):
+        return agent
+    raise NotFound("agent version", f"{name}/{version}")
+
+
 async def get_agent(tx: Tx, name: str) -> Agent:
     if agent := await find_agent(tx, name):
         return agent

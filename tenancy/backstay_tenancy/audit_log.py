@@ -8,6 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 from backstay_tenancy.database import Database, Tx
+from backstay_tenancy.errors import NotFound
 from backstay_tenancy.ids import new_id
 from backstay_tenancy.pages import Page, Paging, newest_first
 
@@ -15,6 +16,7 @@ Actor = Literal["key", "user", "operator", "stripe"]
 
 # The only fields of a request whose values are kept. Any other could hold a secret or content.
 TERMS = ("plan", "payer", "amount_micros", "retention_days")
+_SELECT = "SELECT user_id AS user, * FROM audit_log"
 
 
 class Deed(Struct, frozen=True, kw_only=True):
@@ -61,8 +63,13 @@ async def list_records(
     resource_id: str | None,
 ) -> Page[AuditRecord]:
     where = {"action": action, "key_id": key_id, "user_id": user, "resource_id": resource_id}
-    select = "SELECT user_id AS user, * FROM audit_log"
-    return await newest_first(tx, AuditRecord, select, paging, where=where)
+    return await newest_first(tx, AuditRecord, _SELECT, paging, where=where)
+
+
+async def get_record(tx: Tx, id: str) -> AuditRecord:
+    if found := await tx.one(AuditRecord, f"{_SELECT} WHERE id = $1", id):
+        return found
+    raise NotFound("audit record", id)
 
 
 class Witness(Database):

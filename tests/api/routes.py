@@ -125,6 +125,7 @@ CASES = [
     Case("GET /v1/agents", 200, 200),
     Case("GET /v1/agents/{agent}", 404, 403),
     Case("GET /v1/agents/{agent}/versions", 404, 403),
+    Case("GET /v1/agents/{agent}/versions/{version}", 404, 403),
     Case("DELETE /v1/agents/{agent}", 404, 403),
     Case("PUT /v1/agents/{agent}", 200, 403, {"model": "small"}),
     Case("GET /v1/schedules", 200, 403),
@@ -200,6 +201,7 @@ CASES = [
     Case("DELETE /v1/sessions/{session}", 404, 404),
     Case("GET /v1/usage?group_by=user,model,tool", 200, 403),
     Case("GET /v1/audit-log", 200, 403),
+    Case("GET /v1/audit-log/{record}", 404, 403),
     Case("GET /v1/users/{user}/export", 200, 403),
     Case("DELETE /v1/users/{user}", 204, 403),
 ]

@@ -73,6 +73,8 @@ async def populate(app, provider):
         "provider": "house",
         "model": "large",
         "agent": "helper",
+        "version": "1",
+        "record": (await app.get("/v1/audit-log?limit=1"))["data"][0]["id"],
         "tool": "run_python",
         "plan": "pro",
         "user": "u1",

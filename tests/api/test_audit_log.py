@@ -69,6 +69,7 @@ async def test_every_route_leaves_one_record_for_a_change_and_none_for_a_refusal
 
         log = await records(app)
         new, seen = log[: len(log) - seen], len(log)
+        assert [await app.get(f"/v1/audit-log/{each['id']}") for each in new] == new
         expected = [(handler.handler_name, path)] if is_audited(handler) else []
         assert [(each["action"], each["path"]) for each in new] == (
             expected if response.is_success else []

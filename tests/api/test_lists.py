@@ -4,7 +4,7 @@ from datetime import datetime
 
 import pytest
 
-from tests.api.routes import SCHEDULE, WEBHOOK, cases_taking
+from tests.api.routes import SCHEDULE, WEBHOOK, cases_taking, route_table
 from tests.api.scene import populate
 from tests.support.files import declare
 from tests.support.schedules import fire
@@ -13,6 +13,12 @@ from tests.support.tool_server import offer_client_tool
 
 RUN = {"tool": "run_python", "input": {"code": "1"}}
 NOT_LISTS = {"GET /v1/usage", "GET /v1/users/{}/export"}  # their paging has tests of its own
+READ_ELSEWHERE = {
+    "GET /v1/sessions/{}/turns": "GET /v1/turns",
+    "GET /v1/schedules/{}/turns": "GET /v1/turns",
+    "GET /v1/users/{}/connections": "GET /v1/connections",
+    "GET /v1/users/{}/ledger": "GET /v1/ledger",
+}
 
 
 @pytest.fixture
@@ -54,6 +60,14 @@ async def items(app, path, **query):
             return found
         assert page["data"]
         query["cursor"] = page["next_cursor"]
+
+
+def test_what_a_list_holds_can_be_read_alone():
+    lists = {case.route for case in cases_taking("cursor")} - NOT_LISTS
+
+    reads = {f"{READ_ELSEWHERE.get(each, each)}/{{}}" for each in lists}
+
+    assert reads - {route.name for route in route_table()} == set()
 
 
 async def test_every_list_pages_in_order_with_no_repeat_or_gap(app, scene):

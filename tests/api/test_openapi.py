@@ -218,6 +218,8 @@ async def configure(app, provider):
         "/v1/models/small",
         "/v1/tools/run_python",
         "/v1/agents/helper",
+        "/v1/agents/helper/versions/1",
+        f"/v1/audit-log/{(await app.get('/v1/audit-log'))['data'][0]['id']}",
         "/v1/plans/pro",
         "/v1/users/u1",
         f"/v1/users/u1/grants/{grant['id']}",
@@ -227,7 +229,6 @@ async def configure(app, provider):
         await app.get(path.rpartition("/")[0])
     for path in ("/v1/tenant", "/health", "/health/ready", "/openapi.json", "/docs"):
         assert (await app.request("GET", path)).is_success
-    await app.get("/v1/agents/helper/versions")
     await app.delete("/v1/plans/pro")
     await app.delete(f"/v1/keys/{key['id']}")
 

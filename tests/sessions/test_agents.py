@@ -29,6 +29,11 @@ async def test_each_change_makes_a_version_and_a_session_names_the_one_it_took(a
         (1, "One."),
     ]
     assert (await app.get(f"/v1/sessions/{session}"))["agent_version"] == 2
+    assert [await app.get(f"/v1/agents/helper/versions/{each}") for each in (2, 1)] == versions
+    await app.get("/v1/agents/helper/versions/3", expect=404)
+    for odd in ("0", "latest", "1.5", "9" * 10):
+        problem = await app.get(f"/v1/agents/helper/versions/{odd}", expect=400)
+        assert "`version`" in problem["detail"]
 
 
 @pytest.mark.parametrize("answer", ['{"total": 42}', '```json\n{"total": 42}\n```\n'])

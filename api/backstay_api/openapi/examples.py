@@ -37,9 +37,9 @@ def _json_bodies(operation: Json) -> list[Json]:
     ]
 
 
-def _in_path(path: str, name: str) -> str:
+def _in_path(path: str, name: str) -> Any:
     collection = path.partition(f"/{{{name}}}")[0].rpartition("/")[2]
-    return str(_GIVEN["collections"].get(collection, "example"))
+    return _GIVEN["collections"].get(collection, "example")
 
 
 def _example(schema: Json, schemas: Json, field: str = "") -> Any:

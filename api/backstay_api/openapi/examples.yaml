@@ -4,6 +4,7 @@
 # What a path parameter is, by the segment before it.
 collections:
   agents: &agent tutor
+  audit-log: &record audit_0657a1c2e4b8f0b7c35e08d962f1a4
   bindings: &connector github
   connections: &connection con_0657a1c2e4b8f03d91c7a5e20b64f8
   connectors: *connector
@@ -23,6 +24,7 @@ collections:
   tools: &tool get_weather
   turns: &turn turn_0657a1c2e4b8f04ab92f60c3d7e185
   users: &user user-42
+  versions: 1
   webhooks: &webhook whk_0657a1c2e4b8f086d4a2e9f13b50c7
 
 fields:
@@ -144,7 +146,7 @@ schemas:
   UsageTotals: &totals {charge_micros: 520, margin_micros: 120}
   UsageRow: {<<: *totals, user: *user}
   AuditRecord:
-    {id: audit_0657a1c2e4b8f0b7c35e08d962f1a4, action: create_grant, actor: key, key_id: *key,
+    {id: *record, action: create_grant, actor: key, key_id: *key,
      path: /v1/users/user-42/grants, resource_id: *grant, fields: [amount_micros]}
   NewWebhook: &webhook_settings {url: "https://app.example.com/backstay", events: [credit.low]}
   Webhook: {<<: *webhook_settings, id: *webhook}

@@ -1,7 +1,9 @@
 """A named model, instructions and tools, of which each new session takes a snapshot."""
 
+from typing import Annotated
+
 from litestar import Response, delete, get, put
-from litestar.params import FromPath, JSONBody
+from litestar.params import FromPath, JSONBody, PathParameter
 
 from backstay_api.calls import USERS_TOO, Call, checked
 from backstay_api.parameters import PAGE_SIZE, Cursor, Limit
@@ -9,6 +11,8 @@ from backstay_sessions import agents
 from backstay_sessions.agents import Agent, AgentSettings
 from backstay_tenancy.ids import Name
 from backstay_tenancy.pages import Page, Paging
+
+Version = Annotated[int, PathParameter(ge=1, le=2**31 - 1)]
 
 
 @put("/v1/agents/{name:str}")
@@ -39,10 +43,17 @@ async def list_agent_versions(
     return await request.within(agents.list_versions, name, Paging(limit, cursor))
 
 
+# As `:int`, the router would answer a mistyped version with "There is no such route".
+@get("/v1/agents/{name:str}/versions/{version:str}")
+async def get_agent_version(request: Call, name: FromPath[str], version: Version) -> Agent:
+    """Read a version of an agent. A session's `agent_version` names the one that it took."""
+    return await request.within(agents.get_version, name, version)
+
+
 @delete("/v1/agents/{name:str}")
 async def delete_agent(request: Call, name: FromPath[str]) -> None:
     """Delete an agent. Its sessions go on."""
     await request.within(agents.delete_agent, name)
 
 
-ROUTES = [put_agent, list_agents, get_agent, list_agent_versions, delete_agent]
+ROUTES = [put_agent, list_agents, get_agent, list_agent_versions, get_agent_version, delete_agent]

@@ -1,7 +1,7 @@
 """The log of who changed what."""
 
 from litestar import get
-from litestar.params import FromQuery
+from litestar.params import FromPath, FromQuery
 
 from backstay_api.calls import Call
 from backstay_api.parameters import PAGE_SIZE, Cursor, Limit
@@ -25,4 +25,10 @@ async def list_audit_records(
     return await request.within(audit_log.list_records, Paging(limit, cursor), *wanted)
 
 
-ROUTES = [list_audit_records]
+@get("/v1/audit-log/{id:str}")
+async def get_audit_record(request: Call, id: FromPath[str]) -> AuditRecord:
+    """Read an audit record. It is never changed or deleted."""
+    return await request.within(audit_log.get_record, id)
+
+
+ROUTES = [list_audit_records, get_audit_record]

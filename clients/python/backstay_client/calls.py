@@ -20,7 +20,7 @@ class Call:
         cls,
         method: str,
         route: str,
-        in_path: Sequence[str],
+        in_path: Sequence[str | int],
         *,
         query: Mapping[str, Any] | None = None,
         body: Mapping[str, Any] | None = None,
@@ -41,7 +41,7 @@ class Call:
         return self.headers.get("Idempotency-Key")
 
 
-def _segment(value: str) -> str:
-    if value in ("", ".", ".."):
+def _segment(value: str | int) -> str:
+    if value in (None, "", ".", ".."):
         raise ValueError(f"{value!r} cannot be a name or an id: it would lead to another route.")
-    return quote(value, safe="")
+    return quote(str(value), safe="")

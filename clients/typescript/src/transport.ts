@@ -35,7 +35,7 @@ export interface Call {
 export function to(
   method: string,
   route: string,
-  inPath: string[],
+  inPath: Array<string | number>,
   { idempotencyKey, signal }: Options = {},
   fields: object = {},
   inQuery: string[] = [],
@@ -146,7 +146,7 @@ function failure(call: Call, { status, headers }: Response, text: string): Error
   return Problem.of({ status, code: "http_error", detail }, retryAfter);
 }
 
-function segment(value: string | undefined): string {
+function segment(value: string | number | undefined): string {
   if (!value || value === "." || value === "..") {
     throw new TypeError(`"${value}" cannot be a name or an id: it would lead to another route.`);
   }

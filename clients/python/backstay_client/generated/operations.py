@@ -389,6 +389,10 @@ class Operations:
         """List an agent's versions. To go back to one, put its settings again."""
         return self._transport.call(Call.to('GET', '/v1/agents/{name}/versions', [name], query={'limit': limit, 'cursor': cursor}))
 
+    def get_agent_version(self, name: str, version: int, /) -> types.Agent:
+        """Read a version of an agent. A session's `agent_version` names the one that it took."""
+        return self._transport.call(Call.to('GET', '/v1/agents/{name}/versions/{version}', [name, version]))
+
     def get_tenant(self, /) -> types.Tenant:
         """Read the tenant's settings. The tenant is that of the secret key."""
         return self._transport.call(Call.to('GET', '/v1/tenant', []))
@@ -424,6 +428,10 @@ class Operations:
     def list_audit_records(self, /, *, action: str | None = None, key_id: str | None = None, user: str | None = None, resource_id: str | None = None, limit: int | None = None, cursor: str | None = None) -> types.AuditRecordPage:
         """List who changed what. Chat traffic is not in it."""
         return self._transport.call(Call.to('GET', '/v1/audit-log', [], query={'action': action, 'key_id': key_id, 'user': user, 'resource_id': resource_id, 'limit': limit, 'cursor': cursor}))
+
+    def get_audit_record(self, id: str, /) -> types.AuditRecord:
+        """Read an audit record. It is never changed or deleted."""
+        return self._transport.call(Call.to('GET', '/v1/audit-log/{id}', [id]))
 
     def create_webhook(self, /, *, idempotency_key: str | None = None, **body: Unpack[types.NewWebhook]) -> types.Webhook:
         """Have events sent to a URL. The `secret` that signs them is shown in this answer only."""
@@ -836,6 +844,10 @@ class AsyncOperations:
         """List an agent's versions. To go back to one, put its settings again."""
         return await self._transport.call(Call.to('GET', '/v1/agents/{name}/versions', [name], query={'limit': limit, 'cursor': cursor}))
 
+    async def get_agent_version(self, name: str, version: int, /) -> types.Agent:
+        """Read a version of an agent. A session's `agent_version` names the one that it took."""
+        return await self._transport.call(Call.to('GET', '/v1/agents/{name}/versions/{version}', [name, version]))
+
     async def get_tenant(self, /) -> types.Tenant:
         """Read the tenant's settings. The tenant is that of the secret key."""
         return await self._transport.call(Call.to('GET', '/v1/tenant', []))
@@ -871,6 +883,10 @@ class AsyncOperations:
     async def list_audit_records(self, /, *, action: str | None = None, key_id: str | None = None, user: str | None = None, resource_id: str | None = None, limit: int | None = None, cursor: str | None = None) -> types.AuditRecordPage:
         """List who changed what. Chat traffic is not in it."""
         return await self._transport.call(Call.to('GET', '/v1/audit-log', [], query={'action': action, 'key_id': key_id, 'user': user, 'resource_id': resource_id, 'limit': limit, 'cursor': cursor}))
+
+    async def get_audit_record(self, id: str, /) -> types.AuditRecord:
+        """Read an audit record. It is never changed or deleted."""
+        return await self._transport.call(Call.to('GET', '/v1/audit-log/{id}', [id]))
 
     async def create_webhook(self, /, *, idempotency_key: str | None = None, **body: Unpack[types.NewWebhook]) -> types.Webhook:
         """Have events sent to a URL. The `secret` that signs them is shown in this answer only."""

@@ -482,6 +482,11 @@ export class Operations {
     return pages(this.transport, to("GET", "/v1/agents/{name}/versions", [name], options, fields, ["limit", "cursor"]));
   }
 
+  /** Read a version of an agent. A session's `agent_version` names the one that it took. */
+  getAgentVersion(name: string, version: number, options?: Options): Promise<types.Agent> {
+    return this.transport.call(to("GET", "/v1/agents/{name}/versions/{version}", [name, version], options));
+  }
+
   /** Read the tenant's settings. The tenant is that of the secret key. */
   getTenant(options?: Options): Promise<types.Tenant> {
     return this.transport.call(to("GET", "/v1/tenant", [], options));
@@ -525,6 +530,11 @@ export class Operations {
   /** List who changed what. Chat traffic is not in it. */
   listAuditRecords(fields: { action?: string; key_id?: string; user?: string; resource_id?: string; limit?: number; cursor?: string } = {}, options?: Options): Pages<types.AuditRecordPage> {
     return pages(this.transport, to("GET", "/v1/audit-log", [], options, fields, ["action", "key_id", "user", "resource_id", "limit", "cursor"]));
+  }
+
+  /** Read an audit record. It is never changed or deleted. */
+  getAuditRecord(id: string, options?: Options): Promise<types.AuditRecord> {
+    return this.transport.call(to("GET", "/v1/audit-log/{id}", [id], options));
   }
 
   /** Have events sent to a URL. The `secret` that signs them is shown in this answer only. */
