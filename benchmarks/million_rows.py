@@ -260,8 +260,9 @@ async def _busy_sweep(site: Site) -> tuple[float, int]:
     id = await site.superuser.fetchval(oldest, site.tenant_id, site.landmarks["old_session"])
     await site.superuser.execute(_FALL_DUE, id, site.tenant_id)
     seconds, _ = await _sweep(site)
-    left = "SELECT count(*) FROM sessions WHERE tenant_id = $1 AND id = $2"
-    return seconds, 1 - await site.superuser.fetchval(left, site.tenant_id, id)
+    # The lock waits for the server's own sweep, if that got there first.
+    left = "SELECT FROM sessions WHERE tenant_id = $1 AND id = $2 FOR KEY SHARE"
+    return seconds, 1 - len(await site.superuser.fetch(left, site.tenant_id, id))
 
 
 async def _timed(work: Awaitable[object]) -> tuple[float, int]:

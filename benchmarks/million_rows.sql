@@ -1,5 +1,6 @@
 -- 178 days of an app that keeps content for 90, with books that balance. Its ledger has `bench.rows`
--- charges, and the newer half of those turns are still stored, with two messages each.
+-- charges, and the newer half of those turns are still stored, with two messages each. The parts
+-- run side by side.
 --
 -- Turns come in sittings of five. Of a hundred sittings, one goes on in the long session, ten more
 -- are the heavy user's, ten are a team's, ten are other tenants', and the rest are those of

@@ -280,6 +280,17 @@ async def test_the_model_can_be_left_to_ask_for_the_connection(app, provider):
     assert "hub__connect" not in offered(provider)
 
 
+async def test_an_agent_that_denies_all_of_a_connector_is_not_offered_its_connect_tool(
+    app, provider
+):
+    async with SdkServer(protected=True) as server:
+        await offer_server(app, server, ask_to_connect="when_needed")
+
+        turn = await app.ask(await assistant(app, approvals={"hub__*": "deny"}))
+
+    assert (turn["status"], offered(provider)) == ("completed", [])
+
+
 async def test_one_users_outage_is_theirs_alone_and_never_reads_as_no_tools(app, provider):
     async with SdkServer(protected=True) as server:
         await offer_server(app, server)
