@@ -5,11 +5,7 @@ from backstay_sessions.chats.answers import session_of
 from backstay_sessions.engine.journal import Journal, open_journal
 from backstay_sessions.engine.runtime import Runtime
 from backstay_sessions.engine.stopping import request_cancel
-from backstay_sessions.sessions import (
-    Session,
-    get_session,
-    lock_session,
-)
+from backstay_sessions.sessions import Session, get_session, lock_session
 from backstay_sessions.statuses import NEEDS_A_PERSON
 from backstay_tenancy.credentials import Caller
 from backstay_tenancy.database import Tx
