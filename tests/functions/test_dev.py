@@ -93,6 +93,17 @@ async def test_the_printed_commands_work_when_pasted(folder):
     assert output.endswith("\n")
 
 
+async def test_the_scripted_model_does_not_count_the_index_of_memories_as_a_message(folder, http):
+    async with dev(folder) as server:
+        app = await server.ready(http)
+        await app.put(f"/v1/users/{USER}/memories/diet", {"content": "Is vegetarian."})
+        session = await app.post("/v1/sessions", {"user": USER, "tools": ["recall"]})
+
+        turn = await app.ask(session["id"], "Hello")
+
+    assert "message number 1 " in turn["output_text"]
+
+
 async def test_the_environment_adds_a_real_model_at_a_demo_price(folder, http, provider):
     provider.script(says("From the real model."))
     real = {"OPENAI_MODEL": "tiny-1", "OPENAI_BASE_URL": provider.url, "OPENAI_API_KEY": "sk-test"}

@@ -67,8 +67,7 @@ async def _chunks(request: dict[str, Any]) -> AsyncIterator[str]:
 
 def _script(request: dict[str, Any]) -> tuple[str, _Call | None]:
     """What to say, and what to call, if anything."""
-    messages, content = request["messages"], request["messages"][-1]["content"]
-    said = content if isinstance(content, str) else "\n".join(p.get("text", "") for p in content)
+    messages, said = request["messages"], _text_of(request["messages"][-1])
     if messages[-1]["role"] == "tool":
         asking = next(each for each in reversed(messages) if each.get("tool_calls"))
         return _repeat(asking["tool_calls"][-1]["function"]["name"], said), None
@@ -84,11 +83,17 @@ def _script(request: dict[str, Any]) -> tuple[str, _Call | None]:
             return "I will run that in the sandbox.", _python(block[1])
         if arithmetic := _SUM.search(said[:2000]):
             return "I will work that out in the sandbox.", _python(f"print({arithmetic[0]})")
-    count = sum(message["role"] == "user" for message in messages)
+    # An index of memories and a summary also come in the user's name, but fenced.
+    count = sum(each["role"] == "user" and not _FENCE.search(_text_of(each)) for each in messages)
     return (
         f"That was your message number {count} in this session. "
         "Give me a sum or a block of Python, and I will run it in the sandbox."
     ), None
+
+
+def _text_of(message: dict[str, Any]) -> str:
+    content = message["content"]
+    return content if isinstance(content, str) else "\n".join(p.get("text", "") for p in content)
 
 
 def _python(code: str) -> _Call:
