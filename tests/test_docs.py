@@ -6,10 +6,15 @@ from pathlib import Path
 
 import pytest
 
+from backstay_functions.settings import Settings
 from tests.support.commands import dev, plain_env, run
 
 ROOT = Path(__file__).parents[1]
-PAGES = {page: page.read_text() for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+README = ROOT / "README.md"
+PAGES = {
+    page: page.read_text("utf-8")
+    for page in [README, *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("examples/*/README.md")]
+}
 SCRIPTS = {
     page.name: "\n".join(blocks)
     for page, text in PAGES.items()
@@ -42,16 +47,42 @@ async def test_every_example_works_as_written(outputs):
     assert "Python printed: 7006652" in quickstart
     assert "[demo-large: scripted, not a real model]" in quickstart
     assert 0 < json.loads(quickstart.splitlines()[-1])["balance_micros"] < 1_000_000
+    assert "pick_colour answered: teal" in outputs["tools.md"].stdout
+
+
+def links_of(page):
+    for target, anchor in re.findall(r"\]\((?!\w+:)([^)#\s]*)#?([^)\s]*)\)", PAGES[page]):
+        yield (page.parent / target).resolve() if target else page, anchor
+
+
+def anchors_of(page):
+    prose = re.sub(r"(?s)```.*?```", "", PAGES.get(page, ""))
+    headings = re.findall(r"^#+ (.*)", prose, re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings}
 
 
 def test_every_link_leads_to_a_file_and_a_heading_that_exist():
-    broken = []
-    for page, text in PAGES.items():
-        for target, anchor in re.findall(r"\]\((?!\w+:)([^)#\s]*)#?([^)\s]*)\)", text):
-            linked = (page.parent / target).resolve() if target else page
-            headings = re.findall(r"^#+ (.*)", PAGES.get(linked, ""), re.MULTILINE)
-            anchors = {re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings}
-            if not linked.exists() or (anchor and anchor not in anchors):
-                broken.append(f"{page.name}: {target}#{anchor}")
+    broken = [
+        f"{page.name}: {linked.name}#{anchor}"
+        for page in PAGES
+        for linked, anchor in links_of(page)
+        if not linked.exists() or (anchor and anchor not in anchors_of(linked))
+    ]
 
     assert broken == []
+
+
+def test_the_readme_links_to_every_page():
+    linked = {path / "README.md" if path.is_dir() else path for path, _ in links_of(README)}
+
+    assert PAGES.keys() - linked == {README}
+
+
+def test_the_time_to_resume_on_lambda_is_a_lease_and_a_sweep(monkeypatch):
+    monkeypatch.delenv("BACKSTAY_LEASE_SECONDS", raising=False)
+    lease = Settings.read("postgresql://unused", "unused").lease_seconds
+    template = (ROOT / "infra/terraform/functions.tf").read_text("utf-8")
+    (minutes,) = re.findall(r"rate\((\d+) minutes?\)", template)
+
+    promised = f"| Lambda | {lease + 60 * int(minutes):g} seconds,"
+    assert promised in PAGES[ROOT / "docs/guarantees.md"]
