@@ -23,7 +23,6 @@ from backstay_tenancy.migrations import check_installation
 
 _POOL_SIZE = 10
 _GRACE_SECONDS = 3
-_OBJECTS_PER_COLLECTION = 10_000  # at the default, 700, it keeps walking the turns in progress
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -93,7 +92,6 @@ async def serve(
         server = _Server(config, hand_over)
         runtime.egress.prepare()
         gc.freeze()  # what start-up built never dies, so the collector need not walk it
-        gc.set_threshold(_OBJECTS_PER_COLLECTION)
         try:
             with server.capture_signals():
                 await on_ready(runtime)

@@ -93,8 +93,8 @@ class Database:
                 now = await connection.fetchval("SELECT enter($1, $2)", tenant_id, user)
                 tx = Tx(connection, tenant_id, user, now)
                 yield tx
-        for sequel in tx.sequels:
-            sequel()
+        while tx.sequels:  # which hold `tx`, so that kept ones would wait for the collector
+            tx.sequels.pop(0)()
         for news in tx.announcements:
             await self.publish(news)
 

@@ -22,6 +22,7 @@ class ThinkSplitter:
 
     def close(self) -> None:
         self._write("reasoning" if self._state == self._thinking else "text", self._held)
+        del self._state  # a cycle, which would keep the whole answer until the collector came
 
     def _at_start(self, text: str) -> None:
         rest = text[:_MAX_INDENT].lstrip() + text[_MAX_INDENT:]

@@ -27,15 +27,7 @@ class Feed:
 
     async def batches(self) -> AsyncIterator[list[Frame]]:
         """All that has piled up since the last batch. An empty one means only "still here"."""
-        loop = asyncio.get_running_loop()
-        timer: asyncio.TimerHandle
-
-        def tick() -> None:
-            nonlocal timer
-            self._ready.set()
-            timer = loop.call_later(_QUIET_SECONDS, tick)
-
-        timer = loop.call_later(_QUIET_SECONDS, tick)
+        self._wake_later()
         try:
             while self._open or self._frames:
                 await self._ready.wait()
@@ -43,5 +35,12 @@ class Feed:
                 batch, self._frames = self._frames, []
                 yield batch
         finally:
-            timer.cancel()
+            self._timer.cancel()
             self._open = False
+
+    def _wake_later(self) -> None:
+        self._timer = asyncio.get_running_loop().call_later(_QUIET_SECONDS, self._wake)
+
+    def _wake(self) -> None:
+        self._ready.set()
+        self._wake_later()
