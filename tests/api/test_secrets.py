@@ -180,6 +180,7 @@ async def test_a_tool_whose_secret_does_not_decrypt_is_not_called_unsigned(share
     failed = await run(app, ("file_issue", {"title": "A"}))
 
     assert (failed["status"], tools.requests, await is_left_alone()) == ("failed", [], True)
+    assert failed["error"]["code"] == "secret_unreadable"
 
 
 async def test_a_client_secret_that_does_not_decrypt_is_not_left_out_of_a_refresh(

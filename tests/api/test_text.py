@@ -92,13 +92,13 @@ async def test_a_user_id_stays_text_in_paths_queries_bodies_and_tokens(app):
     assert {user["id"] for user in (await app.get("/v1/users"))["data"]} == {"u1", *USERS}
 
 
-async def test_a_user_id_stays_text_in_a_header_which_takes_only_ascii(app):
+async def test_a_user_id_stays_text_in_a_header(app):
     path, body = "/openai/v1/responses", {"model": "small", "input": "Hi"}
-    user = "auth0|a+b@\"c'%41"
+    user = "auth0|a+b@\"c'%41张三"
     await app.grant(10_000, in_path := quote(user))
 
-    await app.post(path, body, headers={"backstay-user": user})
-    refusal = await app.post(path, body, headers={"backstay-user": "张三".encode()}, expect=400)
+    await app.post(path, body, headers={"backstay-user": user.encode()})
+    refusal = await app.post(path, body, headers={"backstay-user": b"Zo\xeb"}, expect=400)
 
     assert await app.charges(in_path) == [20]
     assert "Name this user in `user`" in refusal["error"]["message"]

@@ -32,7 +32,7 @@ _MOST_AT_ONCE = 16
 _PARKING_ORDER = ["capacity", "credit", "connection", "approval", "client_tool", "children"]
 _GONE = Failure("unknown_tool", "There is no such tool, or it was removed before it could run.")
 _FORBIDDEN = Failure("denied", "The app does not allow this tool here.")
-_NOT_APPROVED = Failure("approval_expired", "Nobody approved this call in time, so it did not run.")
+_NOT_APPROVED = Failure("approval_expired", "Nobody approved this in 24 hours, so it did not run.")
 _OVER_BUDGET = Failure("credit_limit", "It would take the turn past its `max_charge_micros`.")
 _EXPIRED = Failure("wait_expired", "The run waited 24 hours, and what it needed did not come.")
 

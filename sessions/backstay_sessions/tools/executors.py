@@ -51,7 +51,9 @@ async def execute(
         return Outcome(error=late, uncertain=True)
     except Unreachable as error:
         return Outcome(error=_UNREACHABLE, uncertain=error.sent, unsent=not error.sent)
-    except (EgressRefused, SecretUnreadable) as error:
+    except SecretUnreadable as error:
+        return Outcome(error=Failure.of(error), unsent=True)
+    except EgressRefused as error:
         logger.warning("the tool %s of %s: %s", tool.name, tenant_id, error.detail)
         return Outcome(error=_UNREACHABLE, unsent=True)
     except Unavailable as error:
@@ -87,8 +89,6 @@ async def _call(
         return Outcome(error=late, unsent=True)
     except ConnectorUnavailable as error:
         return Outcome(error=Failure.of(error), uncertain=error.sent, unsent=not error.sent)
-    except SecretUnreadable as error:
-        return Outcome(error=Failure.of(error), unsent=True)
     failure = None if answer.error is None else Failure("tool_error", answer.error)
     return Outcome(answer.output, failure, uncertain=answer.uncertain)
 

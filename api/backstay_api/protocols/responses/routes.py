@@ -169,9 +169,10 @@ async def _accept(request: Call, body: Body, *, only_compacts: bool) -> Begun:
 def _user_of(request: Call, body: Body) -> str:
     """With a user's token the body's fields name nobody, since apps often put a hash there."""
     header = request.headers.get(_USER_HEADER)
-    if header and not header.isascii():
-        raise invalid(_USER_HEADER, "A header takes only ASCII. Name this user in `user`.")
-    names = {_USER_HEADER: header}
+    try:
+        names = {_USER_HEADER: header and header.encode("latin-1").decode()}  # as it was sent
+    except UnicodeError:
+        raise invalid(_USER_HEADER, "The header is not UTF-8. Name this user in `user`.") from None
     if request.auth.user is None:
         names |= {"safety_identifier": body.safety_identifier, "user": body.user}
     for field, name in names.items():
