@@ -14,7 +14,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any
 
 import httpx
@@ -134,15 +134,21 @@ def running_dev() -> httpx.Client | None:
 @contextmanager
 def temporary_dev() -> Iterator[dict[str, str]]:
     console.print("Starting a temporary `backstay dev`...", style="dim")
-    with TemporaryDirectory() as folder:
+    with TemporaryDirectory() as folder, TemporaryFile("w+", encoding="utf-8") as log:
         command = [sys.executable, "-m", "backstay_functions", "dev", "--json", "--port=0"]
         # In a session of its own, it gets one signal from us, and not also the terminal's Ctrl-C.
         dev = subprocess.Popen(
-            [*command, f"--data={folder}"], stdout=subprocess.PIPE, start_new_session=True
+            [*command, f"--data={folder}"],
+            stdout=subprocess.PIPE,
+            stderr=log,
+            start_new_session=True,
         )
         try:
-            ready = dev.stdout and dev.stdout.readline()
-            yield json.loads(ready or sys.exit("`backstay dev` did not start."))
+            if not (ready := dev.stdout and dev.stdout.readline()):
+                dev.wait()
+                log.seek(0)
+                sys.exit(f"`backstay dev` did not start. {log.read().strip()}")
+            yield json.loads(ready)
         finally:
             dev.terminate()
             dev.wait()

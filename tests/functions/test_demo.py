@@ -19,8 +19,10 @@ async def test_with_no_server_the_demo_plays_on_a_temporary_one_and_leaves_nothi
     async with dev(stale) as stopped:
         await stopped.process.stdout.readline()
 
-    output = await output_of(*DEMO, cwd=tmp_path, env=plain_env(TMPDIR=str(scratch)))
+    result = await run(*DEMO, cwd=tmp_path, env=plain_env(TMPDIR=str(scratch)))
 
+    assert (result.returncode, result.stderr) == (0, "")  # no log line lands within an answer
+    output = result.stdout
     granted, asked, repeated, switched = map(float, re.findall(r"Balance: (\S+)", output))
     assert granted > asked == repeated > switched
     assert "sandbox prints  7006652" in output
@@ -28,6 +30,13 @@ async def test_with_no_server_the_demo_plays_on_a_temporary_one_and_leaves_nothi
     assert "[demo-large: scripted" in output
     assert processes_in(scratch) == []
     assert list(scratch.iterdir()) == []
+
+
+async def test_the_demo_says_why_its_temporary_server_did_not_start(tmp_path):
+    result = await run(*DEMO, cwd=tmp_path, env=plain_env(BACKSTAY_LEASE_SECONDS="soon"))
+
+    assert result.returncode == 1
+    assert "BACKSTAY_LEASE_SECONDS must be a number" in result.stderr
 
 
 async def test_the_demo_uses_a_running_dev(tmp_path, http):
