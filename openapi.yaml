@@ -4081,6 +4081,12 @@ paths:
         description: Only those with this `turn_id`.
         schema:
           type: string
+      - name: tool_run_id
+        in: query
+        required: false
+        description: Only those with this `tool_run_id`.
+        schema:
+          type: string
       - name: limit
         in: query
         required: false

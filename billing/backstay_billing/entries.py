@@ -53,8 +53,14 @@ async def get_entry(tx: Tx, id: str) -> Entry:
 
 
 async def list_entries(
-    tx: Tx, user: str, paging: Paging, kind: Kind | None, session: str | None, turn: str | None
+    tx: Tx,
+    user: str,
+    paging: Paging,
+    kind: Kind | None,
+    session: str | None,
+    turn: str | None,
+    run: str | None,
 ) -> Page[Entry]:
     select = [f"{_SELECT} AND {half}" for half in LEDGER_HALVES]
-    where = {"kind": kind, "session_id": session, "turn_id": turn}
+    where = {"kind": kind, "session_id": session, "turn_id": turn, "tool_run_id": run}
     return await newest_first(tx, Entry, select, paging, where=where, given=[user])

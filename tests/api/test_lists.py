@@ -97,7 +97,7 @@ async def test_every_filter_keeps_exactly_what_matches(app, scene):
         "/v1/sessions/{session}/turns": ["status", "external_id"],
         "/v1/tool-runs": ["user", "session_id", "turn_id", "tool", "status"],
         "/v1/users": ["plan"],
-        "/v1/users/u1/ledger": ["kind", "session_id", "turn_id"],
+        "/v1/users/u1/ledger": ["kind", "session_id", "turn_id", "tool_run_id"],
     }
 
     for template, fields in filters.items():

@@ -82,6 +82,7 @@ async def list_entries(
     kind: FromQuery[Kind | None] = None,
     session_id: FromQuery[str | None] = None,
     turn_id: FromQuery[str | None] = None,
+    tool_run_id: FromQuery[str | None] = None,
     limit: Limit = PAGE_SIZE,
     cursor: Cursor = None,
 ) -> Response[Page[Entry]]:
@@ -93,7 +94,7 @@ async def list_entries(
     async with request.transaction() as tx:
         await grants.get_balance(tx, user)  # books what has expired
         page = await entries.list_entries(
-            tx, user, Paging(limit, cursor), kind, session_id, turn_id
+            tx, user, Paging(limit, cursor), kind, session_id, turn_id, tool_run_id
         )
     return request.answer(page)
 

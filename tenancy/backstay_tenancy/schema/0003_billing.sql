@@ -114,6 +114,7 @@ CREATE INDEX ON entries (tenant_id, payer, kind, created_at, id) WHERE kind <> '
 -- We make these ids, so the tenant would only make the indexes larger.
 CREATE INDEX ON entries (session_id, created_at) WHERE session_id IS NOT NULL;
 CREATE INDEX ON entries (turn_id) WHERE turn_id IS NOT NULL;
+CREATE INDEX ON entries (tool_run_id) WHERE tool_run_id IS NOT NULL;
 CREATE INDEX ON entries (tenant_id, refund_of) WHERE refund_of IS NOT NULL;
 CREATE STATISTICS entries_by_session (dependencies) ON session_id, payer FROM entries;
 CALL protect('entries', 'user_id', 'payer IN (acting_user(), opened_payer())');

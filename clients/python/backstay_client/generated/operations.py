@@ -305,9 +305,9 @@ class Operations:
         """Read a user's balance. It is their payer's. `held_micros` is held by calls in flight."""
         return self._transport.call(Call.to('GET', '/v1/users/{user}/balance', [user]))
 
-    def list_entries(self, user: str, /, *, kind: Literal['absorbed', 'charge', 'expiry', 'grant', 'invoiced', 'refund', 'reversal'] | None = None, session_id: str | None = None, turn_id: str | None = None, limit: int | None = None, cursor: str | None = None) -> types.EntryPage:
+    def list_entries(self, user: str, /, *, kind: Literal['absorbed', 'charge', 'expiry', 'grant', 'invoiced', 'refund', 'reversal'] | None = None, session_id: str | None = None, turn_id: str | None = None, tool_run_id: str | None = None, limit: int | None = None, cursor: str | None = None) -> types.EntryPage:
         """List a user's ledger. It has what they paid for, and what others paid for them. A payer's amounts sum to their balance."""
-        return self._transport.call(Call.to('GET', '/v1/users/{user}/ledger', [user], query={'kind': kind, 'session_id': session_id, 'turn_id': turn_id, 'limit': limit, 'cursor': cursor}))
+        return self._transport.call(Call.to('GET', '/v1/users/{user}/ledger', [user], query={'kind': kind, 'session_id': session_id, 'turn_id': turn_id, 'tool_run_id': tool_run_id, 'limit': limit, 'cursor': cursor}))
 
     def get_entry(self, id: str, /) -> types.Entry:
         """Read a ledger entry. A user's token does not see its cost."""
@@ -760,9 +760,9 @@ class AsyncOperations:
         """Read a user's balance. It is their payer's. `held_micros` is held by calls in flight."""
         return await self._transport.call(Call.to('GET', '/v1/users/{user}/balance', [user]))
 
-    async def list_entries(self, user: str, /, *, kind: Literal['absorbed', 'charge', 'expiry', 'grant', 'invoiced', 'refund', 'reversal'] | None = None, session_id: str | None = None, turn_id: str | None = None, limit: int | None = None, cursor: str | None = None) -> types.EntryPage:
+    async def list_entries(self, user: str, /, *, kind: Literal['absorbed', 'charge', 'expiry', 'grant', 'invoiced', 'refund', 'reversal'] | None = None, session_id: str | None = None, turn_id: str | None = None, tool_run_id: str | None = None, limit: int | None = None, cursor: str | None = None) -> types.EntryPage:
         """List a user's ledger. It has what they paid for, and what others paid for them. A payer's amounts sum to their balance."""
-        return await self._transport.call(Call.to('GET', '/v1/users/{user}/ledger', [user], query={'kind': kind, 'session_id': session_id, 'turn_id': turn_id, 'limit': limit, 'cursor': cursor}))
+        return await self._transport.call(Call.to('GET', '/v1/users/{user}/ledger', [user], query={'kind': kind, 'session_id': session_id, 'turn_id': turn_id, 'tool_run_id': tool_run_id, 'limit': limit, 'cursor': cursor}))
 
     async def get_entry(self, id: str, /) -> types.Entry:
         """Read a ledger entry. A user's token does not see its cost."""

@@ -378,8 +378,8 @@ export class Operations {
   }
 
   /** List a user's ledger. It has what they paid for, and what others paid for them. A payer's amounts sum to their balance. */
-  listEntries(user: string, fields: { kind?: "absorbed" | "charge" | "expiry" | "grant" | "invoiced" | "refund" | "reversal"; session_id?: string; turn_id?: string; limit?: number; cursor?: string } = {}, options?: Options): Pages<types.EntryPage> {
-    return pages(this.transport, to("GET", "/v1/users/{user}/ledger", [user], options, fields, ["kind", "session_id", "turn_id", "limit", "cursor"]));
+  listEntries(user: string, fields: { kind?: "absorbed" | "charge" | "expiry" | "grant" | "invoiced" | "refund" | "reversal"; session_id?: string; turn_id?: string; tool_run_id?: string; limit?: number; cursor?: string } = {}, options?: Options): Pages<types.EntryPage> {
+    return pages(this.transport, to("GET", "/v1/users/{user}/ledger", [user], options, fields, ["kind", "session_id", "turn_id", "tool_run_id", "limit", "cursor"]));
   }
 
   /** Read a ledger entry. A user's token does not see its cost. */
