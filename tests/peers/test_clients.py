@@ -7,6 +7,7 @@ import shutil
 import sys
 from functools import partial
 from pathlib import Path
+from textwrap import dedent
 
 import pytest
 from aiohttp import web
@@ -327,6 +328,56 @@ async def test_a_list_is_paged_and_a_users_id_stays_text(app, proxy, call):
     assert len(proxy.requests) == 2
     assert (await call("get_user", user))["id"] == user
     assert await call("erase_user", "..") == {"raised": "misuse"}
+
+
+async def test_lists_flags_times_and_nothing_go_as_the_api_spells_them(
+    app, proxy, language, run_example
+):
+    source = {
+        "python": """
+            from datetime import UTC, datetime
+            from backstay_client import Backstay
+            backstay, time = Backstay(), datetime(2999, 1, 2, 3, 4, 5, tzinfo=UTC)
+            report = backstay.get_usage(group_by=["user", "day"], to=time, user=None)
+            grant = backstay.create_grant("u1", amount_micros=1, expires_at=time)
+            print(*report["group_by"], report["to"], grant["expires_at"])
+            backstay.get_usage(group_by=[])
+            backstay.list_schedules(enabled=False)
+            backstay.get_agent_version("helper", 1)
+        """,
+        "typescript": """
+            import { Backstay } from "backstay-client";
+            const { BACKSTAY_URL: url, BACKSTAY_API_KEY: apiKey } = process.env;
+            const backstay = new Backstay({ url, apiKey });
+            const time = new Date("2999-01-02T03:04:05Z");
+            const group_by = ["user", "day"];
+            const report = await backstay.getUsage({ group_by, to: time, user: null });
+            const grant = await backstay.createGrant("u1", { amount_micros: 1, expires_at: time });
+            console.log(...report.group_by, report.to, grant.expires_at);
+            await backstay.getUsage({ group_by: [] });
+            await backstay.listSchedules({ enabled: false });
+            await backstay.getAgentVersion("helper", 1);
+        """,
+    }[language]
+    await app.put("/v1/agents/helper", {"model": "small"})
+
+    printed = await run_example(
+        dedent(source), BACKSTAY_URL=proxy.url, BACKSTAY_API_KEY=app.credential
+    )
+
+    assert printed.split() == ["user", "day", *["2999-01-02T03:04:05Z"] * 2]
+    assert [each.raw_path for each in proxy.requests[2:]] == [
+        "/v1/usage",
+        "/v1/schedules?enabled=false",
+        "/v1/agents/helper/versions/1",
+    ]
+
+
+async def test_a_key_that_a_header_would_change_is_refused_before_it_is_sent(proxy, call):
+    for key in ("año", "a\n"):
+        assert await call("create_key", name="a", idempotency_key=key) == {"raised": "misuse"}
+
+    assert proxy.requests == []
 
 
 VISIT = """async ([url, apiKey, session]) => {

@@ -1,8 +1,10 @@
 """A request as a value, so that every try sends the same one."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Any
 from urllib.parse import quote, urlencode
 from uuid import uuid4
@@ -28,13 +30,22 @@ class Call:
     ) -> "Call":
         values = map(_segment, in_path)
         url = "/".join(next(values) if "{" in each else each for each in route.split("/"))
-        if given := {name: each for name, each in (query or {}).items() if each is not None}:
+        given = [
+            (name, _in_query(each))
+            for name, value in (query or {}).items()
+            for each in (value if isinstance(value, list | tuple) else [value])
+            if each is not None
+        ]
+        if given:
             url += f"?{urlencode(given)}"
-        headers = {"Idempotency-Key": key or str(uuid4())} if method == "POST" else {}
+        headers = (
+            {"Idempotency-Key": _checked(key) if key else str(uuid4())} if method == "POST" else {}
+        )
         if body is None:
             return cls(method, url, headers)
         headers["Content-Type"] = "application/json"
-        return cls(method, url, headers, json.dumps(body, ensure_ascii=False).encode())
+        content = json.dumps(body, ensure_ascii=False, default=_time).encode()
+        return cls(method, url, headers, content)
 
     @property
     def key(self) -> str | None:
@@ -45,3 +56,21 @@ def _segment(value: str | int) -> str:
     if value in (None, "", ".", ".."):
         raise ValueError(f"{value!r} cannot be a name or an id: it would lead to another route.")
     return quote(str(value), safe="")
+
+
+def _in_query(value: object) -> str:
+    if isinstance(value, str):
+        return value
+    return _time(value) if isinstance(value, date) else json.dumps(value)
+
+
+def _time(value: object) -> str:
+    if not isinstance(value, date):
+        raise TypeError(f"A {type(value).__name__} cannot be sent. Give JSON's own types.")
+    return value.isoformat()
+
+
+def _checked(key: str) -> str:
+    if not re.fullmatch(r"[ -~]+", key) or key != key.strip():
+        raise ValueError("An idempotency key must be printable ASCII, with no space at either end.")
+    return key

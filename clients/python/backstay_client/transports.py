@@ -105,7 +105,7 @@ def _losses(call: Call) -> Iterator[None]:
     try:
         yield
     except httpx.LocalProtocolError:  # its text may quote the credential
-        raise ValueError("The idempotency key or the credential cannot go in a header.") from None
+        raise ValueError("The credential cannot go in a header. Copy it again.") from None
     except httpx.TransportError as error:
         raise ConnectionLost(type(error).__name__, call.key) from error
 

@@ -72,7 +72,7 @@ export class Stream implements AsyncIterable<Event> {
   #nextCall(): Call {
     if (this.cursor === undefined) return this.#call;
     const { url, signal } = this.#call;
-    return { method: "GET", url, query: { after: String(this.cursor) }, headers: {}, signal };
+    return { method: "GET", url, query: { after: this.cursor }, headers: {}, signal };
   }
 
   #isNew({ id, type, turn_id, message_id, index }: Event): boolean {

@@ -25,7 +25,7 @@ export interface Call {
   method: string;
   /** A path of the API, or a signed URL, to which the credential is not sent. */
   url: string;
-  query?: Record<string, string>;
+  query?: Record<string, unknown>;
   headers: Record<string, string>;
   body?: string | Blob;
   signal?: AbortSignal;
@@ -42,14 +42,14 @@ export function to(
 ): Call {
   const url = route.replace(/{\w+}/g, () => segment(inPath.shift()));
   const hasBody = !["GET", "DELETE"].includes(method);
-  const query: Record<string, string> = {};
+  const query: Record<string, unknown> = {};
   const body: Record<string, unknown> = {};
   for (const [name, value] of Object.entries(fields)) {
     if (hasBody && !inQuery.includes(name)) body[name] = value;
-    else if (value != null) query[name] = String(value);
+    else query[name] = value;
   }
   const headers: Record<string, string> = hasBody ? { "Content-Type": "application/json" } : {};
-  if (method === "POST") headers["Idempotency-Key"] = idempotencyKey || newKey();
+  if (method === "POST") headers["Idempotency-Key"] = checked(idempotencyKey || newKey());
   return { method, url, query, headers, body: hasBody ? JSON.stringify(body) : undefined, signal };
 }
 
@@ -128,7 +128,7 @@ export class Transport {
     // Headers would refuse it too, but quote it.
     if (/\s/.test(credential)) throw new TypeError("`apiKey` holds white space. Copy it again.");
     headers.set("Authorization", `Bearer ${credential}`);
-    const query = new URLSearchParams(call.query).toString();
+    const query = spelled(call.query);
     return [url + call.url + (query && `?${query}`), headers];
   }
 }
@@ -151,6 +151,23 @@ function segment(value: string | number | undefined): string {
     throw new TypeError(`"${value}" cannot be a name or an id: it would lead to another route.`);
   }
   return encodeURIComponent(value);
+}
+
+function spelled(query: Call["query"] = {}): string {
+  const pairs = new URLSearchParams();
+  for (const [name, value] of Object.entries(query)) {
+    for (const each of [value].flat()) {
+      if (each != null) pairs.append(name, each instanceof Date ? each.toISOString() : `${each}`);
+    }
+  }
+  return pairs.toString();
+}
+
+function checked(key: string): string {
+  if (!/^[ -~]+$/.test(key) || key !== key.trim()) {
+    throw new TypeError("An idempotency key must be printable ASCII, with no space at either end.");
+  }
+  return key;
 }
 
 /** Pages served over plain HTTP have no `randomUUID`. */

@@ -4,7 +4,8 @@ import { Backstay, ConnectionLost, Problem } from "backstay-client";
 async function drive(client, name, path, fields) {
   const method = client[name.replace(/_(\w)/g, (_, letter) => letter.toUpperCase())].bind(client);
   if (name === "upload_file") return method(new Blob(path), fields);
-  const result = method(...path, fields);
+  const { idempotency_key: idempotencyKey, ...rest } = fields;
+  const result = method(...path, rest, { idempotencyKey });
   if (name.startsWith("list_")) return Array.fromAsync(result);
   if (!name.startsWith("stream_")) return result;
   const events = [];
@@ -22,7 +23,7 @@ function raised(error) {
   if (error instanceof Problem) {
     return { raised: error.name, code: error.code, wait: error.retryAfter ?? null };
   }
-  if (error.message.includes("cannot be a name")) return { raised: "misuse" };
+  if (/cannot be a name|printable ASCII/.test(error.message)) return { raised: "misuse" };
   throw error;
 }
 
