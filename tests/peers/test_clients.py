@@ -279,6 +279,15 @@ async def test_a_stream_that_cannot_go_on_raises_with_its_key(app, proxy, call):
     assert outcome == {"raised": "ConnectionLost", "key": proxy.keys()[0]}
 
 
+async def test_an_outage_after_the_work_was_accepted_raises_with_its_key(app, proxy, call):
+    for name, first in [("create_turn", lose_answer), ("stream_turn", cut("message.delta"))]:
+        proxy.faults += [first, *[refuse(503, "unavailable")] * 2]
+
+        outcome = await call(name, await app.new_session(), input="Hi")
+
+        assert outcome == {"raised": "Unavailable", "key": proxy.keys()[-1]}
+
+
 async def test_a_lost_answer_makes_one_turn_and_one_charge(app, provider, proxy, call):
     session = await app.new_session()
     proxy.faults += [lose_answer, refuse(503, "unavailable")]

@@ -23,13 +23,19 @@ class InvalidWebhook(BackstayError):
 class Problem(BackstayError):
     """A refusal. `code` is stable, and `detail` names the cause and the remedy."""
 
-    def __init__(self, body: Mapping[str, Any], retry_after: float | None = None) -> None:
+    def __init__(
+        self,
+        body: Mapping[str, Any],
+        retry_after: float | None = None,
+        idempotency_key: str | None = None,
+    ) -> None:
         super().__init__(body["detail"])
         self.status: int = body["status"]
         self.code: str = body["code"]
         self.detail: str = body["detail"]
         self.request_id: str | None = body.get("request_id")
         self.retry_after = retry_after
+        self.idempotency_key = idempotency_key
 
 
 class InvalidRequest(Problem):
@@ -69,7 +75,7 @@ class RateLimited(Problem):
 
 
 class Unavailable(Problem):
-    pass
+    """The work may have been done all the same. Repeat a POST with `idempotency_key`."""
 
 
 _BY_STATUS = {
@@ -86,5 +92,7 @@ _BY_STATUS = {
 }
 
 
-def problem_of(body: Mapping[str, Any], retry_after: float | None = None) -> Problem:
-    return _BY_STATUS.get(body["status"], Problem)(body, retry_after)
+def problem_of(
+    body: Mapping[str, Any], retry_after: float | None = None, key: str | None = None
+) -> Problem:
+    return _BY_STATUS.get(body["status"], Problem)(body, retry_after, key)

@@ -62,7 +62,9 @@ class Progress:
             if not self._running and (self.cursor is not None or self._call.method == "GET"):
                 return None
         self._failures += 1
-        if not error or isinstance(error, ConnectionLost):
+        if isinstance(error, Problem):
+            error.idempotency_key = self._call.key  # which the GET that resumes does not have
+        else:
             lost = ConnectionLost("the stream keeps breaking off", self._call.key)
             lost.__cause__, error = error, lost
         return pause_after(error, self._failures, self._max_retries)

@@ -119,11 +119,12 @@ def _failure(call: Call, response: httpx.Response) -> BackstayError:
     status, asked = response.status_code, response.headers.get("retry-after", "")
     retry_after = int(asked) if asked.isdecimal() else None
     if response.headers.get("content-type", "").startswith("application/problem+json"):
-        return problem_of(response.json(), retry_after)
+        return problem_of(response.json(), retry_after, call.key)
     if status in (502, 504):
         return ConnectionLost(f"a gateway said {status}", call.key)
     detail = f"{response.url.host} answered {status}, and not as Backstay does. Check the URL."
-    return problem_of({"status": status, "code": "http_error", "detail": detail}, retry_after)
+    body = {"status": status, "code": "http_error", "detail": detail}
+    return problem_of(body, retry_after, call.key)
 
 
 def _was_deleted(call: Call, error: BackstayError, tries: int) -> bool:

@@ -30,6 +30,8 @@ export class Problem extends BackstayError {
   readonly code: string;
   readonly detail: string;
   readonly requestId: string | undefined;
+  /** With which to repeat the POST, after a 429 or a 503. */
+  idempotencyKey: string | undefined;
 
   constructor(
     body: ProblemBody,
@@ -58,6 +60,7 @@ export class Conflict extends Problem {}
 export class TooLarge extends Problem {}
 export class IdempotencyKeyReused extends Problem {}
 export class RateLimited extends Problem {}
+/** The work may have been done all the same. Repeat a POST with `idempotencyKey`. */
 export class Unavailable extends Problem {}
 
 const BY_STATUS: Record<number, typeof Problem> = {

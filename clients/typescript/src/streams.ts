@@ -60,10 +60,9 @@ export class Stream implements AsyncIterable<Event> {
         if (broughtNews) continue;
         if (!this.#running.size && (this.cursor !== undefined || method === "GET")) return;
       }
-      if (!(failure instanceof Problem)) {
-        const why = "the stream keeps breaking off";
-        failure = new ConnectionLost(why, headers["Idempotency-Key"], failure);
-      }
+      const key = headers["Idempotency-Key"];
+      if (failure instanceof Problem) failure.idempotencyKey = key;
+      else failure = new ConnectionLost("the stream keeps breaking off", key, failure);
       await pauseAfter(failure, ++failures, this.#transport.maxRetries, signal);
     }
   }

@@ -77,6 +77,7 @@ export class Transport {
         if (call.method === "DELETE" && error instanceof NotFound && tries > 1) {
           return undefined as T;
         }
+        if (error instanceof Problem) error.idempotencyKey = call.headers["Idempotency-Key"];
         if (!isPassing(error)) throw error;
         await pauseAfter(error, tries, this.maxRetries, call.signal);
       }

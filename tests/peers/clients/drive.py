@@ -41,8 +41,8 @@ async def main():
     client = (AsyncBackstay if "asyncio" in sys.argv else Backstay)(max_retries=2)
     try:
         return await drive(client, *json.loads(sys.argv[1]))
-    except errors.ConnectionLost as error:
-        return {"raised": "ConnectionLost", "key": error.idempotency_key}
+    except (errors.ConnectionLost, errors.Unavailable) as error:
+        return {"raised": type(error).__name__, "key": error.idempotency_key}
     except errors.Problem as error:
         return {"raised": type(error).__name__, "code": error.code, "wait": error.retry_after}
     except ValueError:
