@@ -326,6 +326,18 @@ async def test_only_what_may_pass_is_retried_and_not_for_ever(app, proxy, call):
     assert lost == {"raised": "ConnectionLost", "key": proxy.keys()[-1]}
 
 
+async def test_a_redirect_or_a_web_page_is_not_taken_for_an_answer(app, proxy, call):
+    proxy.faults += [refuse(301, location=f"{proxy.url}/v1/keys"), refuse(200), refuse(200)]
+
+    outcomes = [
+        await call("create_key", name="a"),
+        await call("get_tenant"),
+        await call("stream_events", await app.new_session()),
+    ]
+
+    assert outcomes == [{"raised": "Problem", "code": "http_error", "wait": None}] * 3
+
+
 async def test_a_list_is_paged_and_a_users_id_stays_text(app, proxy, call):
     user = "auth0|é +?#%{id}"
     for number in range(3):

@@ -49,7 +49,7 @@ class Transport:
     @contextmanager
     def open(self, call: Call) -> Iterator[httpx.Response]:
         with _losses(call), self.http.stream(**self.settings.request(call)) as response:
-            if not response.is_success:
+            if not _is_answer(call, response):
                 response.read()
                 raise _failure(call, response)
             yield response
@@ -79,7 +79,7 @@ class AsyncTransport:
     async def open(self, call: Call) -> AsyncIterator[httpx.Response]:
         with _losses(call):
             async with self.http.stream(**self.settings.request(call)) as response:
-                if not response.is_success:
+                if not _is_answer(call, response):
                     await response.aread()
                     raise _failure(call, response)
                 yield response
@@ -108,6 +108,12 @@ def _losses(call: Call) -> Iterator[None]:
         raise ValueError("The credential cannot go in a header. Copy it again.") from None
     except httpx.TransportError as error:
         raise ConnectionLost(type(error).__name__, call.key) from error
+
+
+def _is_answer(call: Call, response: httpx.Response) -> bool:
+    """A wrong URL often leads to a site that has a page for every path."""
+    is_page = response.headers.get("content-type", "").startswith("text/html")
+    return response.is_success and not (is_page and call.url.startswith("/"))
 
 
 def _answer(response: httpx.Response) -> Any:

@@ -105,11 +105,13 @@ export class Transport {
     }
 
     try {
-      const sent = fetch(url, { method: call.method, headers, body: call.body, signal });
+      const { method, body } = call;
+      // Followed, a redirect could turn a POST into a GET, whose answer would look like success.
+      const sent = fetch(url, { method, headers, body, signal, redirect: "manual" });
       // fetch does not report an upload's progress, so allow for 20 kB a second.
-      const sending = call.body instanceof Blob ? call.body.size / 20_000 : 0;
+      const sending = body instanceof Blob ? body.size / 20_000 : 0;
       const response = await heard(sent, timeout + sending);
-      if (!response.ok) throw failure(call, response, await heard(response.text()));
+      if (!isAnswer(call, response)) throw failure(call, response, await heard(response.text()));
       const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader();
       while (reader) {
         const { done, value } = await heard(reader.read());
@@ -132,6 +134,11 @@ export class Transport {
     const query = spelled(call.query);
     return [url + call.url + (query && `?${query}`), headers];
   }
+}
+
+/** A wrong URL often leads to a site that has a page for every path. */
+function isAnswer(call: Call, { ok, headers }: Response): boolean {
+  return ok && !(call.url.startsWith("/") && headers.get("content-type")?.startsWith("text/html"));
 }
 
 /** What is not a problem comes from a gateway or a file store. */
