@@ -279,6 +279,16 @@ async def test_a_stream_that_cannot_go_on_raises_with_its_key(app, proxy, call):
     assert outcome == {"raised": "ConnectionLost", "key": proxy.keys()[0]}
 
 
+async def test_a_stream_that_gave_up_has_its_retries_back_when_it_is_iterated_again(
+    app, proxy, call
+):
+    proxy.faults += [refuse(502)] * 4
+
+    stream = await call("stream_turn", await app.new_session(), input="Hi", flag="again")
+
+    assert stream["text"] == "Hello there."
+
+
 async def test_an_outage_after_the_work_was_accepted_raises_with_its_key(app, proxy, call):
     for name, first in [("create_turn", lose_answer), ("stream_turn", cut("message.delta"))]:
         proxy.faults += [first, *[refuse(503, "unavailable")] * 2]

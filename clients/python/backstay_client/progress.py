@@ -17,12 +17,12 @@ class Progress:
         self.cursor: int | None = None
         self.texts: dict[str, str] = {}  # of the assistant's messages, by id
         self.has_ended = False
+        self.failures = 0  # in a row, in this iteration
         self._call, self._max_retries = call, max_retries
         self._own_turn: str | None = None  # a POST follows only the turn that it made
         self._running: set[str] = set()
         self._next_index: dict[str, int] = {}
         self._resynced_at: list[int | None] = []
-        self._failures = 0
         self._unread = b""
         self._brought_news = False
         self._last_word: Problem | None = None
@@ -61,13 +61,13 @@ class Progress:
                 return 0
             if not self._running and (self.cursor is not None or self._call.method == "GET"):
                 return None
-        self._failures += 1
+        self.failures += 1
         if isinstance(error, Problem):
             error.idempotency_key = self._call.key  # which the GET that resumes does not have
         else:
             lost = ConnectionLost("the stream keeps breaking off", self._call.key)
             lost.__cause__, error = error, lost
-        return pause_after(error, self._failures, self._max_retries)
+        return pause_after(error, self.failures, self._max_retries)
 
     def _is_new(self, event: Event) -> bool:
         if (id := event.get("id")) is not None:
@@ -88,7 +88,7 @@ class Progress:
         return True
 
     def _note(self, event: Event) -> None:
-        self._brought_news, self._failures = True, 0
+        self._brought_news, self.failures = True, 0
         message_id, message = event.get("message_id") or "", event.get("message")
         if turn := event.get("turn"):
             self.turn = turn

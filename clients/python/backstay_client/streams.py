@@ -39,6 +39,7 @@ class Stream(_Followed):
 
     def __iter__(self) -> Iterator[Event]:
         progress = self._progress
+        progress.failures = 0
         while not progress.has_ended:
             failure = None
             try:
@@ -63,6 +64,7 @@ class AsyncStream(_Followed):
 
     async def __aiter__(self) -> AsyncIterator[Event]:
         progress = self._progress
+        progress.failures = 0
         while not progress.has_ended:
             failure = None
             try:

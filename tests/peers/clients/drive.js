@@ -8,6 +8,7 @@ async function drive(client, name, path, fields) {
   const result = method(...path, rest, { idempotencyKey });
   if (name.startsWith("list_")) return Array.fromAsync(result);
   if (!name.startsWith("stream_")) return result;
+  if (process.argv.includes("again")) await Array.fromAsync(result).catch(raised);
   const events = [];
   for await (const event of result) {
     events.push(event);

@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import json
 import sys
+from contextlib import suppress
 
 from backstay_client import AsyncBackstay, Backstay, errors
 
@@ -30,6 +31,9 @@ async def drive(client, name, path, fields):
     if not name.startswith("stream_"):
         return await settled(method(*path, **fields))
     stream, events = method(*path, **fields), []
+    if "again" in sys.argv:
+        with suppress(errors.ConnectionLost):
+            [event async for event in each(stream)]
     async for event in each(stream):
         events.append(event)
         if event["type"] == "turn.waiting" and "approve" in sys.argv:
