@@ -1,10 +1,11 @@
 """A message's deltas: sent to the running request's client as they come, and stored in batches.
 
-Text that follows a delta within 25 ms joins the next one. No screen would have shown it much
-sooner, and each delta costs a write to the socket and a row.
+Text that follows a delta within 25 ms joins the next one, and waits 25 ms at most. No screen
+would have shown it much sooner, and each delta costs a write to the socket and a row.
 """
 
 import asyncio
+import math
 import time
 from datetime import datetime
 
@@ -31,7 +32,8 @@ class Deltas:
         self._count = 0
         self._part: PartKind = "text"
         self._unsent = ""
-        self._gap: asyncio.TimerHandle | None = None
+        self._sent_at = -math.inf
+        self._timer: asyncio.TimerHandle | None = None
         self.unstored: list[Frame] = []
 
     def add(self, part: PartKind, text: str) -> None:
@@ -39,24 +41,19 @@ class Deltas:
             self.flush()
         self._part = part
         self._unsent += text
-        if self._gap is None:
-            self._send_and_wait()
+        if time.monotonic() - self._sent_at >= _GAP_SECONDS:
+            self.flush()
+        elif self._timer is None:  # in case no more comes
+            self._timer = asyncio.get_running_loop().call_later(_GAP_SECONDS, self.flush)
 
     def flush(self) -> None:
         """Call it when the message ends, so that nothing is sent after."""
-        if self._gap:
-            self._gap.cancel()
-            self._gap = None
-        if self._unsent:
-            self._send()
-
-    def _send_and_wait(self) -> None:
-        self._gap = None
-        if self._unsent:
-            self._send()
-            self._gap = asyncio.get_running_loop().call_later(_GAP_SECONDS, self._send_and_wait)
-
-    def _send(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None
+        if not self._unsent:
+            return
+        self._sent_at = time.monotonic()
         event = Event(
             type=DELTA,
             turn_id=self._lease.job_id,
@@ -67,7 +64,7 @@ class Deltas:
             created_at=self._created_at,
         )
         if not (self._count or self._lease.steps):
-            waited = time.monotonic() - self._lease.ready_at
+            waited = self._sent_at - self._lease.ready_at
             measure("TimeToFirstToken", waited * 1000, "Milliseconds")
         self._count, self._unsent = self._count + 1, ""
         self.unstored.append(Frame.of(event))
