@@ -89,6 +89,7 @@ async def put_plan(tx: Tx, name: str, settings: PlanSettings) -> Plan:
             INSERT INTO plans (tenant_id, name, settings, stripe_price)
             VALUES (current_tenant(), $1, $2, $3)
             ON CONFLICT (tenant_id, name) DO UPDATE SET settings = $2, stripe_price = $3
+            RETURNING settings -> 'rate_limit'  -- refuses U+0000, as every turn's look would
             """,
             name, settings, settings.stripe_price,
         )  # fmt: skip

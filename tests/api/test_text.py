@@ -60,6 +60,13 @@ async def test_nul_is_kept_in_metadata_and_refused_by_name_elsewhere(app):
     assert "U+0000" in (await app.get("/v1/sessions?external_id=%00", expect=400))["detail"]
 
 
+async def test_a_plan_with_nul_is_refused_and_stops_nobodys_turns(app):
+    refusal = await app.put("/v1/plans/unused", {"stripe_overage_price": "a\x00"}, expect=400)
+
+    assert "U+0000" in refusal["detail"]
+    assert (await app.ask(await app.new_session()))["status"] == "completed"
+
+
 async def test_a_lone_surrogate_is_refused_by_name(app):
     session = await app.new_session()
 
