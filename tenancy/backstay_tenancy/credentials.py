@@ -4,9 +4,11 @@ A token is ours, or it is from the app's own sign-in and has the tenant's id and
 Nothing within such a token can name a tenant: any tenant can claim any issuer and audience.
 """
 
+from collections.abc import Hashable
 from contextlib import suppress
 from datetime import datetime
 
+from asyncpg import Record
 from msgspec import Struct, convert
 
 from backstay_tenancy import keys
@@ -18,6 +20,8 @@ _ISSUER = "backstay"
 _SIGNING = "user tokens"
 _TENANT_PREFIX = "ten_"
 _SUSPENDED = "This tenant is suspended. Ask the operator to resume it."
+_STRANGERS = "strangers"
+_MOST_KNOWN = 10_000
 
 
 class Caller(Struct, frozen=True):
@@ -50,7 +54,7 @@ async def authenticate(services: Services, credential: str) -> Caller:
     else:
         digest, (key_id, user, erased) = None, _read_token(services.vault, credential)
     sql = "SELECT *, times_erased(tenant_id, $3) FROM find_key($1, $2)"
-    found = await services.database.call(sql, digest, key_id, user, lane=digest or key_id)
+    found = await _find(services, digest or key_id, sql, digest, key_id, user)
     if not found:
         raise Unauthenticated("The secret key is unknown or was deleted. Use a current one.")
     (key,) = found
@@ -75,7 +79,7 @@ async def page_may_read(services: Services, origin: str, credential: str) -> boo
         with suppress(Unauthenticated):
             key_id, *_ = _read_token(services.vault, credential, even_expired=True)
     sql = "SELECT origin_is_allowed($1, $2, $3)"
-    ((allowed,),) = await services.database.call(sql, origin, tenant_id, key_id)
+    ((allowed,),) = await services.database.call(sql, origin, tenant_id, key_id, lane=_STRANGERS)
     return bool(allowed)
 
 
@@ -83,9 +87,7 @@ async def _signed_in(services: Services, credential: str) -> Caller:
     from backstay_tenancy.sign_in.tokens import SignIn, user_of
 
     tenant_id, _, token = credential.partition(".")
-    found = await services.database.call(
-        "SELECT * FROM find_sign_in($1)", tenant_id, lane=tenant_id
-    )
+    found = await _find(services, tenant_id, "SELECT * FROM find_sign_in($1)", tenant_id)
     if not found:
         raise Unauthenticated("No tenant with that id has `jwks`. Check the id, or set `jwks`.")
     sign_in = convert(dict(found[0]), SignIn)
@@ -93,6 +95,22 @@ async def _signed_in(services: Services, credential: str) -> Caller:
     if found[0]["suspended"]:
         raise Forbidden(_SUSPENDED)
     return Caller(tenant_id, None, user, sign_in.allowed_origins)
+
+
+async def _find(services: Services, name: Hashable, sql: str, *arguments: object) -> list[Record]:
+    """Anyone can make up a `name`, so those that were not found before share one lane of the pool.
+
+    Anyone can also name a tenant, so the lane of a known one is not that of its transactions.
+    """
+    lanes = services.lanes
+    found = await services.database.call(sql, *arguments, lane=lanes.get(name, _STRANGERS))
+    if len(lanes) > _MOST_KNOWN:
+        lanes.clear()
+    if found:
+        lanes[name] = sql, found[0]["tenant_id"]
+    else:
+        lanes.pop(name, None)
+    return found
 
 
 def _read_token(vault: Vault, token: str, *, even_expired: bool = False) -> tuple[str, str, int]:

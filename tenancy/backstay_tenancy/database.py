@@ -4,13 +4,12 @@ A function that touches data takes a `Tx` and never commits. What should happen 
 durable, it announces: listeners hear of it after the commit, and never after a rollback.
 """
 
-import asyncio
 import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from datetime import datetime, timedelta
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 from urllib.parse import parse_qsl, urlencode
 
 import asyncpg
@@ -75,6 +74,14 @@ class Tx:
     def after_commit(self, sequel: Callable[[], None]) -> None:
         self.sequels.append(sequel)
 
+    def end(self) -> None:
+        """Its connection may go to another tenant, whose rows a late query would see."""
+        self.execute = self.rows = self.row = self.value = _too_late
+
+
+async def _too_late(*_: object, **__: object) -> NoReturn:
+    raise RuntimeError("This transaction has ended.")
+
 
 class Database:
     def __init__(self, url: str, *, pool_size: int = 10) -> None:
@@ -92,7 +99,10 @@ class Database:
             async with connection.transaction():
                 now = await connection.fetchval("SELECT enter($1, $2)", tenant_id, user)
                 tx = Tx(connection, tenant_id, user, now)
-                yield tx
+                try:
+                    yield tx
+                finally:
+                    tx.end()
         while tx.sequels:  # which hold `tx`, so that kept ones would wait for the collector
             tx.sequels.pop(0)()
         for news in tx.announcements:
@@ -138,8 +148,9 @@ class Database:
         """Nothing outlives a transaction, so a connection needs no reset between its users."""
         try:
             yield
-        except (*_OUTAGES, asyncio.CancelledError):
-            connection.terminate()  # its server may be gone, or no longer the writer
+        except BaseException as error:
+            if not isinstance(error, Exception) or _is_outage(error):
+                connection.terminate()  # it may be in mid-statement, or its server gone or demoted
             raise
         finally:
             self._pool.give_back(connection)

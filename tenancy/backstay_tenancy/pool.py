@@ -13,7 +13,9 @@ import asyncpg
 
 Connection: TypeAlias = "asyncpg.Connection[Any]"
 
-_IDLE_SECONDS = 300  # after which a NAT or a proxy may have dropped it without a word
+# After which a NAT or a proxy may have dropped it without a word. Counted by the wall clock, which
+# surely runs while Lambda is frozen.
+_IDLE_SECONDS = 300
 
 
 class Pool:
@@ -43,7 +45,7 @@ class Pool:
         if self._is_closed or connection.is_closed() or connection.is_in_transaction():
             connection.terminate()
         else:
-            self._idle.append((time.monotonic(), connection))
+            self._idle.append((time.time(), connection))
         self._pass_on()
 
     def close(self) -> None:
@@ -52,7 +54,7 @@ class Pool:
             self._idle.pop()[1].terminate()
 
     def _reuse(self) -> "Connection | None":
-        while self._idle and time.monotonic() - self._idle[0][0] > _IDLE_SECONDS:
+        while self._idle and time.time() - self._idle[0][0] > _IDLE_SECONDS:
             self._idle.popleft()[1].terminate()
         while self._idle:
             if not (connection := self._idle.pop()[1]).is_closed():

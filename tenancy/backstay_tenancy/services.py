@@ -1,5 +1,7 @@
 """What every layer needs of its process in order to reach the database and the outside."""
 
+from collections.abc import Hashable
+
 from backstay_tenancy.database import Database
 from backstay_tenancy.egress.guard import Egress
 from backstay_tenancy.errors import Misconfigured
@@ -14,6 +16,7 @@ class Services:
         self.vault = vault
         self.egress = egress
         self.public_url = public_url
+        self.lanes: dict[Hashable, Hashable] = {}  # where each known credential waits to be checked
 
     def url(self, path: str) -> str:
         """Where browsers and outside services find `path`."""

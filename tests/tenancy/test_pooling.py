@@ -1,13 +1,16 @@
 """Nothing that the application sends ties it to one of a pooler's connections."""
 
 import asyncio
+from contextlib import suppress
 
 import asyncpg
 import pytest
 
 from backstay_functions.postgres.cluster import Cluster
+from backstay_tenancy.credentials import authenticate, page_may_read
 from backstay_tenancy.database import Database, end_stalled_transactions
-from backstay_tenancy.errors import Misconfigured
+from backstay_tenancy.errors import Misconfigured, Unauthenticated
+from backstay_tenancy.services import Services
 from tests.api.routes import CASES
 from tests.api.scene import populate
 from tests.support.installation import Installation
@@ -157,3 +160,55 @@ async def test_whoever_gives_up_at_any_point_leaves_the_connection_to_the_next(s
     async with asyncio.timeout(5), database.transaction("c") as tx:
         assert await tx.value("SELECT current_tenant()") == "c"
     await database.close()
+
+
+async def test_a_transaction_that_has_ended_cannot_reach_its_connections_next_tenant(shared):
+    database = Database(shared.urls.app_url, pool_size=1)
+    async with database.transaction("a") as committed:
+        pass
+    with suppress(LookupError):
+        async with database.transaction("a") as rolled_back:
+            raise LookupError
+
+    async with database.transaction("b"):
+        for tx in (committed, rolled_back):
+            for query in (tx.execute, tx.rows, tx.row, tx.value):
+                with pytest.raises(RuntimeError, match="has ended"):
+                    await query("SELECT current_tenant()")
+    await database.close()
+
+
+@pytest.mark.parametrize(
+    "knock",
+    [
+        lambda services, number, _: authenticate(services, f"bsk_{number}"),
+        lambda services, number, _: authenticate(services, f"ten_{number}.token"),
+        lambda services, _, tenant: authenticate(services, f"{tenant}.token"),
+        lambda services, *_: page_may_read(services, "https://app.test", ""),
+    ],
+    ids=["made-up keys", "made-up tenants", "a real tenant's id", "preflights"],
+)
+async def test_callers_with_no_good_credential_get_one_turn_between_them(shared, knock):
+    tenant, served = await shared.new_tenant(), []
+    database = Database(shared.urls.app_url, pool_size=1)
+    services = Services(database, None, None, None)
+    await authenticate(services, tenant.api_key)
+
+    async def note(who, work):
+        with suppress(Unauthenticated):
+            await work
+        served.append(who)
+
+    async def transact():
+        async with database.transaction(tenant.id):
+            pass
+
+    await asyncio.gather(
+        *(note("stranger", knock(services, number, tenant.id)) for number in range(20)),
+        note("transaction", transact()),
+        note("duty", database.call("SELECT clock()")),
+        note("key", authenticate(services, tenant.api_key)),
+    )
+    await database.close()
+
+    assert served[:6].count("stranger") == 3, served

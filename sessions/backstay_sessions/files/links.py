@@ -17,7 +17,7 @@ _DOWNLOAD_WITHIN = timedelta(minutes=15)
 async def with_links(runtime: Runtime, tenant_id: str, files: list[File]) -> list[File]:
     store = runtime.files
     files = await notice_uploads(runtime, tenant_id, files)
-    ((now,),) = await runtime.database.call("SELECT clock()")
+    ((now,),) = await runtime.database.call("SELECT clock()", lane=tenant_id)
     return [await _with_link(store, Blob(tenant_id, file.id), file, now) for file in files]
 
 
