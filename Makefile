@@ -64,7 +64,7 @@ lint: $(INSTALLED)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/mypy -p clients.generator -p chaos
+	$(BIN)/mypy -p benchmarks -p chaos -p clients.generator
 	$(BIN)/mypy clients/python/backstay_client
 	$(BIN)/lint-imports
 

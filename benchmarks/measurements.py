@@ -13,7 +13,7 @@ from benchmarks.contenders.contender import MEMBERS, USERS, Contender
 from benchmarks.crowds import delay_by_flood, stream_together
 from benchmarks.loads import Load
 from benchmarks.memories import recall_milliseconds
-from benchmarks.million_rows import measure_growth
+from benchmarks.million_rows.growth import measure_growth
 from benchmarks.postgres import Postgres
 from benchmarks.schedules import sweep_milliseconds
 from benchmarks.streams import stream_completion
@@ -168,8 +168,8 @@ ALL = [
     Measurement(memory_at_start),
     WARM_UP,
     Measurement(burst_cpu, rounds=7),
-    Measurement(paced_cpu, rounds=3),
-    Measurement(first_token, rounds=5),
+    Measurement(paced_cpu, rounds=5),
+    Measurement(first_token, rounds=9),
     Measurement(statements),
     Measurement(team_wallet, rounds=5, of=(relay.NAME, *_OURS)),
     Measurement(idle_memory),

@@ -48,7 +48,12 @@ async def serving(
     url = f"http://{_HOST}:{port}"
     log = tempfile.TemporaryFile("w+")  # noqa: SIM115
     process = await _spawn(
-        program, *arguments, str(port), env=env, stdout=log.fileno(), stderr=log.fileno()
+        program,
+        *arguments,
+        str(port),
+        env=env,
+        stdout=asyncio.subprocess.DEVNULL,
+        stderr=log.fileno(),
     )
     try:
         async with asyncio.timeout(_START_SECONDS):

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks import million_rows
 from benchmarks.contenders import backstay, relay, turnstone
 from benchmarks.measurements import (
     BURST_CPU,
@@ -25,6 +24,7 @@ from benchmarks.measurements import (
     SWEEP_GROWTH,
     TEAM_SHARE,
 )
+from benchmarks.million_rows import growth
 from benchmarks.rounds import Results
 
 
@@ -68,7 +68,7 @@ def targets(results: Results) -> dict[str, bool]:
         ("turn 200 takes at most 1.5 times the CPU of turn 10", CPU_GROWTH, 1.5),
         ("ten times the schedules take at most twice as long to sweep", SWEEP_GROWTH, 2),
         ("ten times the memories take at most twice as long to search", RECALL_GROWTH, 2),
-        *million_rows.TARGETS,
+        *growth.TARGETS,
         ("at most 2 MB stored after 200 turns", STORED_200, 2),
         (
             "200 turns store at most 2.2 times what 100 do",

@@ -19,6 +19,11 @@ def open_client(url: str, headers: dict[str, str] | None = None) -> aiohttp.Clie
     )
 
 
+async def call(http: aiohttp.ClientSession, method: str, path: str, body: object) -> Any:
+    async with http.request(method, path, json=body) as response:
+        return await response.json(content_type=None)
+
+
 async def stream_turn(http: aiohttp.ClientSession, session: str, pace: Pace) -> float:
     """Take a turn in Backstay's protocol. Returns the seconds until its first token."""
     path, headers = f"/v1/sessions/{session}/stream", {"Idempotency-Key": uuid4().hex}

@@ -1,13 +1,14 @@
 """`backstay serve` with its default settings, set up through its command line and its API."""
 
 import json
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any
 
 import aiohttp
 
+from backstay_functions.postgres.cluster import DatabaseUrls
 from backstay_sessions.events import DELTA, DELTAS_KEPT_FOR, prune_deltas
 from backstay_tenancy.database import Database
 from backstay_tenancy.vault import new_master_key
@@ -15,11 +16,11 @@ from benchmarks.cold_starts import aws_on_loopback, first_answer
 from benchmarks.contenders.contender import CREDIT_MICROS, MEMBERS, USERS, Contender
 from benchmarks.postgres import Postgres, connect
 from benchmarks.processes import ProcessTree, run, serving
-from benchmarks.streams import open_client, stream_turn
+from benchmarks.streams import call, open_client, stream_turn
 
 NAME = "Backstay"
 _DATABASE = "backstay"
-_COMMAND = "backstay_functions"
+COMMAND = "backstay_functions"
 _MODEL = {
     "provider": "scripted",
     "model": "m",
@@ -31,32 +32,43 @@ _MODEL = {
 
 @asynccontextmanager
 async def start(
-    postgres: Postgres, upstream_url: str, server: str = _COMMAND
+    postgres: Postgres, upstream_url: str, server: str = COMMAND
 ) -> AsyncIterator[Contender]:
     """Leaving runs `backstay audit`, and fails if the books do not balance."""
-    urls = postgres.cluster.database(_DATABASE)
+    env = await install(postgres.cluster.database(_DATABASE))
+    async with (
+        serving(server, "serve", "--port", env=env) as (url, processes),
+        _tenant(postgres, upstream_url, env, url, processes) as contender,
+    ):
+        yield contender
+    await run(COMMAND, "audit", env=env)
+
+
+async def install(urls: DatabaseUrls) -> dict[str, str]:
+    """Make the schema, and give the settings that serve it."""
     env = {
         "BACKSTAY_DATABASE_URL": urls.app_url,
         "BACKSTAY_ADMIN_DATABASE_URL": urls.admin_url,
         "BACKSTAY_MASTER_KEY": new_master_key(),
         "BACKSTAY_EGRESS_ALLOW": "127.0.0.1/32",
     }
-    await run(_COMMAND, "migrate", env=env)
-    async with (
-        serving(server, "serve", "--port", env=env) as (url, processes),
-        _tenant(postgres, upstream_url, env, url, processes) as contender,
-    ):
-        yield contender
-    await run(_COMMAND, "audit", env=env)
+    await run(COMMAND, "migrate", env=env)
+    return env
+
+
+async def create_tenant(env: dict[str, str]) -> Any:
+    return json.loads(await run(COMMAND, "tenants", "create", "bench", env=env))
 
 
 @asynccontextmanager
 async def _tenant(
     postgres: Postgres, upstream_url: str, env: dict[str, str], url: str, processes: ProcessTree
 ) -> AsyncIterator[Contender]:
-    api_key = json.loads(await run(_COMMAND, "tenants", "create", "bench", env=env))["api_key"]
+    api_key = (await create_tenant(env))["api_key"]
     async with open_client(url, {"Authorization": f"Bearer {api_key}"}) as http:
-        await _set_up(http, upstream_url)
+        await set_up(http, upstream_url, USERS)
+        for member in MEMBERS:
+            await call(http, "PATCH", f"/v1/users/{member}", {"payer": USERS[0]})
         yield Contender(
             name=NAME,
             database=_DATABASE,
@@ -65,23 +77,21 @@ async def _tenant(
             take_turn=partial(stream_turn, http),
             start_cold=partial(_start_cold, env, api_key),
             prune_deltas=partial(_prune_deltas, postgres, env["BACKSTAY_DATABASE_URL"]),
-            call=partial(_call, http),
+            call=partial(call, http),
             add_tenant=partial(_tenant, postgres, upstream_url, env, url, processes),
         )
 
 
-async def _set_up(http: aiohttp.ClientSession, upstream_url: str) -> None:
+async def set_up(http: aiohttp.ClientSession, upstream_url: str, users: Iterable[str]) -> None:
     provider = {"protocol": "openai_chat", "base_url": f"{upstream_url}/v1", "api_key": "unused"}
-    await _call(http, "PUT", "/v1/providers/scripted", provider)
-    await _call(http, "PUT", "/v1/models/scripted", _MODEL)
-    for user in USERS:
-        await _call(http, "POST", f"/v1/users/{user}/grants", {"amount_micros": CREDIT_MICROS})
-    for member in MEMBERS:
-        await _call(http, "PATCH", f"/v1/users/{member}", {"payer": USERS[0]})
+    await call(http, "PUT", "/v1/providers/scripted", provider)
+    await call(http, "PUT", "/v1/models/scripted", _MODEL)
+    for user in users:
+        await call(http, "POST", f"/v1/users/{user}/grants", {"amount_micros": CREDIT_MICROS})
 
 
 async def _open_session(http: aiohttp.ClientSession, user: str) -> str:
-    session = await _call(http, "POST", "/v1/sessions", {"user": user, "model": "scripted"})
+    session = await call(http, "POST", "/v1/sessions", {"user": user, "model": "scripted"})
     return str(session["id"])
 
 
@@ -100,8 +110,3 @@ async def _prune_deltas(postgres: Postgres, app_url: str) -> None:
         await prune_deltas(database)
     finally:
         await database.close()
-
-
-async def _call(http: aiohttp.ClientSession, method: str, path: str, body: object) -> Any:
-    async with http.request(method, path, json=body) as response:
-        return await response.json(content_type=None)

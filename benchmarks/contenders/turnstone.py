@@ -9,7 +9,7 @@ import secrets
 import sys
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from functools import partial
 from pathlib import Path
 from tempfile import NamedTemporaryFile, TemporaryDirectory
@@ -68,6 +68,10 @@ class _Client:
             raise RuntimeError(f"A turn of Turnstone's said {text!r}")
         return first_token_at - sent_at
 
+    def close(self) -> None:
+        for response, _ in self._streams.values():
+            response.close()
+
     async def _post(self, path: str, **body: str) -> Any:
         async with self._http.post(f"/v1/api/workstreams/{path}", json=body) as response:
             return await response.json()
@@ -117,7 +121,8 @@ async def _serving(
         serving(program, *options, env=env) as (url, tree),
         open_client(url, {"Authorization": f"Bearer {token}"}) as http,
     ):
-        yield _Client(http), tree
+        with closing(_Client(http)) as client:
+            yield client, tree
 
 
 async def _start_cold(env: dict[str, str], token: str, session: str) -> float:

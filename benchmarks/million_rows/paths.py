@@ -1,0 +1,113 @@
+"""Every list that can grow with the rows, by each of its filters."""
+
+from datetime import UTC, datetime, timedelta
+
+from backstay_tenancy.pages import write_cursor
+
+_SPAN = timedelta(days=178)  # of the ledger in fill.sql
+_DAY = timedelta(days=1)
+
+# Each is asked with the secret key, and with the token of each user named beside it.
+# The ordinary user comes first, so that a plan that was kept for them would hurt the heavy one.
+LISTS: dict[str, tuple[str, ...]] = {
+    "/v1/sessions": ("user7", "heavy"),
+    "/v1/sessions?user=user7": (),
+    "/v1/sessions?user=heavy": (),
+    "/v1/sessions?cursor={deep}": ("heavy",),
+    "/v1/sessions?agent=assistant": ("heavy",),
+    "/v1/sessions?agent=retired": ("heavy",),
+    "/v1/sessions?external_id=chat{old_sitting}": ("heavy",),
+    "/v1/sessions?parent_session_id=ses_long": ("heavy",),
+    "/v1/sessions?top_level=true": ("heavy",),
+    "/v1/sessions?top_level=false": ("heavy",),
+    "/v1/sessions?q=known": ("heavy",),
+    "/v1/sessions?user=user7&q=aardvark": ("user7",),
+    "/v1/sessions/ses_long/messages": ("heavy",),
+    "/v1/sessions/ses_long/messages?cursor={late_message}": ("heavy",),
+    "/v1/sessions/ses_long/events": ("heavy",),
+    "/v1/sessions/ses_long/events?after={late_event}": ("heavy",),
+    "/v1/sessions/ses_long/turns": ("heavy",),
+    "/v1/sessions/ses_long/turns?cursor={deep}": ("heavy",),
+    "/v1/sessions/ses_long/turns?status=completed": ("heavy",),
+    "/v1/sessions/ses_long/turns?status=failed": ("heavy",),
+    "/v1/sessions/ses_long/turns?external_id=question{oldest}": ("heavy",),
+    "/v1/schedules/sch_long/turns": (),
+    "/v1/tool-runs": ("user7", "heavy"),
+    "/v1/tool-runs?user=heavy": (),
+    "/v1/tool-runs?cursor={deep}": ("heavy",),
+    "/v1/tool-runs?session_id=ses_long": ("heavy",),
+    "/v1/tool-runs?turn_id={old_turn}": ("heavy",),
+    "/v1/tool-runs?tool=search": ("heavy",),
+    "/v1/tool-runs?tool=retired": ("heavy",),
+    "/v1/tool-runs?status=succeeded": ("heavy",),
+    "/v1/tool-runs?status=denied": ("heavy",),
+    "/v1/users/user7/ledger": ("user7",),
+    "/v1/users/user3/ledger": ("user3",),
+    "/v1/users/team/ledger": (),
+    "/v1/users/heavy/ledger": ("heavy",),
+    "/v1/users/heavy/ledger?cursor={deep}": ("heavy",),
+    "/v1/users/heavy/ledger?kind=charge": ("heavy",),
+    "/v1/users/heavy/ledger?kind=grant": ("heavy",),
+    "/v1/users/heavy/ledger?kind=refund": ("heavy",),
+    "/v1/users/heavy/ledger?session_id=ses_long": ("heavy",),
+    "/v1/users/heavy/ledger?session_id={old_session}": ("heavy",),
+    "/v1/users/heavy/ledger?turn_id={old_turn}": ("heavy",),
+    "/v1/users/user7/grants": (),
+    "/v1/users/heavy/grants": (),
+    "/v1/users/heavy/grants?cursor={deep}": (),
+    "/v1/users/user7/export": (),
+    "/v1/users/heavy/export?cursor={exported_ledger}": (),
+    "/v1/users": (),
+    "/v1/users?plan=default": (),
+    "/v1/users?plan=early": (),
+    "/v1/users?payer=team": (),
+    "/v1/files": ("heavy",),
+    "/v1/files?cursor={deep}": ("heavy",),
+    "/v1/audit-log": (),
+    "/v1/audit-log?cursor={deep}": (),
+    "/v1/audit-log?user=heavy": (),
+    "/v1/audit-log?action=update_user": (),
+    "/v1/audit-log?key_id=key_retired": (),
+    "/v1/audit-log?resource_id={old_grant}": (),
+    "/v1/webhooks/wh_app/deliveries": (),
+    "/v1/webhooks/wh_app/deliveries?status=failed": (),
+    "/v1/webhooks/wh_app/deliveries?type=turn.failed": (),
+    "/v1/webhooks/wh_app/deliveries?user=heavy": (),
+    "/v1/webhooks/wh_app/deliveries?session_id=ses_long": (),
+    "/v1/usage?group_by=model&{period_of_2000}": (),
+    "/v1/usage?group_by=model&user=user7": (),
+    "/v1/usage?group_by=model&user=user3": (),
+}
+# These read every row that they cover, so they are reported and have no target.
+SCANS = {
+    "Search of a whole tenant for a rare word": "/v1/sessions?q=aardvark",
+    "Search of the heavy user for a rare word": "/v1/sessions?user=heavy&q=aardvark",
+    "Usage of a whole tenant over 30 days": "/v1/usage?group_by=model",
+}
+
+
+def landmarks(rows: int) -> dict[str, object]:
+    """What the paths name, among so many rows."""
+    now, oldest = datetime.now(UTC), rows // 2
+    old = oldest + 10  # the heavy user's first turn outside the long session
+    long_turns = rows // 200
+    return {
+        "deep": write_cursor((now - timedelta(days=60), "")),
+        "late_message": write_cursor(long_turns * 2 - 100),
+        "late_event": long_turns * 4 - 3,
+        "exported_ledger": write_cursor(("ledger", now - _SPAN, "", "")),
+        "oldest": oldest,
+        "old_sitting": old // 5,
+        "old_session": row_id("ses", old // 5),
+        "old_turn": row_id("turn", old),
+        "old_grant": row_id("grant", 0),
+        "period_of_2000": f"from={_time(now - _SPAN * 2000 / rows - _DAY)}&to={_time(now - _DAY)}",
+    }
+
+
+def row_id(prefix: str, number: int) -> str:
+    return f"{prefix}_{number:030}"
+
+
+def _time(moment: datetime) -> str:
+    return f"{moment:%Y-%m-%dT%H:%M:%SZ}"
