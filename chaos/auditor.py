@@ -11,10 +11,11 @@ from enum import StrEnum
 
 import asyncpg
 
-from chaos.seen import SAFE_TOOL, TOKEN_MICROS, TOOL_MICROS, Json, Payer, Seen
+from chaos.seen import SAFE_TOOL, TOKEN_MICROS, TOOL_MICROS, Json, Payer, Seen, text_of
 
 _ENDINGS = ("turn.completed", "turn.failed", "turn.cancelled")
 _UNFINISHED = ("queued", "running", "waiting")
+_MOST_FAILED = 0.01  # of all turns. One fails only if it meets five faults in a row.
 
 
 class Breach(StrEnum):
@@ -68,7 +69,7 @@ async def read(superuser: "asyncpg.Connection[asyncpg.Record]") -> Stored:
 
 
 def audit(seen: Seen, stored: Stored) -> list[Finding]:
-    checks = (_requests, _charges, _credit, _side_effects, _logs, _streams, _leftovers)
+    checks = (_requests, _answers, _charges, _credit, _side_effects, _logs, _streams, _leftovers)
     return [finding for check in checks for finding in check(seen, stored)]
 
 
@@ -93,10 +94,24 @@ def _requests(seen: Seen, stored: Stored) -> Iterator[Finding]:
                 yield Breach.LOST_TURN, f"{id} ended with {name} {told!r}, but now has {kept!r}"
 
 
+def _answers(seen: Seen, stored: Stored) -> Iterator[Finding]:
+    """A turn that was given up on is as lost as one that was forgotten."""
+    asked = {answer.text: answer.key for answer in seen.answers}
+    for id, turn in stored.turns.items():
+        if key := (turn["metadata"] or {}).get("key"):
+            if turn["status"] == "cancelled" and key not in seen.cancelled:
+                yield Breach.LOST_TURN, f"{id} is cancelled, which nobody asked for"
+            if turn["status"] == "completed" and asked.get(turn["output_text"]) != key:
+                yield Breach.LOST_TURN, f"{id} has {turn['output_text']!r}, no answer to {key}"
+    failed = {id: turn["error"] for id, turn in stored.turns.items() if turn["status"] == "failed"}
+    if len(failed) > _MOST_FAILED * len(stored.turns):
+        yield Breach.LOST_TURN, f"{len(failed)} turns failed: {failed}"
+
+
 def _charges(seen: Seen, stored: Stored) -> Iterator[Finding]:
     """Each charge is for one thing that was delivered, at its price, to whoever asked for it."""
     charges = [each for each in stored.entries if each["kind"] == "charge"]
-    called = {run for _, run in seen.tool_calls}
+    payers = {session: payer for payer, session in seen.requests.values()}
     times: Counter[str] = Counter()
     paid: Counter[str] = Counter()
     billed: dict[str, list[str]] = defaultdict(list)
@@ -105,10 +120,14 @@ def _charges(seen: Seen, stored: Stored) -> Iterator[Finding]:
         paid.update(dict.fromkeys(filter(None, (turn, run)), micros))
         if run:
             times[run] += 1
-            if micros != TOOL_MICROS or run not in called:
+            if micros != TOOL_MICROS or run not in seen.run_keys:
                 yield Breach.DOUBLE_CHARGE, f"{run} was charged {micros} for what it did not do"
+            elif _payer(charge) != seen.requests[seen.run_keys[run]].payer:
+                yield Breach.DOUBLE_CHARGE, f"{_payer(charge)} paid for another's {run}"
         elif charge["estimated"]:
             billed[turn].append("cancelled")
+            if payers.get(charge["session_id"], _payer(charge)) != _payer(charge):
+                yield Breach.DOUBLE_CHARGE, f"{_payer(charge)} paid for another's {turn}"
         else:
             answer = seen.answers[charge["usage"]["input_tokens"] - 1]
             times[answer.text] += 1
@@ -126,7 +145,7 @@ def _charges(seen: Seen, stored: Stored) -> Iterator[Finding]:
     for message in stored.messages:
         if message["role"] == "assistant":
             whole = message["status"] == "completed"
-            kept[message["turn_id"]].append(_text(message) if whole else "cancelled")
+            kept[message["turn_id"]].append(text_of(message) if whole else "cancelled")
     for id in stored.turns:
         if sorted(kept[id]) != sorted(billed[id]):
             yield Breach.DOUBLE_CHARGE, f"{id} has {kept[id]}, but was charged for {billed[id]}"
@@ -163,6 +182,10 @@ def _side_effects(seen: Seen, stored: Stored) -> Iterator[Finding]:
         status = stored.runs.get(run, {}).get("status")
         if tool != SAFE_TOOL and status in ("denied", "cancelled"):
             yield Breach.SIDE_EFFECT, f"{run} reached {tool}, but is {status}"
+    effects = {run for tool, run in seen.tool_calls if tool != SAFE_TOOL}
+    for key, count in Counter(seen.run_keys[run] for run in effects).items():
+        if count > 1:
+            yield Breach.SIDE_EFFECT, f"{key} asked for one side effect, and {count} runs had it"
 
 
 def _logs(seen: Seen, stored: Stored) -> Iterator[Finding]:
@@ -200,6 +223,9 @@ def _streams(seen: Seen, stored: Stored) -> Iterator[Finding]:
         log = logs[turn_of.get(stream[0], "")]
         if stream[0][0] in stored.sessions and stream != log[: len(stream)]:
             yield Breach.EVENTS, f"a client got {stream}, but the log has {log}"
+    for streamed, whole in seen.texts:
+        if streamed != whole:
+            yield Breach.EVENTS, f"a client got {streamed!r} as the deltas of {whole!r}"
 
 
 def _leftovers(seen: Seen, stored: Stored) -> Iterator[Finding]:
@@ -221,7 +247,3 @@ def _leftovers(seen: Seen, stored: Stored) -> Iterator[Finding]:
 
 def _payer(row: Json) -> Payer:
     return row["tenant_id"], row["payer"]
-
-
-def _text(message: Json) -> str:
-    return "".join(part["text"] for part in message["parts"] if part["type"] == "text")

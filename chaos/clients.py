@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import json
+from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from random import Random
@@ -10,7 +11,7 @@ from random import Random
 import aiohttp
 
 from chaos.api import Api, Reader
-from chaos.seen import SAFE_TOOL, TOKEN_MICROS, TOOL_MICROS, Json, Request, Seen
+from chaos.seen import SAFE_TOOL, TOKEN_MICROS, TOOL_MICROS, Json, Request, Seen, text_of
 
 _PAYERS = {
     **{user: user for user in ("rich-1", "rich-2", "rich-3", "rich-4", "tight-1", "tight-2")},
@@ -105,6 +106,7 @@ class Visit:
         self._seen.actions["turns"] += 1
         self._seen.actions["turns streamed"] += streamed
         if cancels:
+            self._seen.cancelled.add(key)
             await asyncio.sleep(self._random.random() / 10)
             await self._post(f"/turns/{turn['id']}/cancel", refusals=(409,))
             self._seen.actions["cancels"] += 1
@@ -132,13 +134,19 @@ class Visit:
 
     async def _read_stream(self, key: str, response: aiohttp.ClientResponse, to_end: bool) -> Json:
         turn: Json | None = None
+        deltas: dict[str, dict[int, str]] = defaultdict(dict)  # `index` tells the repeats
         self._seen.streams.append(events := [])
         async for line in response.content:
             if not (line.startswith(b"data: ") and line.endswith(b"\n")):
                 continue
             event = json.loads(line[6:])
-            if "id" in event and event["type"] != "message.delta":
+            if event["type"] == "message.delta":
+                deltas[event["message_id"]][event["index"]] = event["text"]
+            elif "id" in event:
                 events.append((self._session, event["id"], event["type"]))
+            message = event.get("message", {})
+            if (message.get("role"), message.get("status")) == ("assistant", "completed"):
+                self._seen.texts.append(("".join(deltas[message["id"]].values()), text_of(message)))
             if turn := event.get("turn", turn):
                 self._seen.accepted[key].add(turn["id"])
                 if not to_end or turn["status"] == "waiting":

@@ -37,6 +37,7 @@ class Outside:
     async def _run_tool(self, request: web.Request) -> web.StreamResponse:
         """The side effect comes first, whatever becomes of the answer."""
         run = request.headers["idempotency-key"]
+        self._seen.run_keys[run] = (await request.json())["input"]["key"]
         self._seen.tool_calls.append((request.match_info["name"], run))
         await asyncio.sleep(0.05)
         match self._armed.take(AT_TOOL):

@@ -29,7 +29,9 @@ class Seen:
     accepted: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))  # ids, by key
     endings: dict[str, Json] = field(default_factory=dict)  # turns and runs, by id
     streams: list[list[tuple[str, int, str]]] = field(default_factory=list)  # session, id, type
+    texts: list[tuple[str, str]] = field(default_factory=list)  # a message's deltas, and its text
     granted: Counter[Payer] = field(default_factory=Counter)
+    cancelled: set[str] = field(default_factory=set)  # keys
     approved: set[str] = field(default_factory=set)
     deleted: set[str] = field(default_factory=set)  # sessions
     erased: set[Payer] = field(default_factory=set)
@@ -37,4 +39,9 @@ class Seen:
     surprises: list[str] = field(default_factory=list)
     answers: list[Answer] = field(default_factory=list)  # an answer's place is its serial number
     tool_calls: list[tuple[str, str]] = field(default_factory=list)  # the tool, and the run's id
+    run_keys: dict[str, str] = field(default_factory=dict)  # the request behind each of those runs
     actions: Counter[str] = field(default_factory=Counter)
+
+
+def text_of(message: Json) -> str:
+    return "".join(part["text"] for part in message["parts"] if part["type"] == "text")

@@ -1,14 +1,16 @@
 """Short fault runs: the real engine passes one, and each planted bug is caught."""
 
+import copy
 import itertools
 
 import pytest
 
 from backstay_functions.postgres.cluster import Cluster
-from chaos.auditor import Breach
+from chaos.auditor import Breach, audit
 from chaos.faults import Fault
 from chaos.report import report
 from chaos.runs import POSTGRES_SETTINGS, Plan, run
+from chaos.seen import Request
 
 pytestmark = [pytest.mark.chaos, pytest.mark.timeout(400)]
 
@@ -32,11 +34,61 @@ def play(tmp_path_factory):
         yield lambda plan: run(plan, cluster, folder / f"run_{next(_numbers)}.log")
 
 
-async def test_the_promise_holds_under_every_kind_of_fault(play):
-    result = await play(Plan(seed=1, turns=200, faults=25))
+@pytest.fixture(scope="module")
+async def result(play):
+    return await play(Plan(seed=1, turns=200, faults=25))
 
+
+def test_the_promise_holds_under_every_kind_of_fault(result):
     assert result.findings == [], report(result)
     assert result.struck.total() >= 15
+
+
+def repeat_an_effect_under_a_new_id(seen, _):
+    run = next(run for tool, run in seen.tool_calls if tool == "pay")
+    seen.tool_calls.append(("pay", "run_again"))
+    seen.run_keys["run_again"] = seen.run_keys[run]
+
+
+def let_another_have_asked_for_a_run(seen, stored):
+    run = next(each["tool_run_id"] for each in stored.entries if each["tool_run_id"])
+    seen.run_keys[run] = "another"
+    seen.requests["another"] = Request(("ten_other", "other"))
+
+
+def end_turns_as(status):
+    def doctor(seen, stored):
+        seen.endings.clear()
+        for turn in stored.turns.values():
+            turn["status"] = status
+        for event in stored.events:
+            if event["type"] in ("turn.completed", "turn.cancelled"):
+                event["type"] = f"turn.{status}"
+
+    return doctor
+
+
+def drop_a_delta(seen, _):
+    streamed, whole = seen.texts.pop()
+    seen.texts.append((streamed.removeprefix("Answer "), whole))
+
+
+@pytest.mark.parametrize(
+    ("doctor", "breach"),
+    [
+        (repeat_an_effect_under_a_new_id, Breach.SIDE_EFFECT),
+        (let_another_have_asked_for_a_run, Breach.DOUBLE_CHARGE),
+        (end_turns_as("failed"), Breach.LOST_TURN),
+        (end_turns_as("cancelled"), Breach.LOST_TURN),
+        (drop_a_delta, Breach.EVENTS),
+    ],
+)
+def test_the_auditor_catches_what_leaves_the_books_in_order(result, doctor, breach):
+    seen, stored = copy.deepcopy((result.seen, result.stored))
+
+    doctor(seen, stored)
+
+    assert breach in {found for found, _ in audit(seen, stored)}
 
 
 @pytest.mark.parametrize("bug", PLANTED)
