@@ -68,7 +68,10 @@ async def serving(
         await process.wait()
         with log:
             log.seek(0)
-            sys.stderr.writelines(line for line in log if " INFO " not in line)
+            remarks = [line for line in log if " INFO " not in line]
+        sys.stderr.writelines(remarks)
+    if any(" ERROR " in line for line in remarks):
+        raise RuntimeError(f"{program} logged an error")
 
 
 async def run(program: Program, *arguments: str, env: Mapping[str, str]) -> str:

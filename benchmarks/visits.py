@@ -9,6 +9,8 @@ from uuid import uuid4
 import aiohttp
 
 from benchmarks.contenders.contender import CREDIT_MICROS, Contender
+from benchmarks.script import WORDS
+from benchmarks.streams import open_client
 
 _MIDWAY_SECONDS = 0.3  # through a paced answer
 
@@ -58,6 +60,34 @@ async def run_code(contender: Contender) -> None:
         await _expect(contender, f"/v1/tool-runs/{run['id']}", "succeeded")
 
 
+async def approve_a_client_tool(contender: Contender) -> None:
+    tool = {"kind": "client", "description": "Asks.", "input_schema": {}, "approval": "ask_user"}
+    await contender.call("PUT", "/v1/tools/ask", tool)
+    async with _visitor(contender) as (user, _):
+        body = {"user": user, "tool": "ask", "input": {}}
+        path = f"/v1/tool-runs/{(await contender.call('POST', '/v1/tool-runs', body))['id']}"
+        for action, answer in (("approve", {}), ("result", {"output": "Yes."})):
+            await _expect(contender, path, "waiting")
+            await contender.call("POST", f"{path}/{action}", answer)
+        await _expect(contender, path, "succeeded")
+
+
+async def use_both_protocols(contender: Contender) -> None:
+    """With a user's token, on a connection of its own."""
+    message = {"id": "first", "role": "user", "parts": [{"type": "text", "text": "paced"}]}
+    bodies = {
+        "/v1/chat": {"id": "chat", "model": "scripted", "messages": [message]},
+        "/openai/v1/responses": {"model": "scripted", "input": "burst", "stream": True},
+    }
+    async with _visitor(contender) as (user, _):
+        token = (await contender.call("POST", f"/v1/users/{user}/tokens", {}))["token"]
+        async with open_client(contender.url, {"Authorization": f"Bearer {token}"}) as http:
+            for path, body in bodies.items():
+                async with http.post(path, json=body) as response:
+                    if WORDS[-1] not in await response.text():
+                        raise RuntimeError(f"The answer from {path} was not whole")
+
+
 async def lack_credit(contender: Contender) -> None:
     try:
         await contender.take_turn(await contender.open_session(uuid4().hex), "burst")
@@ -75,6 +105,8 @@ VISITS = [
     delete_midway,
     meet_a_broken_provider,
     run_code,
+    approve_a_client_tool,
+    use_both_protocols,
     lack_credit,
 ]
 

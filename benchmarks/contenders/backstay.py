@@ -77,6 +77,7 @@ async def _tenant(
             take_turn=partial(stream_turn, http),
             start_cold=partial(_start_cold, env, api_key),
             prune_deltas=partial(_prune_deltas, postgres, env["BACKSTAY_DATABASE_URL"]),
+            url=url,
             call=partial(call, http),
             add_tenant=partial(_tenant, postgres, upstream_url, env, url, processes),
         )

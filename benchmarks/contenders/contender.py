@@ -29,6 +29,7 @@ class Contender(Struct, frozen=True, kw_only=True):
     start_cold: Callable[[str], Awaitable[float]]  # the seconds until a session's first answer
     prune_deltas: Callable[[], Awaitable[object]]  # as if they had all expired
     # Only Backstay has these.
+    url: str = ""
     call: Call = _lacking
     add_tenant: Callable[[], AbstractAsyncContextManager["Contender"]] = _lacking
 

@@ -1,7 +1,7 @@
 """The floor: a stored, billed, streamed turn, with no authentication, tenancy or recovery.
 
 A burst turn makes 11 statements: six to admit, one for its deltas and four to settle. Like
-Backstay, it merges the words of one network read into one delta, and stores four batches a second.
+Backstay, it sends a delta at most every 25 ms, and stores four batches a second.
 """
 
 import os
@@ -20,6 +20,7 @@ from litestar.datastructures import State
 from litestar.response import Stream
 
 _HOLD_MICROS = 5000
+_GAP_SECONDS = 0.025
 _BATCH_SECONDS = 0.25
 
 
@@ -62,12 +63,15 @@ async def _relay(pool: asyncpg.Pool, http: httpx.AsyncClient, turn: Turn) -> Asy
     deltas: list[str] = []
     usage: dict[str, int] = {}
     stored, stored_at = 0, time.monotonic()
+    unsent, sent_at = "", 0.0
     async for chunks in _call_model(http, turn):
         usage = chunks[-1].get("usage") or usage
         choices = (choice for chunk in chunks for choice in chunk["choices"])
-        if text := "".join(choice["delta"].get("content", "") for choice in choices):
-            deltas.append(text)
-            yield _event("message.delta", text=text)
+        unsent += "".join(choice["delta"].get("content", "") for choice in choices)
+        if unsent and (usage or time.monotonic() - sent_at >= _GAP_SECONDS):  # usage comes last
+            deltas.append(unsent)
+            yield _event("message.delta", text=unsent)
+            unsent, sent_at = "", time.monotonic()
         if time.monotonic() - stored_at > _BATCH_SECONDS:
             await _store(pool, turn, deltas[stored:])
             stored, stored_at = len(deltas), time.monotonic()

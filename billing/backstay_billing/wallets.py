@@ -20,8 +20,6 @@ from backstay_tenancy.database import Tx
 from backstay_tenancy.telemetry import measure
 from backstay_tenancy.webhooks.notices import notify
 
-__all__ = ["OverageInvoiced", "open_wallet"]
-
 
 class _Locked(Struct):
     account: Account
