@@ -61,8 +61,8 @@ async def run_code(contender: Contender) -> None:
 
 
 async def approve_a_client_tool(contender: Contender) -> None:
-    tool = {"kind": "client", "description": "Asks.", "input_schema": {}, "approval": "ask_user"}
-    await contender.call("PUT", "/v1/tools/ask", tool)
+    tool = {"kind": "client", "description": "Asks.", "approval": "ask_user"}
+    await contender.call("PUT", "/v1/tools/ask", tool | {"input_schema": {"type": "object"}})
     async with _visitor(contender) as (user, _):
         body = {"user": user, "tool": "ask", "input": {}}
         path = f"/v1/tool-runs/{(await contender.call('POST', '/v1/tool-runs', body))['id']}"
