@@ -2,6 +2,8 @@
 
 import asyncio
 from contextlib import suppress
+from urllib.parse import urlsplit
+from contextlib import suppress
 
 import asyncpg
 import pytest
@@ -9,7 +11,7 @@ import pytest
 from backstay_functions.postgres.cluster import Cluster
 from backstay_tenancy.credentials import authenticate, page_may_read
 from backstay_tenancy.database import Database, end_stalled_transactions
-from backstay_tenancy.errors import Misconfigured, Unauthenticated
+from backstay_tenancy.errors import Misconfigured, Unavailable, Unauthenticated
 from backstay_tenancy.services import Services
 from tests.api.routes import CASES
 from tests.api.scene import populate
@@ -30,6 +32,35 @@ PINS = {
     "SELECT pg_try_advisory_lock(1)": "a session's advisory lock",
     f"SELECT '{'é' * 8192}'": "its size",
 }
+
+
+class Silencer:
+    """A proxy to PostgreSQL that passes nothing on, once it has seen `marker`."""
+
+    def __init__(self, database_url, marker):
+        self._upstream, self._marker, self.is_silent = urlsplit(database_url), marker, False
+
+    async def __aenter__(self):
+        self._server = await asyncio.start_server(self._relay, "127.0.0.1", 0)
+        port = self._server.sockets[0].getsockname()[1]
+        self.url = self._upstream.geturl().replace(f":{self._upstream.port}/", f":{port}/")
+        return self
+
+    async def __aexit__(self, *exc_info):
+        self._server.close()
+
+    async def _relay(self, from_client, to_client):
+        from_server, to_server = await asyncio.open_connection("127.0.0.1", self._upstream.port)
+        await asyncio.gather(self._pipe(from_client, to_server), self._pipe(from_server, to_client))
+
+    async def _pipe(self, reader, writer):
+        with suppress(ConnectionError):
+            while data := await reader.read(65536):
+                if self._marker and self._marker in data:
+                    self._marker, self.is_silent = None, True
+                if not self.is_silent:
+                    writer.write(data)
+        writer.close()
 
 
 @pytest.fixture
@@ -212,3 +243,24 @@ async def test_callers_with_no_good_credential_get_one_turn_between_them(shared,
     await database.close()
 
     assert served[:6].count("stranger") == 3, served
+
+
+@pytest.mark.parametrize("silent_from", [b"BEGIN", b"pg_sleep", b"COMMIT"])
+async def test_a_server_that_goes_silent_is_an_outage_and_its_connection_is_replaced(
+    shared, monkeypatch, silent_from
+):
+    """As after a failover, when nothing closes the old writer's sockets."""
+    monkeypatch.setattr("backstay_tenancy.database.COMMAND_SECONDS", 0.2)
+    async with Silencer(shared.urls.app_url, silent_from) as silencer:
+        database = Database(silencer.url, pool_size=1)
+
+        async def work():
+            async with asyncio.timeout(5), database.transaction("a") as tx:
+                return await tx.value("SELECT 7 FROM pg_sleep(0)")
+
+        with pytest.raises(Unavailable):
+            await work()
+        silencer.is_silent = False
+
+        assert await work() == 7
+        await database.close()
