@@ -3,7 +3,6 @@
 import asyncio
 from contextlib import suppress
 from urllib.parse import urlsplit
-from contextlib import suppress
 
 import asyncpg
 import pytest
@@ -11,7 +10,7 @@ import pytest
 from backstay_functions.postgres.cluster import Cluster
 from backstay_tenancy.credentials import authenticate, page_may_read
 from backstay_tenancy.database import Database, end_stalled_transactions
-from backstay_tenancy.errors import Misconfigured, Unavailable, Unauthenticated
+from backstay_tenancy.errors import Misconfigured, Unauthenticated, Unavailable
 from backstay_tenancy.services import Services
 from tests.api.routes import CASES
 from tests.api.scene import populate
