@@ -1,4 +1,4 @@
-"""What a turn costs in Backstay, beside the least that it could cost. Run with `make bench`.
+"""What a turn costs in Backstay, beside a bare relay and Turnstone. Run with `make bench`.
 
 To take one measurement alone, name it: `python -m benchmarks long_session`.
 To measure something new, add a function to `measurements.py`, and list it in `ALL`.

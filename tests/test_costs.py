@@ -9,7 +9,7 @@ from benchmarks.costs import PAGE, Load, Prices, bill, refreshed
 
 def measured(figure):
     page = PAGE.with_name("performance.md").read_text("utf-8")
-    return float(re.search(rf"\| {re.escape(figure)} \| \S+ \| (\S+) \|", page)[1])
+    return float(re.search(rf"\| {re.escape(figure)} \| \S+ \| \S+ \| (\S+) \|", page)[1])
 
 
 def test_the_page_has_todays_tables():
@@ -23,7 +23,7 @@ def test_the_load_is_near_what_the_benchmark_measured():
     load = Load()
     burst = measured("PostgreSQL CPU a turn, burst (ms)")
     paced = measured("PostgreSQL CPU a turn, paced (ms)")
-    stored = measured("After 200 turns (MB)") * 1000 / 200
+    stored = measured("Stored after 200 turns (MB)") * 1000 / 200
 
     # On a shared machine, the benchmark's own figures vary by half.
     assert (load.cpu, load.cpu + load.cpu_streaming) == pytest.approx((burst, paced), rel=0.5)
