@@ -66,9 +66,10 @@ INSERT INTO entries (tenant_id, payer, user_id, id, kind, amount_micros, cost_mi
 SELECT tenant_id, payer, payer, 'ent_' || id, 'grant', micros, 0, id, false, at FROM top_ups ORDER BY at;
 
 INSERT INTO entries (tenant_id, payer, user_id, id, kind, amount_micros, cost_micros, hold_id,
-                     session_id, turn_id, model, usage, unit_prices, estimated, created_at)
+                     session_id, turn_id, tool_run_id, model, usage, unit_prices, estimated, created_at)
 SELECT tenant_id, payer, user_id, bench_id('ent', n), 'charge', -300, 250, bench_id('hold', n),
-       session_id, turn_id, CASE WHEN rare THEN 'retired' ELSE 'scripted' END,
+       session_id, turn_id, CASE WHEN NOT stored AND n % 5 = 0 THEN bench_id('run', n) END,
+       CASE WHEN rare THEN 'retired' ELSE 'scripted' END,
        '{"input_tokens":50,"cache_read_tokens":0,"cache_write_tokens":0,"output_tokens":100,"reasoning_tokens":0}',
        '{"input":"1","output":"2"}', false, at
 FROM script;

@@ -52,6 +52,7 @@ LISTS: dict[str, tuple[str, ...]] = {
     "/v1/users/heavy/ledger?session_id=ses_long": ("heavy",),
     "/v1/users/heavy/ledger?session_id={old_session}": ("heavy",),
     "/v1/users/heavy/ledger?turn_id={old_turn}": ("heavy",),
+    "/v1/users/heavy/ledger?tool_run_id={first_run}": ("heavy",),
     "/v1/users/user7/grants": (),
     "/v1/users/heavy/grants": (),
     "/v1/users/heavy/grants?cursor={deep}": (),
@@ -100,6 +101,7 @@ def landmarks(rows: int) -> dict[str, object]:
         "old_sitting": old // 5,
         "old_session": row_id("ses", old // 5),
         "old_turn": row_id("turn", old),
+        "first_run": row_id("run", 10),  # of the heavy user
         "old_grant": row_id("grant", 0),
         "period_of_2000": f"from={_time(now - _SPAN * 2000 / rows - _DAY)}&to={_time(now - _DAY)}",
     }
