@@ -159,6 +159,31 @@ async def test_a_dead_workers_slot_frees_itself(own, new_app, provider):
     assert (await app.settled(first))["status"] == "completed"
 
 
+async def test_a_turn_that_waits_a_day_for_a_slot_fails_and_leaves_the_line(own, new_app, provider):
+    await own.serve()
+    app = await new_app(own)
+    await app.add_model(max_concurrency=1)
+    provider.script([gate := Gate(), says("First.")])
+    holder = await app.send(await app.new_session())
+    await gate.reached()
+    await own.sql("UPDATE jobs SET due_at = due_at + '2 days'")  # its lease outlasts the leaps
+    early, late = await app.new_session(), await app.new_session()
+    await app.send(early)
+    await app.until_event(early, "turn.waiting")
+    await own.move_clock(hours=2)
+    behind = await app.send(late)
+    await app.until_event(late, "turn.waiting")
+
+    await own.move_clock(hours=23)
+    failed = (await app.until_event(early, "turn.failed"))["turn"]
+    gate.open()
+
+    assert (failed["error"]["code"], failed["charge_micros"]) == ("wait_expired", 0)
+    assert "capacity" in failed["error"]["detail"]
+    assert [(await app.settled(turn))["status"] for turn in (holder, behind)] == ["completed"] * 2
+    assert len(provider.requests) == 2
+
+
 async def test_a_turn_that_waits_for_credit_gives_up_its_slot(app, provider):
     await app.add_model(max_concurrency=1, price={"input": "0", "output": "1"})
     await app.grant(300, "u2")
