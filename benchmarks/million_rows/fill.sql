@@ -3,8 +3,9 @@
 -- run side by side.
 --
 -- Turns come in sittings of five. Of a hundred sittings, one goes on in the long session, ten more
--- are the heavy user's, ten are a team's, ten are other tenants', and the rest are those of
--- ordinary users, who have twenty each. What is `rare` is among the 500 oldest stored turns.
+-- are the heavy user's, ten are a team's (half of them its keen member's), ten are other tenants',
+-- and the rest are those of ordinary users, who have twenty each. What is `rare` is among the 500
+-- oldest stored turns.
 
 CREATE FUNCTION bench_id(prefix text, n bigint) RETURNS text LANGUAGE sql IMMUTABLE
 RETURN prefix || '_' || lpad(n::text, 30, '0');
@@ -20,7 +21,8 @@ SELECT n, sitting, person, at, n >= rows / 2 AS stored, n - rows / 2 BETWEEN 0 A
 FROM (SELECT current_setting('bench.rows')::integer AS rows) size, generate_series(0, rows - 1) n,
 LATERAL (SELECT n / 5 AS sitting, n / 5 % (rows / 100) AS person, n / 5 % 100 = 0 AS is_long,
                 now() - interval '178 days' * (rows - n) / rows AS at) place,
-LATERAL (SELECT CASE WHEN is_long OR person % 10 = 2 THEN 'heavy' ELSE 'user' || person END) who (user_id);
+LATERAL (SELECT CASE WHEN is_long OR person % 10 = 2 THEN 'heavy' WHEN person % 20 = 13 THEN 'keen'
+                     ELSE 'user' || person END) who (user_id);
 
 CREATE UNLOGGED TABLE top_ups AS
 SELECT tenant_id, payer, bench_id('grant', min(n)) AS id, count(*) * 300 AS micros, min(at) AS at

@@ -17,7 +17,7 @@ from benchmarks.postgres import Postgres, connect
 from benchmarks.processes import run, serving
 from benchmarks.streams import call, open_client
 
-USERS = ("user7", "heavy", "user3")  # an ordinary one, the heavy one, and a member of the team
+USERS = ("user7", "heavy", "user3", "keen")  # ordinary and heavy, then the same in the team
 KEY = "key"  # in place of a user, whose token would be sent
 
 
@@ -94,4 +94,5 @@ async def _fill(postgres: Postgres, name: str, tenant_id: str, rows: int) -> Non
 
 async def _set_up(http: aiohttp.ClientSession, upstream_url: str, rows: int) -> None:
     await backstay.set_up(http, upstream_url, USERS)
-    await call(http, "POST", f"/v1/ledger/{row_id('ent', rows // 2)}/refund", {"amount_micros": 1})
+    for charge in (rows // 2, 65):  # of the heavy user, and of the keen member
+        await call(http, "POST", f"/v1/ledger/{row_id('ent', charge)}/refund", {"amount_micros": 1})

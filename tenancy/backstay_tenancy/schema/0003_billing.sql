@@ -111,6 +111,8 @@ CREATE TABLE entries (
 CREATE INDEX ON entries (tenant_id, payer, created_at, id);
 CREATE INDEX ON entries (tenant_id, paid_for, created_at, id) WHERE paid_for IS NOT NULL;
 CREATE INDEX ON entries (tenant_id, payer, kind, created_at, id) WHERE kind <> 'charge';
+CREATE INDEX ON entries (tenant_id, paid_for, kind, created_at, id)
+    WHERE kind <> 'charge' AND paid_for IS NOT NULL;
 -- We make these ids, so the tenant would only make the indexes larger.
 CREATE INDEX ON entries (session_id, created_at) WHERE session_id IS NOT NULL;
 CREATE INDEX ON entries (turn_id) WHERE turn_id IS NOT NULL;
