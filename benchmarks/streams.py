@@ -11,8 +11,11 @@ import msgspec
 from benchmarks.script import ANSWER, Pace
 
 
-def open_client(url: str, headers: dict[str, str] | None = None) -> aiohttp.ClientSession:
-    connector = aiohttp.TCPConnector(limit=0)
+def open_client(
+    url: str, headers: dict[str, str] | None = None, *, idle_seconds: float = 15
+) -> aiohttp.ClientSession:
+    """Keep `idle_seconds` below the server's, or a request may go to a closing connection."""
+    connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=idle_seconds)
     timeout = aiohttp.ClientTimeout(total=None, sock_read=120)
     return aiohttp.ClientSession(
         url, headers=headers, connector=connector, timeout=timeout, raise_for_status=True

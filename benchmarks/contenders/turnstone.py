@@ -35,6 +35,7 @@ model = "m"
 context_window = 1000000
 """
 _OPEN_SESSIONS = 50  # beyond which it unloads the one that has been idle longest
+_IDLE_SECONDS = 4  # it closes a connection after five, about the time between two of its rounds
 
 
 class _Client:
@@ -119,7 +120,7 @@ async def _serving(
     options = ("--host", "127.0.0.1", "--log-level", "WARNING", "--port")
     async with (
         serving(program, *options, env=env) as (url, tree),
-        open_client(url, {"Authorization": f"Bearer {token}"}) as http,
+        open_client(url, {"Authorization": f"Bearer {token}"}, idle_seconds=_IDLE_SECONDS) as http,
     ):
         with closing(_Client(http)) as client:
             yield client, tree
