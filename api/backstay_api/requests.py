@@ -47,6 +47,8 @@ AUDITED: dict[str, Any] = {"audited": True}
 UNAUDITED: dict[str, Any] = {"audited": False}
 # This is for everyday chat traffic, which users may send and the audit log leaves out.
 CHAT = USERS_TOO | UNAUDITED
+# The route also takes its credential in `x-api-key`, where Anthropic's SDKs send it.
+X_API_KEY: dict[str, Any] = {"key_header": "x-api-key"}
 
 
 class ApiRequest(Request[None, Caller, Any]):
@@ -230,10 +232,7 @@ async def require_credential(
     access = handler.opt.get("access")
     if access == "open":
         return
-    scheme, _, credential = connection.headers.get("authorization", "").partition(" ")
-    if scheme.lower() != "bearer" or not credential:
-        raise Unauthenticated("Send `Authorization: Bearer`, with a secret key or a user's token.")
-    caller = await authenticate(connection.app.state.runtime, credential.strip())
+    caller = await authenticate(connection.app.state.runtime, _credential(connection, handler))
     set_log_context(tenant_id=caller.tenant_id)
     caller_is_a_user.set(caller.user is not None)
     if caller.user is not None and access != "user":
@@ -241,6 +240,18 @@ async def require_credential(
     _check_escapes(connection.scope)
     refuse_ignored_parameters(connection, handler)
     connection.scope["auth"] = caller
+
+
+def _credential(connection: ASGIConnection[Any, Any, Any, Any], handler: BaseRouteHandler) -> str:
+    header = handler.opt.get("key_header")
+    if header and (key := connection.headers.get(header, "").strip()):
+        return key
+    scheme, _, credential = connection.headers.get("authorization", "").partition(" ")
+    if scheme.lower() == "bearer" and credential:
+        return credential.strip()
+    if header:
+        raise Unauthenticated(f"Send a secret key in `{header}`, or as `Authorization: Bearer`.")
+    raise Unauthenticated("Send `Authorization: Bearer`, with a secret key or a user's token.")
 
 
 def checked(name: str, value: str, shape: Any) -> str:

@@ -1,0 +1,1 @@
+"""Calls that store nothing: one request to a model of any kind, billed, with no session or job."""
