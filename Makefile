@@ -11,13 +11,16 @@ EMULATOR := .venv/emulator/.installed
 PINS := cli/backstay_cli/bundles
 TERRAFORM := .venv/terraform/.installed
 TURNSTONE := .venv/turnstone/.installed
+LITELLM := .venv/litellm/.installed
+APPS := .venv/apps/.installed
+MODELS := .venv/models/.installed
 PEERS := tests/peers/node_modules/.installed
 EXAMPLE := examples/chat-app/node_modules/.installed
 ENGINE := turns cancel approvals tool_runs provider_faults event_log
 LEDGER := charges credit limits plans teams ledger_model
 
 .PHONY: dev demo example test test-slow test-pooled test-peers test-aws test-infra test-chaos \
-	test-upgrade chaos cdk lint openapi clients vendor bench bench-inputs soak lock
+	test-upgrade test-models chaos cdk lint openapi clients vendor bench bench-inputs soak lock
 
 dev: $(INSTALLED)
 	$(BIN)/backstay dev
@@ -32,7 +35,7 @@ example: $(INSTALLED) $(EXAMPLE)
 # Each worker would otherwise import the other targets' tests, and plugins that no test here uses.
 test: $(INSTALLED)
 	$(BIN)/pytest -n 4 --dist worksteal -p no:schemathesis -p no:faker -p no:anyio \
-		$(addprefix --ignore=tests/,aws chaos infra peers upgrade) \
+		$(addprefix --ignore=tests/,aws chaos infra peers real_models upgrade) \
 		-m "not slow and not aws and not peers and not infra and not chaos and not upgrade"
 
 test-slow: $(INSTALLED)
@@ -46,8 +49,12 @@ test-pooled: $(INSTALLED)
 		$(foreach name,$(LEDGER),tests/billing/test_$(name).py)
 
 # This also needs npm and chromium.
-test-peers: $(INSTALLED) $(PEERS) $(EXAMPLE)
+test-peers: $(INSTALLED) $(PEERS) $(APPS) $(EXAMPLE)
 	$(BIN)/pytest -n 2 -m peers
+
+# Runs small real models on loopback. The first run downloads them, and PyTorch.
+test-models: $(INSTALLED) $(MODELS)
+	$(BIN)/pytest -m models tests/real_models
 
 test-aws: $(INSTALLED) $(EMULATOR)
 	$(BIN)/pytest -m aws tests/aws
@@ -90,7 +97,7 @@ clients: openapi
 vendor: $(INSTALLED)
 	$(BIN)/python api/vendor/refresh.py
 
-bench: $(INSTALLED) $(TURNSTONE)
+bench: $(INSTALLED) $(TURNSTONE) $(LITELLM)
 	$(BIN)/python -m benchmarks
 
 bench-inputs: $(INSTALLED)
@@ -143,6 +150,22 @@ $(EMULATOR): | $(UV)
 $(TURNSTONE): | $(UV)
 	$(UV) venv --quiet --clear --python $(BIN)/python $(@D)
 	$(UV) pip install --quiet --compile-bytecode --python $(@D) turnstone==1.8.7
+	@touch $@
+
+$(LITELLM): | $(UV)
+	$(UV) venv --quiet --clear --python $(BIN)/python $(@D)
+	$(UV) pip install --quiet --compile-bytecode --python $(@D) 'litellm[proxy]==1.108.22'
+	@touch $@
+
+$(APPS): tests/peers/apps/requirements.txt | $(UV)
+	$(UV) venv --quiet --clear --python $(BIN)/python $(@D)
+	$(UV) pip install --quiet --compile-bytecode --python $(@D) --requirement $<
+	@touch $@
+
+# This uses pip, whose configuration may name a source for PyTorch's far smaller CPU build.
+$(MODELS): tests/real_models/requirements.txt | $(UV)
+	$(BIN)/python -m venv --clear $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
 	@touch $@
 
 $(PEERS): tests/peers/package.json

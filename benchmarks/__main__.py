@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack
 import uvloop
 
 from benchmarks import measurements, report
-from benchmarks.contenders import backstay, relay, turnstone
+from benchmarks.contenders import backstay, litellm, relay, turnstone
 from benchmarks.postgres import start_postgres
 from benchmarks.processes import serving
 from benchmarks.rounds import Results, measure
@@ -32,7 +32,7 @@ async def main(chosen: list[measurements.Measurement]) -> int:
     ):
         contenders = [
             await running.enter_async_context(each.start(postgres, upstream_url))
-            for each in (relay, turnstone, backstay)
+            for each in (relay, turnstone, litellm, backstay)
             if each.NAME in needed
         ]
         bench = measurements.Bench(postgres, upstream)
@@ -43,7 +43,7 @@ async def main(chosen: list[measurements.Measurement]) -> int:
         finally:  # A measurement that fails must not cost the figures of those before it.
             print(f"\n{report.table(results)}\n\n{report.hardware(postgres.version)}.")
 
-    print("Every turn's text and ending were right, and `backstay audit` passed.\n")
+    print("Every answer's text and ending were right, and `backstay audit` passed.\n")
     targets = report.targets(results)
     for target, holds in targets.items():
         print(f"- {'Holds' if holds else 'MISSED'}: {target}")

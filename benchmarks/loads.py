@@ -1,4 +1,4 @@
-"""A batch of turns, prepared apart from its running so that only the turns are measured."""
+"""Batches of turns and of calls. Turns are prepared first, so that only they are measured."""
 
 import asyncio
 from typing import Self
@@ -48,3 +48,13 @@ class Load(Struct, frozen=True):
 
         by_client = await asyncio.gather(*map(converse, self.clients))
         return [seconds for waits in by_client for seconds in waits]
+
+
+async def run_calls(contender: Contender, users: list[str], *, each: int) -> list[float]:
+    """Have the users call at once, `each` times in a row. Return the times to first token."""
+
+    async def call_in_a_row(user: str) -> list[float]:
+        return [await contender.make_call(user, "burst") for _ in range(each)]
+
+    by_user = await asyncio.gather(*map(call_in_a_row, users))
+    return [seconds for waits in by_user for seconds in waits]

@@ -3,20 +3,22 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
+from functools import partial
 from statistics import mean, median
 
 import aiohttp
 from msgspec import Struct
 
-from benchmarks.contenders import backstay, relay, turnstone
+from benchmarks.contenders import backstay, litellm, relay, turnstone
 from benchmarks.contenders.contender import MEMBERS, USERS, Contender
 from benchmarks.crowds import delay_by_flood, stream_together
-from benchmarks.loads import Load
+from benchmarks.loads import Load, run_calls
 from benchmarks.memories import recall_milliseconds
 from benchmarks.million_rows.growth import measure_growth
 from benchmarks.postgres import Postgres
+from benchmarks.processes import ProcessTree
 from benchmarks.schedules import sweep_milliseconds
-from benchmarks.streams import stream_completion
+from benchmarks.streams import stream_call
 
 Figures = dict[str, float]
 
@@ -34,10 +36,14 @@ CROWD_FAULTS = "Of 500 paced streams at once, failed or repeated"
 FLOOD_DELAY = "Longest delay to a turn by another tenant's 1,000 (ms)"
 STORED_100 = "Stored a session after 100 turns (MB)"
 STORED_200 = "Stored a session after 200 turns (MB)"
+CALL_CPU = "Server CPU a call, burst (ms)"
+CALL_FIRST_TOKEN = "Added time to a call's first token, p50 (ms)"
+CALL_STATEMENTS = "SQL statements a call, burst"
 
 _LONG_SESSIONS = 4
 _IDLE_SECONDS = 1
 _OURS = (backstay.NAME,)
+_GATEWAYS = (litellm.NAME, backstay.NAME)
 
 
 class Bench(Struct, frozen=True):
@@ -79,8 +85,7 @@ async def paced_cpu(bench: Bench, contender: Contender) -> Figures:
 async def first_token(bench: Bench, contender: Contender) -> Figures:
     load = await Load.prepare(contender, "burst", at_once=1, sessions_each=8, turns_each=4)
     through = median(await load.run())
-    direct = median([await stream_completion(bench.upstream, "burst") for _ in range(load.turns)])
-    return {FIRST_TOKEN: (through - direct) * 1000}
+    return {FIRST_TOKEN: (through - await _direct_seconds(bench, load.turns)) * 1000}
 
 
 async def statements(bench: Bench, contender: Contender) -> Figures:
@@ -90,6 +95,27 @@ async def statements(bench: Bench, contender: Contender) -> Figures:
         STATEMENTS: counted.sent / load.turns,
         "The same, with nested statements": counted.with_nested / load.turns,
     }
+
+
+async def call_cpu(bench: Bench, contender: Contender) -> Figures:
+    await run_calls(contender, USERS, each=1)  # This opens the connections again.
+    trees = [contender.processes, bench.postgres.processes]
+    server, postgres = await _cpu_of(trees, partial(run_calls, contender, USERS, each=12))
+    return {CALL_CPU: server} | (
+        {"Postgres CPU a call, burst (ms)": postgres} if contender.database else {}
+    )
+
+
+async def call_first_token(bench: Bench, contender: Contender) -> Figures:
+    waits = await run_calls(contender, USERS[:1], each=32)
+    return {CALL_FIRST_TOKEN: (median(waits) - await _direct_seconds(bench, len(waits))) * 1000}
+
+
+async def call_statements(bench: Bench, contender: Contender) -> Figures:
+    await run_calls(contender, USERS, each=1)
+    work = partial(run_calls, contender, USERS, each=12)
+    counted = await bench.postgres.count(contender.database, work)
+    return {CALL_STATEMENTS: counted.sent / (12 * len(USERS))}
 
 
 async def team_wallet(bench: Bench, contender: Contender) -> Figures:
@@ -171,6 +197,9 @@ ALL = [
     Measurement(paced_cpu, rounds=5),
     Measurement(first_token, rounds=9),
     Measurement(statements),
+    Measurement(call_cpu, rounds=5, of=_GATEWAYS),
+    Measurement(call_first_token, rounds=9, of=_GATEWAYS),
+    Measurement(call_statements, of=_OURS),
     Measurement(team_wallet, rounds=5, of=(relay.NAME, *_OURS)),
     Measurement(idle_memory),
     Measurement(cold_start, rounds=5),
@@ -187,6 +216,11 @@ async def _burst(contender: Contender, users: list[str] = USERS) -> Load:
     return await Load.prepare(
         contender, "burst", at_once=16, sessions_each=3, turns_each=4, users=users
     )
+
+
+async def _direct_seconds(bench: Bench, times: int) -> float:
+    """Return the median time to the first token when the upstream is asked with nothing between."""
+    return median([await stream_call(bench.upstream, "/v1", "", "burst") for _ in range(times)])
 
 
 async def _one_turn_each(contender: Contender) -> Load:
@@ -213,10 +247,16 @@ async def _cpu_in_alternation(bench: Bench, *loads: Load) -> list[float]:
 
 async def _cpu_milliseconds(bench: Bench, load: Load) -> list[float]:
     """A turn's share of the server's CPU time, and of Postgres's."""
-    trees = [load.contender.processes, bench.postgres.processes]
+    return await _cpu_of([load.contender.processes, bench.postgres.processes], load.run)
+
+
+async def _cpu_of(
+    trees: list[ProcessTree], work: Callable[[], Awaitable[list[float]]]
+) -> list[float]:
+    """Return each tree's milliseconds of CPU for one of the answers that `work` streams."""
     before = [tree.cpu_seconds() for tree in trees]
-    await load.run()
+    answers = len(await work())
     return [
-        (tree.cpu_seconds() - start) * 1000 / load.turns
+        (tree.cpu_seconds() - start) * 1000 / answers
         for tree, start in zip(trees, before, strict=True)
     ]

@@ -7,9 +7,12 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.contenders import backstay, relay, turnstone
+from benchmarks.contenders import backstay, litellm, relay, turnstone
 from benchmarks.measurements import (
     BURST_CPU,
+    CALL_CPU,
+    CALL_FIRST_TOKEN,
+    CALL_STATEMENTS,
     COLD_START,
     CPU_GROWTH,
     CROWD_FAULTS,
@@ -51,9 +54,9 @@ def table(results: Results) -> str:
 def targets(results: Results) -> dict[str, bool]:
     """Those whose figures were measured."""
     ours = {figure: values[backstay.NAME] for figure, values in results.items()}
-    floor, peer = (
+    floor, peer, proxy = (
         defaultdict(float, {figure: values.get(name, 0) for figure, values in results.items()})
-        for name in (relay.NAME, turnstone.NAME)
+        for name in (relay.NAME, turnstone.NAME, litellm.NAME)
     )
     limits = [
         ("at most 1/6 of Turnstone's time to first token", FIRST_TOKEN, peer[FIRST_TOKEN] / 6),
@@ -61,6 +64,9 @@ def targets(results: Results) -> dict[str, bool]:
         ("at most twice the relay's CPU a burst turn", BURST_CPU, 2 * floor[BURST_CPU]),
         ("at most 1/6 of Turnstone's CPU a paced turn", PACED_CPU, peer[PACED_CPU] / 6),
         ("at most 20 SQL statements a burst turn", STATEMENTS, 20),
+        ("at most 1/3 of LiteLLM's added delay", CALL_FIRST_TOKEN, proxy[CALL_FIRST_TOKEN] / 3),
+        ("at most 1/15 of LiteLLM's CPU a burst call", CALL_CPU, proxy[CALL_CPU] / 15),
+        ("at most 10 SQL statements a burst call", CALL_STATEMENTS, 10),
         ("at most twice the relay's cold start", COLD_START, 2 * floor[COLD_START]),
         ("none of 500 streams fails or is repeated", CROWD_FAULTS, 0),
         ("a flood delays another tenant's turn by at most a second", FLOOD_DELAY, 1000),

@@ -43,13 +43,22 @@ async def stream_turn(http: aiohttp.ClientSession, session: str, pace: Pace) -> 
     return first_token_at - sent_at
 
 
-async def stream_completion(http: aiohttp.ClientSession, pace: Pace) -> float:
-    """Ask the upstream itself. Returns the seconds until its first token."""
-    body = {"messages": [{"role": "user", "content": pace}]}
+async def stream_call(http: aiohttp.ClientSession, base: str, user: str, pace: Pace) -> float:
+    """Stream Chat Completions under `base`, and return the seconds until the first token."""
+    messages = [{"role": "user", "content": pace}]
+    body = {"model": "scripted", "messages": messages, "user": user, "stream": True}
+    text, finish_reason, first_token_at = "", None, 0.0
     sent_at = time.perf_counter()
-    async with http.post("/v1/chat/completions", json=body) as response:
-        arrivals = [time.perf_counter() async for _ in events_of(response)]
-    return arrivals[0] - sent_at
+    async with http.post(f"{base}/chat/completions", json=body) as response:
+        async for chunk in events_of(response):
+            for choice in chunk["choices"]:
+                finish_reason = choice.get("finish_reason") or finish_reason
+                if content := choice["delta"].get("content"):
+                    first_token_at = first_token_at or time.perf_counter()
+                    text += content
+    if text != ANSWER or finish_reason != "stop":
+        raise RuntimeError(f"A call ended with {finish_reason}, having said {text!r}")
+    return first_token_at - sent_at
 
 
 async def events_of(response: aiohttp.ClientResponse) -> AsyncIterator[Any]:

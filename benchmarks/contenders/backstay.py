@@ -16,7 +16,7 @@ from benchmarks.cold_starts import aws_on_loopback, first_answer
 from benchmarks.contenders.contender import CREDIT_MICROS, MEMBERS, USERS, Contender
 from benchmarks.postgres import Postgres, connect
 from benchmarks.processes import ProcessTree, run, serving
-from benchmarks.streams import call, open_client, stream_turn
+from benchmarks.streams import call, open_client, stream_call, stream_turn
 
 NAME = "Backstay"
 _DATABASE = "backstay"
@@ -75,6 +75,7 @@ async def _tenant(
             processes=processes,
             open_session=partial(_open_session, http),
             take_turn=partial(stream_turn, http),
+            make_call=partial(stream_call, http, "/openai/v1"),
             start_cold=partial(_start_cold, env, api_key),
             prune_deltas=partial(_prune_deltas, postgres, env["BACKSTAY_DATABASE_URL"]),
             url=url,

@@ -22,12 +22,16 @@ def _lacking(*_: object) -> NoReturn:
 
 class Contender(Struct, frozen=True, kw_only=True):
     name: str
-    database: str
     processes: ProcessTree
-    open_session: Callable[[str], Awaitable[str]]  # for one of USERS or MEMBERS
-    take_turn: Callable[[str, Pace], Awaitable[float]]  # gives the seconds until the first token
-    start_cold: Callable[[str], Awaitable[float]]  # the seconds until a session's first answer
-    prune_deltas: Callable[[], Awaitable[object]]  # as if they had all expired
+    database: str = ""
+    # This opens a session for one of USERS or MEMBERS.
+    open_session: Callable[[str], Awaitable[str]] = _lacking
+    # These take a session or a user, and give the seconds until the first token.
+    take_turn: Callable[[str, Pace], Awaitable[float]] = _lacking
+    make_call: Callable[[str, Pace], Awaitable[float]] = _lacking
+    # This gives the seconds until a new process first answers in a session.
+    start_cold: Callable[[str], Awaitable[float]] = _lacking
+    prune_deltas: Callable[[], Awaitable[object]] = _lacking  # It acts as if all had expired.
     # Only Backstay has these.
     url: str = ""
     call: Call = _lacking
