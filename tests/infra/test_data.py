@@ -38,7 +38,12 @@ def test_every_route_reaches_a_function_and_those_that_stream_the_one_that_can()
     resources = data("gateway")["streamed_methods"]
     streams = {  # of the app, since openapi.yaml leaves out the protocols and the pages
         (method.lower(), route.path_format): method != "OPTIONS"
-        and (handler.media_type == MEDIA_TYPE or route.path.startswith("/openai/v1/responses"))
+        and (
+            handler.media_type == MEDIA_TYPE
+            or route.path.startswith("/openai/v1/responses")
+            # Even a call that does not stream may outlast the `api` function.
+            or (method == "POST" and route.path.startswith(("/openai/", "/anthropic/")))
+        )
         for route in create_app(None).routes
         for handler in route.route_handlers
         for method in handler.http_methods
