@@ -18,7 +18,7 @@ from backstay_sessions.tools.registry import BUILTINS
 from backstay_tenancy.credentials import Caller
 
 
-class _Row(Struct, frozen=True):
+class InspectedFile(Struct, frozen=True):
     id: str
     name: str
     media_type: str
@@ -40,14 +40,14 @@ async def find_attachments(tx: Tx, user: str, file_ids: list[str]) -> dict[str, 
     if not file_ids:
         return {}
     rows = await tx.all(
-        _Row,
+        InspectedFile,
         """
         SELECT id, name, media_type, inspection FROM files
         WHERE user_id = $1 AND id = ANY($2) AND status = 'ready'
         """,
         user, file_ids,
     )  # fmt: skip
-    return {row.id: _described(row, user) for row in rows}
+    return {row.id: describe_file(row, user) for row in rows}
 
 
 async def check_attachments(
@@ -88,7 +88,8 @@ async def check_attachments(
     )  # fmt: skip
 
 
-def _described(row: _Row, user: str) -> AttachedFile:
+def describe_file(row: InspectedFile, user: str) -> AttachedFile:
+    """Describe a file for a prompt, with placeholders for its bytes."""
     found = row.inspection or Inspection(row.media_type)
     return AttachedFile(
         name=row.name,
@@ -105,7 +106,7 @@ def _described(row: _Row, user: str) -> AttachedFile:
     )
 
 
-def _form(row: _Row, version: Version) -> Form:
+def _form(row: InspectedFile, version: Version) -> Form:
     pieces = [
         Attachment(
             row.name,
