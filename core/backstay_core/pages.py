@@ -90,10 +90,11 @@ async def newest_first(
     paging: Paging,
     *,
     key: str = "id",
+    time: str = "created_at",
     where: Mapping[str, object] = {},
     given: Sequence[object] = (),
 ) -> Page[T]:
-    """Page the rows of `select`, whose columns include `created_at`, `key` and those in `where`.
+    """Page the rows of `select`, whose columns include `time`, `key` and those in `where`.
 
     Several selects are merged. `given` are the arguments of `select` itself.
     A filter whose value is None is left out of the SQL, so each combination gets its own plan.
@@ -103,9 +104,9 @@ async def newest_first(
     arguments = [*given, *filters.values()]
     if paging.cursor is not None:
         arguments += read_cursor(paging.cursor, _Position)
-        conditions.append(f"(created_at, {key}) < (${len(arguments) - 1}, ${len(arguments)})")
+        conditions.append(f"({time}, {key}) < (${len(arguments) - 1}, ${len(arguments)})")
     limit = f"${len(arguments) + 1}::bigint"
-    newest = f"ORDER BY created_at DESC, {key} DESC LIMIT {limit} + 1"
+    newest = f"ORDER BY {time} DESC, {key} DESC LIMIT {limit} + 1"
     # Each select is limited separately, because Postgres would sort the whole of a union.
     pages = " UNION ALL ".join(
         f"(SELECT * FROM ({each}) listed WHERE {' AND '.join(conditions) or 'true'} {newest})"
@@ -116,5 +117,5 @@ async def newest_first(
     rows = await tx.rows(sql, *arguments, paging.limit)
     # The count that `within_bytes` added is left out, because a strict shape would refuse it.
     items = [{name: value for name, value in row.items() if name != "candidates"} for row in rows]
-    cursor = write_cursor((rows[-1]["created_at"], rows[-1][key])) if has_more(rows) else None
+    cursor = write_cursor((rows[-1][time], rows[-1][key])) if has_more(rows) else None
     return Page([msgspec.convert(item, shape) for item in items], cursor)
