@@ -17,7 +17,7 @@ from backstay_core.json_schemas import check_schema, find_violation
 from backstay_core.pages import Page, Paging, newest_first
 from backstay_models.transcript import ToolSpec
 from backstay_sandbox.contract import Sandbox
-from backstay_sessions.tools.registry import BUILTINS, Builtin
+from backstay_sessions.tools.registry import BUILTINS, RESERVED_NAMES, Builtin
 from backstay_tenancy.sealed import SealedColumn
 from backstay_tenancy.vault import Vault
 from backstay_tenancy.webhooks.signatures import new_secret
@@ -32,7 +32,8 @@ _MAX_INPUT_LENGTH = 100_000
 # A double underscore is kept for connectors' tools.
 _OWN_NAME = re.compile(r"(?!.*__)[A-Za-z][A-Za-z0-9_-]{0,63}")
 
-# A built-in tool is there from the start, whether or not the tenant has given it a row.
+# A built-in tool is there from the start, whether or not the tenant has given it a row. A row of
+# another kind is the tenant's own tool, which hides the built-in one of that name.
 # $1 is the names of the built-in tools.
 _SELECT = """
     SELECT name, settings, sealed_secret, created_at FROM tools
@@ -203,7 +204,10 @@ async def put_tool(
 
 
 async def delete_tool(tx: Tx, name: str) -> None:
-    """Delete a tenant's own tool, or put a built-in one back to its default settings."""
+    """Delete a tenant's own tool, or put a built-in one back to its default settings.
+
+    A built-in tool that the tenant's own had hidden then takes the name.
+    """
     deleted = await tx.value("DELETE FROM tools WHERE name = $1 RETURNING true", name)
     if not deleted and name not in BUILTINS:
         raise NotFound("tool", name)
@@ -212,17 +216,18 @@ async def delete_tool(tx: Tx, name: str) -> None:
 def _check(name: str, settings: ToolSettings) -> None:
     if (settings.url is not None) != (settings.kind == "http"):
         raise InvalidRequest("An `http` tool needs a `url`, and no other kind takes one.")
-    if (settings.kind == "builtin") != (name in BUILTINS):
+    builtin = BUILTINS.get(name) if settings.kind == "builtin" else None
+    if builtin is None and (settings.kind == "builtin" or name in RESERVED_NAMES):
         raise InvalidRequest(
             f"{name!r} cannot be of `kind` {settings.kind}. The `builtin` tools are "
             f"{', '.join(BUILTINS)}, and any other is `http` or `client`."
         )
     if settings.price_micros_per_second:
-        _only_for(name, "`price_micros_per_second`", lambda tool: tool.is_timed)
+        _only_for(builtin, "`price_micros_per_second`", lambda tool: tool.is_timed)
     if settings.approval == "ask_if_composed":
-        _only_for(name, "the `approval` ask_if_composed", lambda tool: tool.url_field)
-    if settings.kind == "builtin":
-        if settings.input_schema not in (None, BUILTINS[name].input_schema):
+        _only_for(builtin, "the `approval` ask_if_composed", lambda tool: tool.url_field)
+    if builtin:
+        if settings.input_schema not in (None, builtin.input_schema):
             raise InvalidRequest(f"The `input_schema` of {name} is fixed. Leave it out.")
         if settings.timeout_seconds > _BUILTIN_SECONDS:
             raise InvalidRequest(f"`timeout_seconds` of {name} is at most {_BUILTIN_SECONDS}.")
@@ -238,7 +243,7 @@ def _check(name: str, settings: ToolSettings) -> None:
     check_schema("input_schema", settings.input_schema or {})
 
 
-def _only_for(name: str, setting: str, takes_it: Callable[[Builtin], object]) -> None:
-    names = [tool.name for tool in BUILTINS.values() if takes_it(tool)]
-    if name not in names:
+def _only_for(builtin: Builtin | None, setting: str, takes_it: Callable[[Builtin], object]) -> None:
+    if not (builtin and takes_it(builtin)):
+        names = [tool.name for tool in BUILTINS.values() if takes_it(tool)]
         raise InvalidRequest(f"Only {' or '.join(names)} takes {setting}.")

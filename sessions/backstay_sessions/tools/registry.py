@@ -24,3 +24,8 @@ class Builtin(Struct, frozen=True, kw_only=True):
 
 
 BUILTINS: dict[str, Builtin] = {}  # `register_feature` fills this, by name.
+
+# No tenant has ever had a tool of its own with one of these names, so features may know their tools
+# by them. Do not add to this. Any other name may be a tenant's own tool, which keeps it, so ask
+# `ToolDefinition.builtin` or `RunState.builtin` whether a tool is the built-in one.
+RESERVED_NAMES = frozenset({"delegate", "fetch_url", "forget", "recall", "remember", "run_python"})

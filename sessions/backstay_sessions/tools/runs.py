@@ -12,6 +12,7 @@ from backstay_core.ids import Label, UserId
 from backstay_core.pages import Filters, Page, Paging, newest_first
 from backstay_jobs.statuses import Failure, Party, Reason, WaitingFor
 from backstay_sessions.tools.catalog import ToolSettings
+from backstay_sessions.tools.registry import BUILTINS, Builtin
 
 RUN_JOB = "run"  # The stored kind of a direct run's job.
 
@@ -96,6 +97,7 @@ class RunState(Struct, omit_defaults=True, tag_field="version", tag=1):
     run: ToolRun
     dispatch: Dispatch | None = None
     external: bool = False  # Its output comes from outside Backstay.
+    is_own: bool = False  # It was started as no built-in tool, even if it has the name of one.
     tries: int = 0
     in_doubt: bool = False  # An earlier try may have taken effect, and none has been answered.
     # This is when the user made a connection that the server has since refused.
@@ -103,9 +105,15 @@ class RunState(Struct, omit_defaults=True, tag_field="version", tag=1):
     retry_at: datetime | None = None
     wait_ends_at: datetime | None = None
 
+    @property
+    def builtin(self) -> Builtin | None:
+        """The built-in tool that the run was started as, if any."""
+        return None if self.is_own else BUILTINS.get(self.run.tool)
+
     def begin(self, dispatch: Dispatch, *, external: bool) -> None:
         """Record the intent to run the tool, and count the try."""
         self.dispatch, self.external, self.wait_ends_at = dispatch, external, None
+        self.is_own = dispatch.terms.kind != "builtin"
         self.tries += 1
 
 
@@ -120,6 +128,11 @@ async def get_run_state(tx: Tx, id: str) -> RunState:
 
 async def get_run(tx: Tx, id: str) -> ToolRun:
     return (await get_run_state(tx, id)).run
+
+
+async def find_run_states(tx: Tx, ids: list[str]) -> list[RunState]:
+    stored = await tx.all(_Stored, "SELECT state FROM tool_runs WHERE id = ANY($1)", ids)
+    return [each.state for each in stored]
 
 
 async def find_runs(tx: Tx, where: str, *arguments: object) -> dict[str, ToolRun]:

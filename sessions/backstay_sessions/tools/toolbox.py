@@ -1,5 +1,6 @@
 """The tools within one user's reach: the tenant's own, and those of bound connectors."""
 
+from collections.abc import Collection
 from datetime import datetime
 from typing import Any
 
@@ -16,6 +17,7 @@ from backstay_sessions.tools.catalog import (
     ToolSettings,
     find_tools,
 )
+from backstay_sessions.tools.registry import BUILTINS
 from backstay_tenancy.policies import (
     Patterns,
     Policies,
@@ -96,13 +98,13 @@ async def open_toolbox(
     choice: ToolChoice,
     bindings: dict[str, StoredBinding],
     approvals: Policies,
+    named: Collection[str] | None = None,
 ) -> Toolbox:
-    """Look up the chosen tools, and add those of each bound connector."""
-    tools = await find_tools(tx, list(choice))
-    for name, tool in tools.items():
-        if schema := choice[name]:
-            settings = structs.replace(tool.settings, input_schema=schema)
-            tools[name] = structs.replace(tool, settings=settings)
+    """Look up the chosen tools, and add those of each bound connector.
+
+    `named` are the tools that the session lists, if features have made `choice` out of those.
+    """
+    tools = await _find_chosen(tx, choice, choice if named is None else named)
     wanted = {name: each.connection for name, each in bindings.items() if each.is_bound}
     found = await find_access(tx, user, wanted) if wanted else {}
     for connector, access in found.items():
@@ -124,6 +126,22 @@ async def toolbox_for(tx: Tx, user: str, tool: str) -> Toolbox:
     if connector := connector_of(tool):
         return await open_toolbox(tx, user, {}, {connector: StoredBinding(created_at=tx.now)}, {})
     return await open_toolbox(tx, user, {tool: None}, {}, {})
+
+
+async def _find_chosen(
+    tx: Tx, choice: ToolChoice, named: Collection[str]
+) -> dict[str, ToolDefinition]:
+    """A feature adds, changes or removes only a built-in tool, and never its tenant's namesake."""
+    tools = {}
+    for name, tool in (await find_tools(tx, list(dict.fromkeys([*choice, *named])))).items():
+        if tool.builtin is None and (name in named or name not in BUILTINS):
+            tools[name] = tool
+        elif name in choice:
+            settings = tool.settings if tool.builtin else ToolSettings()
+            if schema := choice[name]:
+                settings = structs.replace(settings, input_schema=schema)
+            tools[name] = ToolDefinition(name, settings, None, tool.created_at)
+    return tools
 
 
 def _define_connector_tool(

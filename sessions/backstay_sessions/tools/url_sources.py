@@ -16,7 +16,7 @@ from msgspec import Struct
 from backstay_core.database import Tx
 from backstay_models.transcript import Part, TextPart, ToolCallPart, ToolResultPart
 from backstay_sessions.tools.registry import BUILTINS
-from backstay_sessions.tools.runs import find_runs
+from backstay_sessions.tools.runs import RunState, find_run_states
 
 _MOST_MESSAGES = 50  # If a URL's source is not among this many likely messages, we ask.
 _SHORTEST_ECHO = 8  # A shorter value is in many a query by chance.
@@ -81,19 +81,19 @@ async def was_given(tx: Tx, session_id: str, url: str, turn_instructions: str | 
 async def _has_independent_source(
     tx: Tx, session_ids: list[str], run_ids: list[str], url: str, host: str
 ) -> bool:
-    runs = (await find_runs(tx, "id = ANY($1)", run_ids)).values()
+    states = await find_run_states(tx, run_ids)
     # A fetched page cannot echo the model's words. It got only its own URL, which was allowed.
-    if any(_requests_url(run.tool) for run in runs):
+    if any(map(_requests_url, states)):
         return True
     # The other built-in tools compute on the model's words, or give them back later.
-    inputs = [run.input for run in runs if run.tool not in BUILTINS]
+    inputs = [state.run.input for state in states if state.builtin is None]
     if all(_is_built_from(url, each) for each in inputs):
         return False
     return not await _model_named(tx, session_ids, host)
 
 
-def _requests_url(tool: str) -> bool:
-    return tool in BUILTINS and BUILTINS[tool].url_field is not None
+def _requests_url(state: RunState) -> bool:
+    return bool(state.builtin and state.builtin.url_field)
 
 
 def _is_built_from(url: str, input: object) -> bool:
@@ -106,13 +106,21 @@ def _is_built_from(url: str, input: object) -> bool:
 async def _model_named(tx: Tx, session_ids: list[str], host: str) -> bool:
     """Whether the model passed this host to any tool, which may have stored it for later."""
     messages = await _messages_with(tx, session_ids, ["assistant"], host, '"tool_call"')
-    return len(messages) == _MOST_MESSAGES or any(
-        host in text.lower()
+    calls = {
+        part.tool_run_id: part.name
         for message in messages
         for part in message.parts
-        if isinstance(part, ToolCallPart) and not _requests_url(part.name)
-        for text in _strings_in(part.input)
-    )
+        if isinstance(part, ToolCallPart)
+        and any(host in text.lower() for text in _strings_in(part.input))
+    }
+    if len(messages) == _MOST_MESSAGES or not all(map(_names_a_url_tool, calls.values())):
+        return True
+    # A tenant's own tool may have the name of one that only requests its URL.
+    return bool(calls) and any(state.is_own for state in await find_run_states(tx, list(calls)))
+
+
+def _names_a_url_tool(name: str) -> bool:
+    return name in BUILTINS and BUILTINS[name].url_field is not None
 
 
 async def _messages_with(
