@@ -1,7 +1,7 @@
-"""Agents: a named model, instructions and tools, of which each new session takes a snapshot."""
+"""Agents: a named model, instructions and tools, which a session copies or, if live, follows."""
 
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from msgspec import UNSET, Meta, Struct, UnsetType, structs
 
@@ -15,12 +15,14 @@ from backstay_core.pages import Page, Paging, newest_first
 from backstay_core.patches import patched
 from backstay_models.aliases import UnknownModel
 from backstay_sessions.tools.catalog import ToolNames, require_tools
+from backstay_sessions.variables import DeclaredVariables, check_size
 from backstay_tenancy.policies import Policies
 
 DEFAULT_MAX_STEPS = 25
+VersionChoice = Annotated[int, Meta(ge=1, le=2**31 - 1)] | Literal["latest"]
 _CURRENT = """
     SELECT name, version, v.model, v.title_model, instructions, tools, max_steps, output_schema,
-           approvals, connectors, delegates, a.created_at
+           approvals, connectors, delegates, v.live, variables, a.created_at
     FROM agents a JOIN agent_versions v USING (tenant_id, name, version)
 """
 
@@ -37,6 +39,11 @@ class AgentSettings(Struct, frozen=True, forbid_unknown_fields=True):
     approvals: Policies = {}
     output_schema: dict[str, Any] | None = None
     title_model: Name | None = None
+    live: Annotated[
+        bool,
+        Meta(description="Its sessions take this version at their next turn, but for the model."),
+    ] = False
+    variables: DeclaredVariables = {}
 
 
 class Agent(Struct, frozen=True, kw_only=True):
@@ -51,14 +58,17 @@ class Agent(Struct, frozen=True, kw_only=True):
     approvals: Policies
     output_schema: dict[str, Any] | None
     title_model: str | None
+    live: bool
+    variables: dict[str, str | None] | UnsetType = UNSET
     created_at: datetime
 
     def for_end_user(self) -> "Agent":
-        return structs.replace(self, instructions=UNSET)
+        return structs.replace(self, instructions=UNSET, variables=UNSET)
 
 
 async def put_agent(tx: Tx, name: str, settings: AgentSettings) -> Agent:
     """Create or replace an agent. A change makes a new version, and an equal body makes none."""
+    check_size(settings.variables)
     await require_tools(tx, settings.tools)
     for connector in settings.connectors:
         await require_connector(tx, connector)
@@ -73,23 +83,26 @@ async def put_agent(tx: Tx, name: str, settings: AgentSettings) -> Agent:
     ):
         await tx.execute(
             """
-            INSERT INTO agents (tenant_id, name, version, model, title_model)
-            VALUES (current_tenant(), $1, 0, $2, $3)
-            ON CONFLICT (tenant_id, name) DO UPDATE SET model = $2, title_model = $3
+            INSERT INTO agents (tenant_id, name, version, model, title_model, live)
+            VALUES (current_tenant(), $1, 0, $2, $3, $4)
+            ON CONFLICT (tenant_id, name) DO UPDATE SET model = $2, title_model = $3, live = $4
             """,
-            name, settings.model, settings.title_model,
+            name, settings.model, settings.title_model, settings.live,
         )  # fmt: skip
     current = await find_agent(tx, name)
     if current is None or patched(current, settings) != current:
         await tx.execute(
             """
             WITH raised AS (UPDATE agents SET version = version + 1 WHERE name = $1 RETURNING *)
-            INSERT INTO agent_versions
-            SELECT tenant_id, name, version, model, title_model, $2, $3, $4, $5, $6, $7, $8
+            INSERT INTO agent_versions (tenant_id, name, version, model, title_model, live,
+                instructions, tools, max_steps, output_schema, approvals, connectors, delegates,
+                variables)
+            SELECT tenant_id, name, version, model, title_model, live,
+                $2, $3, $4, $5, $6, $7, $8, $9
             FROM raised
             """,
             name, settings.instructions, settings.tools, settings.max_steps, settings.output_schema,
-            settings.approvals, settings.connectors, settings.delegates,
+            settings.approvals, settings.connectors, settings.delegates, settings.variables,
         )  # fmt: skip
     return await get_agent(tx, name)
 
@@ -108,6 +121,22 @@ async def get_version(tx: Tx, name: str, version: int) -> Agent:
     sql = "SELECT * FROM agent_versions WHERE name = $1 AND version = $2"
     agent = await tx.one(Agent, sql, name, version)
     return or_not_found(agent, "agent version", f"{name}/{version}")
+
+
+async def choose_version(tx: Tx, name: str | None, version: VersionChoice) -> Agent:
+    """Return the version of an agent that a request's body names, or raise `InvalidRequest`."""
+    if name is None:
+        raise InvalidRequest("The session has no agent, so leave `agent_version` out.")
+    newest = await find_agent(tx, name)
+    if newest is None:
+        raise InvalidRequest(f"There is no agent {name!r}. Choose one from GET /v1/agents.")
+    if version == "latest":
+        return newest
+    if version > newest.version:
+        raise InvalidRequest(
+            f"`agent_version` is {version}, but the newest of {name!r} is {newest.version}."
+        )
+    return await get_version(tx, name, version)
 
 
 async def get_agent(tx: Tx, name: str) -> Agent:

@@ -14,7 +14,7 @@ from backstay_models.prompts.file_parts import SANDBOX_TOOL
 from backstay_models.requests import file_budget
 from backstay_models.transcript import AttachedFile, Attachment, Form
 from backstay_sessions.locked_session import LockedSession
-from backstay_sessions.tools.registry import BUILTINS
+from backstay_sessions.tools.catalog import find_tools
 from backstay_tenancy.credentials import Caller
 
 
@@ -59,20 +59,20 @@ async def check_attachments(
     not, since the oldest are then left out.
     """
     model, files = route.model, await find_attachments(tx, session.user_id, file_ids)
-    has_sandbox = any(BUILTINS[name].reads_files for name in session.tools if name in BUILTINS)
     room = file_budget(route.target, model.input_budget, model.context_window)
     for id in file_ids:
         if id not in files:
             raise InvalidRequest(f"The user has no uploaded file {id!r}. Upload its bytes first.")
     for id, file in files.items():
         refusal = room.refusal(file) if file.is_inspected else None
-        if refusal and (file.is_broken or not has_sandbox):
+        if refusal and (file.is_broken or not await _reads_files(tx, session)):
             detail = f"The model {model.alias!r} cannot take {id}. {refusal}"
             if not file.is_broken:
                 detail += f" A session with the tool {SANDBOX_TOOL} takes any file."
             raise InvalidRequest(detail, message=refusal)
     inspected = [files[id] for id in file_ids if files[id].is_inspected]
-    if is_one_message and not has_sandbox and None in (shares := room.share(inspected)):
+    shares = room.share(inspected) if is_one_message else []
+    if None in shares and not await _reads_files(tx, session):
         refusal = (
             "Together these files are more than this model takes at once, so there is no room for "
             f"{inspected[shares.index(None)].name!r}. Send fewer, or choose another model."
@@ -119,3 +119,8 @@ def _form(row: InspectedFile, version: Version) -> Form:
         for place, piece in enumerate(version.pieces)
     ]
     return Form(pieces, version.copy, version.note)
+
+
+async def _reads_files(tx: Tx, session: LockedSession) -> bool:
+    tools = (await find_tools(tx, session.tools)).values()
+    return any(tool.builtin and tool.builtin.reads_files for tool in tools)

@@ -10,6 +10,7 @@ from backstay_core.database import Tx
 from backstay_core.errors import Forbidden, InvalidRequest, NotFound, or_not_found
 from backstay_core.pages import Page, Paging, newest_first
 from backstay_sessions.journal import Journal, open_journal
+from backstay_sessions.settings import change_settings
 from backstay_sessions.tools.toolbox import BindingSettings, StoredBinding
 from backstay_tenancy.policies import Policies, merge_policies
 from backstay_tenancy.services import Services
@@ -75,7 +76,7 @@ def _within_limits(old: StoredBinding, asked: BindingSettings) -> BindingSetting
     """A user may choose the account and be stricter, but cannot undo what the app has set."""
     if not old.by_agent:
         raise Forbidden("A user's token can bind only the `connectors` of the session's agent.")
-    if asked.tools is not None:
+    if asked.tools not in (None, old.tools):
         raise Forbidden("A user's token cannot choose `tools`.")
     approvals = merge_policies(old.approvals, asked.approvals)
     if len(approvals) > 128:
@@ -87,9 +88,6 @@ async def _save(journal: Journal, connector: str, bound: StoredBinding) -> None:
     session = journal.session
     if any("\0" in pattern for pattern in [*(bound.tools or []), *bound.approvals]):
         raise InvalidRequest("A pattern cannot contain U+0000. Remove it.")
-    bindings = session.bindings | {connector: bound}
-    await journal.tx.execute(
-        "UPDATE sessions SET bindings = $2 WHERE id = $1", session.id, bindings
-    )
+    await change_settings(journal, bindings=session.bindings | {connector: bound})
     if session.queue and (job := await journal.job(session.queue[0])) and job.waiting_for:
         journal.schedule(job, journal.tx.now)

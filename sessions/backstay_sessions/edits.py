@@ -1,26 +1,49 @@
-"""Changes to a session that its event log announces: its title, its metadata and its model."""
+"""Changes to a session that its event log announces: its labels, its settings and its model."""
 
-from msgspec import UNSET, Struct, UnsetType
+from msgspec import UNSET, Struct, UnsetType, structs
 
 from backstay_billing.users import plan_of
 from backstay_core.database import Tx
 from backstay_core.ids import Label, Metadata, Name
-from backstay_core.patches import patched
 from backstay_models.aliases import find_route
 from backstay_models.requests import Dropped
 from backstay_models.usage import Usage
 from backstay_sandbox.contract import Sandbox
 from backstay_search.words import index_words
+from backstay_sessions.agents import VersionChoice, choose_version
 from backstay_sessions.engine.file_reports import tokens_with_whole_files
+from backstay_sessions.engine.live_agents import take_version
 from backstay_sessions.engine.lost_models import find_substitute, set_model
 from backstay_sessions.engine.prompts import build_answer_request
 from backstay_sessions.journal import Journal, open_journal
-from backstay_sessions.sessions import Session, get_session
+from backstay_sessions.new_sessions import OWN_SETTINGS, check_settings
+from backstay_sessions.sessions import Session, SessionEffort, get_session
+from backstay_sessions.settings import announce_update, change_settings
+from backstay_sessions.tools.catalog import ToolNames, require_tools
+from backstay_sessions.variables import Variables, fill
+
+# These are stored as they are given, and nothing else depends on them.
+_PLAIN_FIELDS = ("title", "metadata", "private_metadata", "pinned", "archived", "effort")
+_WITHOUT_AGENT: dict[str, object] = {"instructions": None, "tools": []}
 
 
 class SessionChanges(Struct, frozen=True, forbid_unknown_fields=True):
+    """A user's token may set only `title`, `metadata`, `pinned`, `archived` and `effort`.
+
+    Null for `instructions` or `tools` goes back to the agent's. A number for `agent_version` holds
+    the session at that version, and `latest` lets it follow a live agent again.
+    """
+
     title: Label | UnsetType | None = UNSET
     metadata: Metadata | UnsetType = UNSET
+    pinned: bool | UnsetType = UNSET
+    archived: bool | UnsetType = UNSET
+    effort: SessionEffort | UnsetType | None = UNSET
+    agent_version: VersionChoice | UnsetType = UNSET
+    instructions: str | UnsetType | None = UNSET
+    tools: ToolNames | UnsetType | None = UNSET
+    variables: Variables | UnsetType = UNSET
+    private_metadata: Metadata | UnsetType = UNSET
 
 
 class ModelChoice(Struct, frozen=True, forbid_unknown_fields=True):
@@ -39,22 +62,43 @@ class SwitchReport(Struct, frozen=True):
 
 
 async def update_session(tx: Tx, id: str, changes: SessionChanges) -> Session:
+    """Apply the changes, and emit `session.updated`. A turn under way has them at its next step."""
+    given = {name: each for name, each in structs.asdict(changes).items() if each is not UNSET}
     async with open_journal(tx, id) as journal:
-        session = patched(await get_session(tx, id), changes)
-        return await save_title_and_metadata(journal, session.title, session.metadata)
+        check_settings(tx, given)
+        columns = {name: given[name] for name in _PLAIN_FIELDS if name in given}
+        if changes.title is not UNSET:
+            columns["title_words"] = index_words(changes.title)
+        if changes.agent_version is not UNSET:
+            columns["follows_agent"] = changes.agent_version == "latest"
+        await _change_instructions_and_tools(journal, changes)
+        if columns:
+            assignments = ", ".join(f"{name} = ${n}" for n, name in enumerate(columns, 2))
+            sql = f"UPDATE sessions SET {assignments} WHERE id = $1"
+            await tx.execute(sql, id, *columns.values())
+        return await announce_update(journal)
 
 
-async def save_title_and_metadata(
-    journal: Journal, title: str | None, metadata: Metadata
-) -> Session:
-    """Store both, and emit `session.updated`."""
-    await journal.tx.execute(
-        "UPDATE sessions SET title = $2, title_words = $3, metadata = $4 WHERE id = $1",
-        journal.session.id, title, index_words(title), metadata,
-    )  # fmt: skip
-    session = await get_session(journal.tx, journal.session.id)
-    journal.emit("session.updated", None, session=session.for_end_user())
-    return session
+async def _change_instructions_and_tools(journal: Journal, changes: SessionChanges) -> None:
+    tx, session = journal.tx, journal.session
+    named = {name: each for name in OWN_SETTINGS if (each := getattr(changes, name)) is not UNSET}
+    given_up = [name for name, each in named.items() if each is None]
+    settings = {name: each for name, each in named.items() if each is not None}
+    own = {*session.own_settings, *settings}.difference(given_up)
+    await require_tools(tx, changes.tools or [])
+    if changes.variables is not UNSET:
+        settings["variables"] = changes.variables
+    if session.agent is None:
+        settings |= {name: _WITHOUT_AGENT[name] for name in given_up}
+    is_changed = await change_settings(journal, own_settings=sorted(own), **settings)
+
+    version = changes.agent_version
+    if version is UNSET and given_up and session.agent:
+        version = (await get_session(tx, session.id)).agent_version or "latest"
+    if version is not UNSET:
+        await take_version(journal, await choose_version(tx, session.agent, version))
+    if is_changed or version is not UNSET:
+        fill(session.instructions, session.variable_values)  # It refuses values that are too long.
 
 
 async def follow_requested_model(tx: Tx, sandbox: Sandbox, id: str, alias: str) -> None:

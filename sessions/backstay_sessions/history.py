@@ -33,6 +33,17 @@ class Checkpoint(Struct, frozen=True):
     summary: str
 
 
+class HistoryOutline(Struct, frozen=True, omit_defaults=True):
+    """Which rows a history was made of, so that it can be read again after they were hidden."""
+
+    version: int  # The session was at this version.
+    # Each is the first and the last of some consecutive positions. Most histories have only one.
+    spans: list[tuple[int, int]]
+    withheld: dict[str, str] = {}  # The keys are positions.
+    summary_through: int | None = None
+    is_summary_withheld: bool = False
+
+
 class History(Struct, frozen=True):
     checkpoint: Checkpoint | None
     messages: list[HistoryMessage]
@@ -46,36 +57,80 @@ class History(Struct, frozen=True):
             records.append(TextPart(f"{_SUMMARY}\n{tag_as_data(self.checkpoint.summary)}"))
         return [PromptMessage("user", records), *self.messages] if records else list(self.messages)
 
+    def outline(self, version: int) -> HistoryOutline:
+        spans: list[tuple[int, int]] = []
+        for message in self.messages:
+            is_next = spans and spans[-1][1] + 1 == message.position
+            spans.append((spans.pop()[0] if is_next else message.position, message.position))
+        return HistoryOutline(
+            version,
+            spans,
+            withheld={str(each.position): each.withheld for each in self.messages if each.withheld},
+            summary_through=self.checkpoint.through if self.checkpoint else None,
+            is_summary_withheld=bool(self.checkpoint and self.checkpoint.summary == _WITHHELD),
+        )
+
 
 _decoder = msgspec.json.Decoder(History)
 
 
 async def read_history(tx: Tx, session_id: str) -> History:
-    """Read the history as one JSON text, which decodes many times faster than a row each."""
+    """Read the history as it now stands."""
+    checkpoints = """
+        SELECT position, through, summary, withheld_by IS NOT NULL AS is_withheld
+        FROM checkpoints WHERE session_id = $1 AND NOT hidden
+    """
+    messages = """
+        SELECT * FROM messages WHERE session_id = $1 AND NOT hidden
+            AND position > (SELECT coalesce(max(through), 0) FROM checkpoint)
+    """
+    return await _read(tx, session_id, checkpoints, messages)
+
+
+async def read_earlier_history(tx: Tx, session_id: str, outline: HistoryOutline) -> History:
+    """Read the history that `outline` describes, whatever has been hidden or withheld since."""
+    checkpoints = """
+        SELECT position, through, summary, $5::boolean AS is_withheld
+        FROM checkpoints WHERE session_id = $1 AND through = $3 AND position <= $4
+    """
+    messages = """
+        SELECT position, role, origin, opaque, parts, abridged_parts, omitted_bytes,
+            $7::json ->> position::text AS withheld
+        FROM json_array_elements($6) span JOIN messages ON session_id = $1
+            AND position BETWEEN (span ->> 0)::bigint AND (span ->> 1)::bigint
+    """
+    summary = (outline.summary_through, outline.version, outline.is_summary_withheld)
+    return await _read(
+        tx, session_id, checkpoints, messages, *summary, outline.spans, outline.withheld
+    )
+
+
+async def _read(
+    tx: Tx, session_id: str, checkpoints: str, messages: str, *arguments: object
+) -> History:
+    """Read the rows that two selects choose, whose own `arguments` start at $3.
+
+    They come as one JSON text, which decodes many times faster than a row each.
+    """
     text = await tx.value(
-        """
+        f"""
         WITH checkpoint AS (
-            SELECT through, CASE WHEN withheld_by IS NULL THEN summary ELSE to_json($2::text) END
-                AS summary
-            FROM checkpoints WHERE session_id = $1 AND NOT hidden
-            ORDER BY position DESC LIMIT 1
+            SELECT through, CASE WHEN is_withheld THEN to_json($2::text) ELSE summary END AS summary
+            FROM ({checkpoints}) chosen ORDER BY position DESC LIMIT 1
         ), message AS (
             SELECT position, role, origin, opaque,
                 CASE WHEN withheld = 'content' AND role = 'user' THEN '[]'
                     ELSE coalesce(abridged_parts, parts) END AS parts,
                 withheld, CASE WHEN withheld IS NULL OR withheld = 'files' THEN omitted_bytes END
                     AS omitted_bytes
-            FROM messages
-            WHERE session_id = $1 AND NOT hidden
-                AND position > (SELECT coalesce(max(through), 0) FROM checkpoint)
-            ORDER BY position
+            FROM ({messages}) chosen ORDER BY position
         )
         SELECT json_build_object(
             'checkpoint', (SELECT row_to_json(checkpoint) FROM checkpoint),
             'messages', (SELECT coalesce(json_agg(message), '[]') FROM message)
         )::text
         """,
-        session_id, _WITHHELD,
+        session_id, _WITHHELD, *arguments,
     )  # fmt: skip
     await pace(len(text))
     history = _decoder.decode(text)
@@ -104,7 +159,9 @@ def _without_withheld(messages: list[HistoryMessage]) -> list[HistoryMessage]:
         elif message.withheld:
             dropped_calls |= {p.tool_run_id for p in message.parts if isinstance(p, ToolCallPart)}
             if not kept or kept[-1].parts is not note:
-                kept.append(HistoryMessage("user", note, position=message.position))
+                kept.append(
+                    HistoryMessage("user", note, position=message.position, withheld="content")
+                )
         else:
             kept.append(message)
     return kept

@@ -7,6 +7,7 @@ taken in this order: the session, its job, its turn, and the payer's account.
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager
+from datetime import datetime
 from typing import Any
 
 from msgspec import Struct, convert, structs
@@ -30,7 +31,6 @@ from backstay_sessions.locked_session import SESSION_COLUMNS, LockedSession
 from backstay_sessions.long_results import abridged_columns
 from backstay_sessions.messages import Message
 from backstay_sessions.overrides import NO_OVERRIDES, Overrides
-from backstay_sessions.tools.registry import BUILTINS
 from backstay_sessions.tools.runs import RunState, get_run_state
 from backstay_sessions.tools.toolbox import (
     Toolbox,
@@ -53,6 +53,7 @@ class Journal(JobJournal):
         self.frames: list[EventFrame] = []
         self._messages: list[tuple[Message, HistoryMessage]] = []
         self._toolbox: Toolbox | None = None
+        self._active_at: datetime | None = None
         self._after_saving: list[Callable[[], Awaitable[None]]] = []
 
     @property
@@ -76,9 +77,12 @@ class Journal(JobJournal):
         return (state and state.overrides) or NO_OVERRIDES
 
     @property
+    def instructions(self) -> str | None:
+        return self.overrides.instructions_in(self.session)
+
+    @property
     def output_schema(self) -> dict[str, Any] | None:
-        asked = self.overrides.output_schema
-        return self.session.output_schema if asked is None else asked
+        return self.overrides.output_schema_in(self.session)
 
     async def turn(self, id: str) -> TurnState:
         """Read a turn once. Changes to the object that is returned are saved with the journal."""
@@ -103,7 +107,7 @@ class Journal(JobJournal):
                 for hooks in SESSION_HOOKS:
                     tools = hooks.choose_tools(session, tools)
                 self._toolbox = await open_toolbox(
-                    self.tx, self.user, tools, session.bindings, session.approvals
+                    self.tx, self.user, tools, session.bindings, session.approvals, session.tools
                 )
                 self._toolbox.tools.update(self.overrides.tools(self.tx.now))
             else:
@@ -111,10 +115,25 @@ class Journal(JobJournal):
                 self._toolbox = await toolbox_for(self.tx, self.user, state.run.tool)
         return self._toolbox
 
+    def forget_toolbox(self) -> None:
+        """Have `toolbox` look the tools up again, because the session's settings have changed."""
+        self._toolbox = None
+
+    def note_activity(self, at: datetime) -> None:
+        """Raise the session's `last_active_at` to `at`.
+
+        The column is indexed, so a turn does this only once, when it is accepted.
+        """
+        self._active_at = max(at, self._active_at or at)
+
     async def history(self) -> History:
         """Return what a model would now be sent, with the messages that are not yet saved."""
         history = await read_history(self.tx, self.session.id)
         history.messages.extend(for_model for _, for_model in self._messages)
+        return await self.prepared(history)
+
+    async def prepared(self, history: History) -> History:
+        """Return `history` with the changes that the features' hooks make to it."""
         for hooks in SESSION_HOOKS:
             history = await hooks.prepare_history(self.tx, self.session, history)
         return history
@@ -193,7 +212,7 @@ class Journal(JobJournal):
         keep_whole = {
             id
             for id, state in self.runs.items()
-            if (tool := BUILTINS.get(state.run.tool)) and tool.keeps_whole_result
+            if state.builtin and state.builtin.keeps_whole_result
         }
         messages = [await _message_row(*each, keep_whole) for each in self._messages]
         session = self._session
@@ -203,7 +222,9 @@ class Journal(JobJournal):
             else (None,) * 4
         )
         await pace(sum(len(frame.body) for frame in self.frames))
-        await self._write(_SESSION_WRITES, *progress, turns, runs, messages, self.frames)
+        await self._write(
+            _SESSION_WRITES, *progress, turns, runs, messages, self.frames, self._active_at
+        )
         for change in self._after_saving:
             await change()
 
@@ -286,7 +307,9 @@ def _row(source: Struct, *columns: str, state: str) -> dict[str, object]:
 # This continues the statement that saves the jobs, in which $1 is the user.
 _SESSION_WRITES = """
     , move_session AS (
-        UPDATE sessions SET queue = $6, version = $7, last_event_id = $8 WHERE id = $5
+        UPDATE sessions SET queue = $6, version = $7, last_event_id = $8,
+            last_active_at = greatest(last_active_at, $13)
+        WHERE id = $5
     ), save_turns AS (
         INSERT INTO turns
             (tenant_id, user_id, session_id, id, external_id, status, state, created_at)

@@ -4,25 +4,41 @@ from typing import Any
 
 from msgspec import Struct
 
+from backstay_sessions.sessions import SessionEffort
 from backstay_sessions.tools.toolbox import StoredBinding
+from backstay_sessions.variables import Values, values_of
 from backstay_tenancy.policies import Policies
 
 SESSION_COLUMNS = """
     s.id AS session_id, s.user_id, s.model, s.agent, s.instructions, s.tools, s.max_steps,
     s.output_schema, s.approvals, s.approved_tools, s.bindings, s.delegates, s.depth,
     s.title, s.title_model, s.queue, s.version, s.last_event_id,
+    s.declared_variables, s.variables, s.own_settings, s.settings_since, s.effort,
+    s.agent IS NOT NULL AND s.follows_agent AND EXISTS (
+        SELECT FROM agents a WHERE a.name = s.agent AND a.live
+            AND (a.version <> s.agent_version OR a.created_at > s.agent_taken_at)
+    ) AS agent_has_changed,
     EXISTS (SELECT FROM webhooks) AS has_webhooks
 """
 
 
 class LockedSession(Struct, rename={"id": "session_id"}):
-    """Saving the journal writes back `queue`, `version` and `last_event_id`, and nothing else."""
+    """Saving the journal writes back `queue`, `version` and `last_event_id`, and nothing else.
+
+    Change its settings with `settings.change_settings`.
+    """
 
     id: str
     user_id: str
     model: str
     agent: str | None
-    instructions: str | None
+    agent_has_changed: bool  # Its agent is live, and has a version that the session should take.
+    instructions: str | None  # Its variables have not been filled in.
+    declared_variables: dict[str, str | None]
+    variables: dict[str, str]
+    own_settings: list[str]  # It set these for itself, so no version of its agent replaces them.
+    settings_since: int  # This was `last_event_id` when its settings last changed.
+    effort: SessionEffort | None
     tools: list[str]
     max_steps: int
     output_schema: dict[str, Any] | None
@@ -43,3 +59,8 @@ class LockedSession(Struct, rename={"id": "session_id"}):
     model_may_be_lost: bool = True
     is_rate_limited: bool = True
     storage_left: int = 0
+
+    @property
+    def variable_values(self) -> Values:
+        is_own = "instructions" in self.own_settings
+        return values_of(self.declared_variables, self.variables, has_own_instructions=is_own)

@@ -3,26 +3,32 @@
 from datetime import datetime
 from typing import Any
 
+import msgspec
 from msgspec import Struct, structs
 
 from backstay_billing.users import plan_of
 from backstay_core.database import Tx
-from backstay_core.errors import Forbidden, InvalidRequest
+from backstay_core.errors import Forbidden, InvalidRequest, TooLarge
 from backstay_core.ids import Label, Metadata, Name, UserId
+from backstay_core.json_input import MAX_METADATA_BYTES
 from backstay_models.aliases import find_route
 from backstay_search.words import index_words
-from backstay_sessions.agents import DEFAULT_MAX_STEPS, Agent, find_agent
+from backstay_sessions.agents import DEFAULT_MAX_STEPS, Agent, VersionChoice, choose_version
 from backstay_sessions.hooks import SESSION_HOOKS
-from backstay_sessions.sessions import Session, find_by_external_id, get_session
+from backstay_sessions.sessions import Session, SessionEffort, find_by_external_id, get_session
 from backstay_sessions.tools.catalog import ToolNames, require_tools
 from backstay_sessions.tools.toolbox import StoredBinding
+from backstay_sessions.variables import Variables, check_size
 from backstay_tenancy.policies import Policies
 from backstay_tenancy.tenants import get_tenant
 from backstay_tenancy.users import ensure_user
 
+OWN_SETTINGS = ("instructions", "tools")  # A session can have these in place of its agent's.
+_SECRET_KEY_ONLY = ("agent_version", "instructions", "tools", "variables", "private_metadata")
+
 
 class NewSession(Struct, frozen=True, forbid_unknown_fields=True):
-    """`model`, `instructions` and `tools` override the agent's."""
+    """`model`, `instructions` and `tools` override the agent's, also in its later versions."""
 
     user: UserId = "me"
     agent: Name | None = None
@@ -32,6 +38,12 @@ class NewSession(Struct, frozen=True, forbid_unknown_fields=True):
     title: Label | None = None
     metadata: Metadata = {}
     external_id: Label | None = None
+    agent_version: VersionChoice | None = None
+    variables: Variables | None = None
+    private_metadata: Metadata | None = None
+    effort: SessionEffort | None = None
+    pinned: bool = False
+    archived: bool = False
 
 
 class SessionSettings(Struct, frozen=True, kw_only=True):
@@ -53,6 +65,14 @@ class SessionSettings(Struct, frozen=True, kw_only=True):
     external_id: str | None = None
     parent_session_id: str | None = None
     depth: int = 0
+    follows_agent: bool = True
+    own_settings: list[str] = []
+    declared_variables: dict[str, str | None] = {}
+    variables: dict[str, str] = {}
+    private_metadata: Metadata = {}
+    effort: SessionEffort | None = None
+    pinned: bool = False
+    archived: bool = False
 
     @classmethod
     def of(cls, agent: Agent, now: datetime) -> "SessionSettings":
@@ -61,6 +81,7 @@ class SessionSettings(Struct, frozen=True, kw_only=True):
             agent=agent.name,
             agent_version=agent.version,
             instructions=agent.instructions or None,
+            declared_variables=agent.variables or {},
             tools=agent.tools,
             delegates=agent.delegates,
             bindings=dict.fromkeys(agent.connectors, StoredBinding(by_agent=True, created_at=now)),
@@ -73,15 +94,15 @@ class SessionSettings(Struct, frozen=True, kw_only=True):
 
 async def create_session(tx: Tx, id: str, user: str, new: NewSession) -> Session:
     """Open a session, or return the one that has this user's `external_id`."""
-    if tx.user is not None and (new.instructions is not None or new.tools is not None):
-        raise Forbidden("A user's token cannot set `instructions` or `tools`. Name an `agent`.")
+    given = {name: value for name, value in structs.asdict(new).items() if value is not None}
+    check_settings(tx, given)
     if existing := await find_by_external_id(tx, user, new.external_id):
         return existing
 
     agent_name = new.agent or (await get_tenant(tx)).default_agent
-    agent = await find_agent(tx, agent_name) if agent_name else None
-    if agent_name and not agent:
-        raise InvalidRequest(f"There is no agent {agent_name!r}. Choose one from GET /v1/agents.")
+    agent = None
+    if agent_name or new.agent_version:
+        agent = await choose_version(tx, agent_name, new.agent_version or "latest")
     model = new.model or (agent.model if agent else None)
     if model is None:
         raise InvalidRequest("Give `model` or `agent`, or set the tenant's `default_agent`.")
@@ -92,11 +113,26 @@ async def create_session(tx: Tx, id: str, user: str, new: NewSession) -> Session
     await require_tools(tx, new.tools or [])
 
     snapshot = SessionSettings.of(agent, tx.now) if agent else SessionSettings(model=model)
-    given = ("model", "instructions", "tools", "title", "metadata", "external_id")
-    chosen = {field: getattr(new, field) for field in given if getattr(new, field) is not None}
+    chosen = {name: each for name, each in given.items() if name not in ("user", "agent_version")}
+    chosen["own_settings"] = [name for name in OWN_SETTINGS if name in given]
+    chosen["follows_agent"] = not isinstance(new.agent_version, int)
     await ensure_user(tx, user)
     await insert_session(tx, id, user, structs.replace(snapshot, **chosen))
     return await find_by_external_id(tx, user, new.external_id) or await get_session(tx, id)
+
+
+def check_settings(tx: Tx, given: dict[str, Any]) -> None:
+    """Refuse those of a session's fields that the caller may not set, or that are too large."""
+    if tx.user is not None and (refused := [name for name in _SECRET_KEY_ONLY if name in given]):
+        raise Forbidden(
+            f"A user's token cannot set `{refused[0]}`. Name an `agent`, or use a secret key."
+        )
+    check_size(given.get("variables") or {})
+    if len(msgspec.json.encode(given.get("private_metadata"))) > MAX_METADATA_BYTES:
+        raise TooLarge(
+            f"`private_metadata` is over {MAX_METADATA_BYTES // 1024} KiB as JSON. "
+            "Keep larger data in your own store, and put its id here."
+        )
 
 
 async def insert_session(tx: Tx, id: str, user: str, snapshot: SessionSettings) -> None:

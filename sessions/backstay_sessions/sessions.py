@@ -1,7 +1,7 @@
 """Sessions: one user's conversation, with a snapshot of the agent that it began with."""
 
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import UNSET, Meta, Struct, UnsetType, structs
 
@@ -13,31 +13,59 @@ from backstay_models.transcript import Part, TextPart
 from backstay_search.words import Query
 
 _SELECT = "SELECT user_id AS user, queue[1] AS active_turn_id, * FROM sessions"
+# A copy of a session has the same values in these columns.
+INHERITED_COLUMNS = """
+    title, title_words, metadata, private_metadata, model, effort, agent, agent_version,
+    follows_agent, agent_taken_at, own_settings, instructions, declared_variables, variables, tools,
+    max_steps, output_schema, title_model, approvals, bindings, delegates, depth, memory_index
+"""
+
+SessionEffort = Literal["low", "medium", "high"]
+SessionOrder = Literal["created", "last_active"]
 
 
 class Session(Struct, frozen=True, kw_only=True):
+    """A user's token is not shown `instructions`, `variables` or `private_metadata`."""
+
+    # Stored events hold sessions too, so a field that is added here needs a default.
     id: str
     user: str
     agent: str | None
     agent_version: int | None
+    follows_agent: Annotated[
+        bool, Meta(description="False while it is held at a version, even if its agent is live.")
+    ] = True
     forked_from: str | None
     parent_session_id: str | None
     model: str
+    effort: SessionEffort | None = None
     instructions: str | UnsetType | None = UNSET
+    variables: dict[str, str] | UnsetType = UNSET
     tools: list[str]
+    own_settings: Annotated[
+        list[str],
+        Meta(description="Which of `instructions` and `tools` it has in place of its agent's."),
+    ] = []
     title: str | None
     metadata: Metadata
+    private_metadata: Metadata | UnsetType = UNSET
+    pinned: bool = False
+    archived: bool = False
     external_id: str | None
     version: int
     active_turn_id: str | None
     created_at: datetime
+    last_active_at: Annotated[
+        datetime | UnsetType,
+        Meta(description="When it last got a turn or a message, or else when it was created."),
+    ] = UNSET
     excerpt: Annotated[
         str | UnsetType,
         Meta(description="Only in a search with `q`: the text around the match, as plain text."),
     ] = UNSET
 
     def for_end_user(self) -> "Session":
-        return structs.replace(self, instructions=UNSET)
+        return structs.replace(self, instructions=UNSET, variables=UNSET, private_metadata=UNSET)
 
 
 class _Hit(Session, frozen=True, kw_only=True):
@@ -70,13 +98,22 @@ async def lock_session(tx: Tx, id: str) -> SessionProgress:
 
 
 async def list_sessions(
-    tx: Tx, paging: Paging, where: Filters, query: str | None, top_level: bool | None
+    tx: Tx,
+    paging: Paging,
+    where: Filters,
+    query: str | None,
+    top_level: bool | None,
+    order: SessionOrder,
 ) -> Page[Session]:
-    """List sessions, newest first. `query` searches their titles and messages."""
+    """List sessions, newest first. `query` searches their titles and messages.
+
+    `last_active_at` only rises, so a session that gets a turn between two pages is never on both.
+    """
+    time = "last_active_at" if order == "last_active" else "created_at"
     where = {**where, "(parent_session_id IS NULL)": top_level}
     search = Query.parse(query or "")
     if not search.terms:
-        return await newest_first(tx, Session, _SELECT, paging, where=where)
+        return await newest_first(tx, Session, _SELECT, paging, time=time, where=where)
     in_title, in_message, given = search.conditions()
     matching = f"""
         SELECT user_id AS user, queue[1] AS active_turn_id, * FROM sessions s
@@ -86,7 +123,7 @@ async def list_sessions(
         ) matched ON true
         WHERE {in_title} OR matched_parts IS NOT NULL
     """
-    hits = await newest_first(tx, _Hit, matching, paging, where=where, given=given)
+    hits = await newest_first(tx, _Hit, matching, paging, time=time, where=where, given=given)
     return Page([await hit.shown(search) for hit in hits.data], hits.next_cursor)
 
 

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct, structs
+from msgspec import UNSET, Meta, Struct, UnsetType, structs
 
 from backstay_billing.credit import Hold
 from backstay_billing.plans import Micros
@@ -16,7 +16,8 @@ from backstay_models.prices import Pricing
 from backstay_models.requests import Dropped
 from backstay_models.transcript import FilePart, TextPart
 from backstay_models.usage import Usage
-from backstay_sessions.overrides import Overrides
+from backstay_sessions.overrides import Overrides, TurnSettings
+from backstay_sessions.sent_requests import SentRequest
 from backstay_sessions.sessions import get_session
 
 TURN_JOB = "turn"  # The stored kind of a turn's job.
@@ -24,16 +25,20 @@ TURN_JOB = "turn"  # The stored kind of a turn's job.
 Ending = Literal["completed", "failed", "cancelled"]
 TurnStatus = Literal["queued", "running", "waiting", "completed", "failed", "cancelled"]
 FinishReason = Literal["stop", "length", "refusal", "max_steps", "credit_limit"]
+TurnInput = str | Annotated[list[TextPart | FilePart], Meta(max_length=100)]
+IfBusy = Literal["enqueue", "reject", "interrupt", "steer"]
+ChargeLimit = Annotated[
+    Micros | None, Meta(description="The most that this turn's calls and runs may be charged.")
+]
 
 
 class NewTurn(Struct, frozen=True, forbid_unknown_fields=True):
-    input: str | Annotated[list[TextPart | FilePart], Meta(max_length=100)]
-    if_busy: Literal["enqueue", "reject", "interrupt", "steer"] = "enqueue"
-    max_charge_micros: Annotated[
-        Micros | None, Meta(description="The most that this turn's calls and runs may be charged.")
-    ] = None
+    input: TurnInput
+    if_busy: IfBusy = "enqueue"
+    max_charge_micros: ChargeLimit = None
     external_id: Label | None = None
     metadata: Metadata = {}
+    settings: TurnSettings | UnsetType | None = UNSET
 
     @property
     def parts(self) -> list[TextPart | FilePart]:
@@ -165,6 +170,7 @@ class TurnState(
     steps: int = 0
     attempt: Attempt | None = None
     last_prompt: SentPrompt | None = None
+    last_request: SentRequest | None = None
     # This counts calls that were charged but left no message. The audit reads it.
     charges_without_message: int = 0
     open_runs: list[str] = []  # These are the last answer's unfinished tool runs, in order.
@@ -191,6 +197,11 @@ class TurnState(
     parent: Parent | None = None
     # This has each child turn's id, and what it and all below it have been charged.
     children: dict[str, int] = {}
+
+    @property
+    def own_model(self) -> str | None:
+        """The model that was asked for this turn alone, if any."""
+        return self.overrides.model if self.overrides else None
 
     def count_child(self, turn_id: str, charge_micros: int) -> None:
         """Note what a child has been charged.

@@ -1,4 +1,4 @@
-"""A named model, instructions and tools, of which each new session takes a snapshot."""
+"""A named model, instructions and tools, which a session copies or, if live, follows."""
 
 from typing import Annotated
 
@@ -19,7 +19,7 @@ Version = Annotated[int, PathParameter(ge=1, le=2**31 - 1)]
 async def put_agent(
     request: ApiRequest, name: FromPath[str], data: JSONBody[AgentSettings]
 ) -> Agent:
-    """Create or replace an agent. Existing sessions keep their snapshot of it."""
+    """Create or replace an agent. Its sessions keep the version they have, unless it is `live`."""
     return await request.in_tx(agents.put_agent, checked("name", name, Name), data)
 
 
@@ -27,7 +27,7 @@ async def put_agent(
 async def list_agents(
     request: ApiRequest, limit: Limit = PAGE_SIZE, cursor: Cursor = None
 ) -> Page[Agent]:
-    """List the agents. A user's token sees those of its plan, without their instructions."""
+    """List the agents. A user's token sees those of its plan, without instructions or variables."""
     return await request.in_tx(agents.list_agents, Paging(limit, cursor))
 
 

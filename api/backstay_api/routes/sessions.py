@@ -15,10 +15,13 @@ from backstay_sessions import deletion, edits, messages, new_sessions, sessions
 from backstay_sessions.edits import ModelChoice, SessionChanges, SwitchReport
 from backstay_sessions.messages import Message, MessagePage
 from backstay_sessions.new_sessions import NewSession
-from backstay_sessions.sessions import Session
+from backstay_sessions.sessions import Session, SessionOrder
 
 TopLevel = Annotated[
     bool | None, QueryParameter(description="Only those without a parent, or if false, with one.")
+]
+Order = Annotated[
+    SessionOrder, QueryParameter(description="Newest first by `created_at` or `last_active_at`.")
 ]
 SearchWords = Annotated[
     str | None,
@@ -48,7 +51,10 @@ async def list_sessions(
     external_id: FromQuery[str | None] = None,
     parent_session_id: FromQuery[str | None] = None,
     top_level: TopLevel = None,
+    pinned: FromQuery[bool | None] = None,
+    archived: FromQuery[bool | None] = None,
     q: SearchWords = None,
+    order: Order = "created",
     limit: Limit = PAGE_SIZE,
     cursor: Cursor = None,
 ) -> Page[Session]:
@@ -59,8 +65,10 @@ async def list_sessions(
         "agent": agent,
         "external_id": external_id,
         "parent_session_id": parent_session_id,
+        "pinned": pinned,
+        "archived": archived,
     }
-    return await request.in_tx(sessions.list_sessions, paging, where, q, top_level)
+    return await request.in_tx(sessions.list_sessions, paging, where, q, top_level, order)
 
 
 @get("/v1/sessions/{id:str}", opt=USERS_TOO)
@@ -73,7 +81,7 @@ async def get_session(request: ApiRequest, id: FromPath[str]) -> Session:
 async def update_session(
     request: ApiRequest, id: FromPath[str], data: JSONBody[SessionChanges]
 ) -> Session:
-    """Change a session's title or metadata. What the body leaves out stays as it is."""
+    """Change a session's labels or settings. What the body leaves out stays as it is."""
     return await request.in_tx(edits.update_session, id, data)
 
 
@@ -83,7 +91,7 @@ async def delete_session(request: ApiRequest, id: FromPath[str]) -> None:
     await retrying_deadlocks(lambda: deletion.delete_session(request.runtime, request.auth, id))
 
 
-@put("/v1/sessions/{id:str}/model", opt=CHAT)
+@put("/v1/sessions/{id:str}/model", opt=CHAT | {"takes_its_resource": False})
 async def switch_model(
     request: ApiRequest, id: FromPath[str], data: JSONBody[ModelChoice]
 ) -> SwitchReport:

@@ -1,6 +1,6 @@
 """Sending a message and following its answer, by stream or by poll."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from litestar import Response, get, post
 from litestar.params import FromPath, FromQuery, HeaderParameter, JSONBody, QueryParameter
@@ -15,8 +15,10 @@ from backstay_core.ids import new_id
 from backstay_core.pages import Page, Paging
 from backstay_sessions import turns
 from backstay_sessions.attachments import confirm_uploads
-from backstay_sessions.engine import cancellation, new_turns
+from backstay_sessions.engine import cancellation, first_turns, new_turns
+from backstay_sessions.engine.first_turns import NewSessionAndTurn
 from backstay_sessions.engine.new_turns import AcceptedTurn
+from backstay_sessions.engine.request_rebuilds import rebuild_request
 from backstay_sessions.events import Event
 from backstay_sessions.followers import await_events, await_turn, follow, follow_turn
 from backstay_sessions.turns import NewTurn, Turn, TurnStatus
@@ -51,6 +53,21 @@ async def create_turn(
         turns.get_turn,
     )
     return request.respond(await await_turn(request.runtime.watchers, request.auth, turn, wait))
+
+
+@post("/v1/turns", status_code=202, opt=CHAT)
+async def create_session_and_turn(
+    request: ApiRequest, data: JSONBody[NewSessionAndTurn], wait: Wait = 0
+) -> Response[Turn]:
+    """Open a session and send its first message. If the turn is refused, no session is left."""
+    user, runtime = request.user_named(data.user), request.runtime
+    await confirm_uploads(runtime.storage, request.auth, data.turn.file_ids)
+    turn = await request.once(
+        new_id("turn"),
+        lambda tx, id: first_turns.accept_first_turn(tx, runtime.sandbox, id, user, data),
+        turns.get_turn,
+    )
+    return request.respond(await await_turn(runtime.watchers, request.auth, turn, wait))
 
 
 @post("/v1/sessions/{id:str}/stream", status_code=200, media_type=MEDIA_TYPE, opt=CHAT)
@@ -120,6 +137,16 @@ async def get_turn(request: ApiRequest, id: FromPath[str], wait: Wait = 0) -> Tu
     """Read a turn. With `wait`, it answers once the turn has ended or waits on a person."""
     turn = await request.in_tx(turns.get_turn, id)
     return await await_turn(request.runtime.watchers, request.auth, turn, wait)
+
+
+@get("/v1/turns/{id:str}/request")
+async def get_turn_request(request: ApiRequest, id: FromPath[str]) -> dict[str, Any]:
+    """Read the body of a turn's last model request. It has no credentials, and no bytes of files.
+
+    It is built again, and the answer is 409 if it would differ from what the provider was sent.
+    """
+    body = await request.in_tx(rebuild_request, request.runtime.sandbox, id)
+    return Raw(body)  # type: ignore[return-value]
 
 
 @post("/v1/turns/{id:str}/cancel", status_code=200, opt=CHAT)

@@ -10,6 +10,7 @@ from backstay_sessions.journal import Journal, open_journal
 from backstay_sessions.new_sessions import SessionSettings, insert_session
 from backstay_sessions.tools.runs import Child, ToolRun
 from backstay_sessions.turns import NewTurn, Parent, Turn, TurnState
+from backstay_sessions.variables import missing_from
 from backstay_tenancy.policies import merge_policies
 
 DELEGATE = "delegate"
@@ -57,8 +58,13 @@ async def start_child(journal: Journal, run: ToolRun, budget: int | None) -> Chi
     if agent is None:
         return Failure("unknown_agent", f"The agent {run.input['agent']!r} has been deleted.")
 
+    snapshot = _child_snapshot(journal, agent)
+    if missing_from(snapshot.instructions, snapshot.declared_variables | snapshot.variables):
+        detail = f"The agent {agent.name!r} needs a variable that this session has no value for."
+        return Failure("invalid_request", detail)
+
     child = Child(new_id("ses"), new_id("turn"), budget)
-    await insert_session(tx, child.session_id, journal.user, _child_snapshot(journal, agent))
+    await insert_session(tx, child.session_id, journal.user, snapshot)
     async with open_journal(tx, child.session_id) as own:
         task = NewTurn(run.input["input"], max_charge_micros=budget)
         state = queue_turn(own, child.turn_id, task)
@@ -123,6 +129,7 @@ def _child_snapshot(journal: Journal, agent: Agent) -> SessionSettings:
             if name in own.bindings
         },
         approvals=merge_policies(own.approvals, parent.approvals),
+        variables=parent.variables,
         title_model=None,
         parent_session_id=parent.id,
         depth=parent.depth + 1,

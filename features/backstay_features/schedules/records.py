@@ -14,6 +14,7 @@ from backstay_features.schedules.times import check_timezone, first_time
 from backstay_jobs.statuses import Failure
 from backstay_sessions.agents import find_agent
 from backstay_sessions.turns import Turn, page_of_turns
+from backstay_sessions.variables import missing_from
 from backstay_tenancy.users import ensure_user
 
 MAX_SCHEDULES = 100
@@ -73,6 +74,12 @@ async def create_schedule(tx: Tx, id: str, user: str, new: NewSchedule) -> Sched
     first = _first_run(new, tx.now)
     if missing := await missing_target(tx, user, new):
         raise InvalidRequest(f"{missing} Choose one that exists.")
+    agent = await find_agent(tx, new.agent) if new.agent else None
+    if agent and (needed := missing_from(agent.instructions or None, agent.variables or {})):
+        raise InvalidRequest(
+            f"The agent needs a value for the variable {needed[0]!r}, which a schedule's new "
+            "sessions lack. Give it a default, or schedule a `session_id` that has one."
+        )
     await ensure_user(tx, user)
     # This lock keeps the count still.
     await tx.execute("SELECT FROM users WHERE id = $1 FOR NO KEY UPDATE", user)

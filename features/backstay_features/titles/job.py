@@ -20,12 +20,11 @@ from backstay_metering.model_requests import PricedRequest
 from backstay_models.aliases import UnknownModel, find_route
 from backstay_models.replies import Reply
 from backstay_models.transcript import Prompt, PromptMessage, TextPart, tag_as_data
-from backstay_sessions.edits import save_title_and_metadata
+from backstay_sessions.edits import SessionChanges, update_session
 from backstay_sessions.history import read_history
 from backstay_sessions.hooks import SessionHooks
-from backstay_sessions.journal import open_journal
 from backstay_sessions.locked_session import LockedSession
-from backstay_sessions.sessions import get_session
+from backstay_sessions.sessions import get_session, lock_session
 from backstay_sessions.turns import TurnState
 
 _ID_PREFIX = "title_of_"  # A job's id is this and its session's.
@@ -126,7 +125,6 @@ class TitleCall(Struct):
 
     async def _name_session(self, journal: JobJournal, title: str) -> None:
         # Nothing that holds a session's lock waits for its title job, so this order is safe.
-        async with open_journal(journal.tx, self.session_id) as locked:
-            session = await get_session(journal.tx, self.session_id)
-            if session.title is None and title:
-                await save_title_and_metadata(locked, title, session.metadata)
+        await lock_session(journal.tx, self.session_id)
+        if title and (await get_session(journal.tx, self.session_id)).title is None:
+            await update_session(journal.tx, self.session_id, SessionChanges(title))

@@ -41,6 +41,8 @@ class Compaction(Struct, frozen=True):
 
 def shorten(answer: PricedRequest, history: History, budget: int) -> PricedRequest:
     """Bring a request that is over its budget nearer to it, in ways that need no summary."""
+    if answer.rendered.tokens <= budget:
+        return answer
     return _fit_files(answer, budget) or _fit_results(answer, history, budget)
 
 

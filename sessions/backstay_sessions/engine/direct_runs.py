@@ -12,7 +12,6 @@ from backstay_sessions.builtin_tools import WaitingTool
 from backstay_sessions.journal import Journal
 from backstay_sessions.tools.catalog import ToolSettings
 from backstay_sessions.tools.prices import quote_run
-from backstay_sessions.tools.registry import BUILTINS
 from backstay_sessions.tools.runs import RUN_JOB, NewToolRun, RunState, ToolRun
 from backstay_sessions.tools.toolbox import toolbox_for
 from backstay_tenancy.users import ensure_user
@@ -22,10 +21,10 @@ MAX_DIRECT_RUNS = 10
 
 async def accept_run(tx: Tx, id: str, user: str, new: NewToolRun) -> ToolRun:
     """Check a run against the user's rights, credit and limits, and store it with its job."""
-    if isinstance(builtin := BUILTINS.get(new.tool), WaitingTool):
-        raise InvalidRequest(f"Only a model can call {new.tool}. {builtin.advice}")
     toolbox = await toolbox_for(tx, user, new.tool)
     tool, access = toolbox.tools.get(new.tool), toolbox.access_to(new.tool)
+    if tool and isinstance(tool.builtin, WaitingTool):
+        raise InvalidRequest(f"Only a model can call {new.tool}. {tool.builtin.advice}")
     if tool:
         settings = tool.settings
     elif access and (access.listing is None or access.should_list(tx.now, tx.now)):

@@ -18,7 +18,6 @@ from backstay_metering.model_requests import PricedRequest
 from backstay_models.aliases import Route, UnknownModel
 from backstay_models.failures import for_missing_answer
 from backstay_models.replies import ProviderError, Reply
-from backstay_models.transcript import TextPart
 from backstay_sandbox.contract import Sandbox
 from backstay_sessions.engine import attempts, outcomes
 from backstay_sessions.engine.compaction import build_compaction, choose_cut, shorten
@@ -36,10 +35,11 @@ from backstay_sessions.engine.file_reports import report_files
 from backstay_sessions.engine.file_steps import plan_inspection
 from backstay_sessions.engine.lost_models import switch_turn_model
 from backstay_sessions.engine.outages import OutageCheck, check_for_outage
-from backstay_sessions.engine.prompts import build_answer_request
+from backstay_sessions.engine.prompts import build_next_request, input_budget, require_variables
 from backstay_sessions.engine.turn_states import resume_turn
-from backstay_sessions.history import HistoryMessage
+from backstay_sessions.history import History, HistoryMessage
 from backstay_sessions.journal import Journal
+from backstay_sessions.sent_requests import SentRequest, body_without_files, checksum_of
 from backstay_sessions.turns import Attempt, TurnState
 
 _LONGEST_CALL_SECONDS = 600
@@ -57,6 +57,7 @@ async def plan_model_call(
     Return a wait if credit or capacity is short. Return None if there is no call to make, in which
     case the turn has its finish reason or its error.
     """
+    require_variables(journal, state)
     needs_connectors = journal.session.bindings and not state.compact_before
     if needs_connectors and (first := await plan_connectors(runtime, journal, lease, state)):
         return first
@@ -88,7 +89,8 @@ async def _plan_on_some_route(
 async def _plan_on(
     sandbox: Sandbox, journal: Journal, lease: Lease, state: TurnState, route: Route, seconds: float
 ) -> Plan | None:
-    chosen = await _choose_request(sandbox, journal, state, route)
+    history = await journal.history()
+    chosen = await _choose_request(sandbox, journal, state, route, history)
     if chosen is None:
         return None
     (request, through), turn, job = chosen, state.turn, journal.jobs[lease.job_id]
@@ -129,6 +131,18 @@ async def _plan_on(
         last_position=max(positions, default=0),
         output_tokens_held=covered if request.uncapped_tokens else None,
     )
+    state.last_request = SentRequest(
+        model=attempt.model,
+        output_cap=cap,
+        checksum=checksum_of(body_without_files(request, cap)),
+        history=history.outline(journal.session.version),
+        settings_since=journal.session.settings_since,
+        effort=journal.session.effort,
+        steps=state.steps,
+        repair=state.repair,
+        token_budget=state.token_budget,
+        summarises_through=through,
+    )
     if not through:
         report_files(turn, request.rendered)
         journal.emit("message.started", turn.id, message_id=attempt.message_id, model=attempt.model)
@@ -136,11 +150,10 @@ async def _plan_on(
 
 
 async def _choose_request(
-    sandbox: Sandbox, journal: Journal, state: TurnState, route: Route
+    sandbox: Sandbox, journal: Journal, state: TurnState, route: Route, history: History
 ) -> tuple[PricedRequest, int | None] | None:
     """Return the request to send and, if it asks for a summary, the position that this reaches."""
-    history, turn = await journal.history(), state.turn
-    budget = min(route.model.input_budget, state.token_budget or route.model.input_budget)
+    turn, budget = state.turn, input_budget(route, state)
 
     if state.compact_before:  # This turn only compacts.
         if state.compaction_error and not state.may_compact:
@@ -151,13 +164,10 @@ async def _choose_request(
             turn.finish_reason = "stop"
         return None
 
-    repairing = state.repair and history.messages[-1].role == "assistant"
-    note = [TextPart(state.repair)] if state.repair and repairing else []
-    answer = await build_answer_request(sandbox, journal, route, history, note)
+    answer = await build_next_request(sandbox, journal, state, route, history)
     if route.model.alias != state.model:
         await check_capable(journal, state, answer)
-    if answer.rendered.tokens > budget:
-        answer = shorten(answer, history, budget)
+    answer = shorten(answer, history, budget)
     if answer.rendered.tokens <= budget:
         return answer, None
     # The budget leaves a margin, so a request above it may still fit.

@@ -12,10 +12,12 @@ from backstay_billing.rate_limits import count_request
 from backstay_connectors.remote import ConnectorUnavailable
 from backstay_core.database import Tx
 from backstay_core.errors import (
+    Forbidden,
     InsufficientCredit,
     InvalidRequest,
     SessionBusy,
 )
+from backstay_core.json_schemas import check_schema
 from backstay_files.quotas import claim_for_message
 from backstay_jobs.driver import apply_plan, run_claimed_job
 from backstay_jobs.feeds import Feed
@@ -27,9 +29,10 @@ from backstay_models.transcript import TextPart
 from backstay_sandbox.contract import Sandbox
 from backstay_sessions.attachments import check_attachments
 from backstay_sessions.engine.cancellation import request_cancel
+from backstay_sessions.engine.live_agents import follow_live_agent
 from backstay_sessions.engine.lost_models import leave_lost_model, model_to_use
 from backstay_sessions.engine.model_calls import ModelCall, plan_model_call
-from backstay_sessions.engine.prompts import build_answer_request
+from backstay_sessions.engine.prompts import build_answer_request, require_variables
 from backstay_sessions.engine.steering import steer
 from backstay_sessions.engine.turn_states import queue_turn, start_turn
 from backstay_sessions.events import EventFrame
@@ -92,7 +95,9 @@ async def check_and_start(
         return AcceptedTurn(state)
     job.epoch, job.leased = 1, True
     lease = Lease(tx.tenant_id, job, run_until, Feed())
+    await follow_live_agent(journal)
     await leave_lost_model(journal, state.turn.id)
+    require_variables(journal, state, may_name_them=tx.user is None)
     start_turn(journal, state)
     plan = None
     # A worker will meet this error again, and fail the turn with it.
@@ -110,6 +115,9 @@ async def check_and_start(
 
 
 async def _enqueue(journal: Journal, id: str, new: NewTurn) -> TurnState:
+    _check_settings(journal.tx, new)
+    if not journal.session.queue:  # Which files it takes depends on its tools.
+        await follow_live_agent(journal)
     if new.file_ids:
         await check_files(journal, new.file_ids)
     elif not any(isinstance(part, TextPart) and part.text.strip() for part in new.parts):
@@ -129,15 +137,32 @@ async def _enqueue(journal: Journal, id: str, new: NewTurn) -> TurnState:
     return queue_turn(journal, id, new)
 
 
+def _check_settings(tx: Tx, new: NewTurn) -> None:
+    if not new.settings:
+        return
+    if tx.user is not None:
+        raise Forbidden("A user's token cannot give `settings`. Leave it out, or use a secret key.")
+    if new.if_busy == "steer":
+        raise InvalidRequest(
+            "A message that steers joins a turn which has its own `settings`. "
+            "Leave them out, or change `if_busy`."
+        )
+    if new.settings.output_schema is not None:
+        check_schema("settings.output_schema", new.settings.output_schema)
+
+
 async def check_new_turn(sandbox: Sandbox, journal: Journal, state: TurnState) -> None:
     """Refuse a turn that its user's plan, credit, rate limit or storage does not allow."""
     if state.steering:  # It has joined a turn that was admitted, and whose own limits apply.
         await _count_toward_limits(journal, state)
         return
+    if state.turn.status == "queued" and journal.session.queue[0] == state.turn.id:
+        await follow_live_agent(journal)
     await leave_lost_model(journal, state.turn.id)
-    route = await find_route(journal.tx, journal.session.model)
+    require_variables(journal, state, may_name_them=journal.tx.user is None)
+    route = await find_route(journal.tx, state.own_model or journal.session.model)
     request = await build_answer_request(
-        sandbox, journal, route, await journal.history(), state.input
+        sandbox, journal, route, await journal.history(), state.input, state
     )
     quote = structs.replace(request.quote, agent=journal.session.agent)
     await require_credit(journal.tx, journal.user, quote)

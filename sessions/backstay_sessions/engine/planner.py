@@ -11,6 +11,7 @@ from backstay_jobs.statuses import Failure
 from backstay_jobs.steps import Plan
 from backstay_models.aliases import UnknownModel
 from backstay_sessions.engine import attempts
+from backstay_sessions.engine.live_agents import follow_live_agent, withdraw_lost_tools
 from backstay_sessions.engine.model_calls import plan_model_call
 from backstay_sessions.engine.rejections import try_with_less_history
 from backstay_sessions.engine.steering import add_steering_messages, can_add_steering_messages
@@ -19,6 +20,9 @@ from backstay_sessions.engine.turn_states import end_turn, start_turn
 from backstay_sessions.hooks import SESSION_HOOKS
 from backstay_sessions.journal import Journal
 from backstay_sessions.tools.toolbox import TooManyTools
+from backstay_sessions.variables import UnusableVariables
+
+_REFUSALS = (UnknownModel, NotInPlan, TooManyTools, ConnectorUnavailable, UnusableVariables)
 
 
 async def plan_turn(runtime: Runtime, journal: Journal, lease: Lease) -> Plan | None:
@@ -42,7 +46,10 @@ async def plan_turn(runtime: Runtime, journal: Journal, lease: Lease) -> Plan | 
         for hooks in SESSION_HOOKS:
             await hooks.on_turn_completed(journal.tx, journal.session, state)
     elif turn.status == "queued":
+        await follow_live_agent(journal)
         start_turn(journal, state)
+    elif journal.session.agent_has_changed:
+        await withdraw_lost_tools(journal)
     elif state.open_runs:
         wait = await admit_tools(journal.tx, job)
         return wait or await plan_tool_calls(runtime, journal, lease, list(state.open_runs))
@@ -51,6 +58,6 @@ async def plan_turn(runtime: Runtime, journal: Journal, lease: Lease) -> Plan | 
     else:
         try:
             return await plan_model_call(runtime, journal, lease, state)
-        except (UnknownModel, NotInPlan, TooManyTools, ConnectorUnavailable) as error:
+        except _REFUSALS as error:
             turn.error = Failure.of(error)
     return None

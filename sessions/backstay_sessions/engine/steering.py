@@ -11,6 +11,7 @@ from backstay_sessions.history import HistoryMessage
 from backstay_sessions.journal import Journal
 from backstay_sessions.tools.toolbox import TooManyTools
 from backstay_sessions.turns import NewTurn, TurnState
+from backstay_sessions.variables import UnusableVariables
 
 MAX_PENDING = 10
 _MAX_WAITING = 20  # This counts queued turns too, since each unread message may become one.
@@ -64,6 +65,6 @@ async def _can_afford(sandbox: Sandbox, journal: Journal, state: TurnState) -> b
     try:
         route = await find_route(journal.tx, state.model or journal.session.model)
         request = await build_answer_request(sandbox, journal, route, history)
-    except (UnknownModel, TooManyTools):
+    except (UnknownModel, TooManyTools, UnusableVariables):
         return False
     return request.quote.within(state.turn.budget_micros) is not None

@@ -132,9 +132,9 @@ async def _url_needs_approval(journal: Journal, state: RunState, tool: ToolDefin
     if run.tool in journal.session.approved_tools:
         return False
     assert tool.builtin and tool.builtin.url_field
-    url, instructions = run.input[tool.builtin.url_field], journal.overrides.instructions
+    url = run.input[tool.builtin.url_field]
     return run.waits_for("approval") or not await was_given(
-        journal.tx, run.session_id, url, instructions
+        journal.tx, run.session_id, url, journal.instructions
     )
 
 

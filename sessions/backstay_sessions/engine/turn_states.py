@@ -25,7 +25,13 @@ def queue_turn(journal: Journal, id: str, new: NewTurn) -> TurnState:
         max_charge_micros=new.max_charge_micros,
         created_at=journal.tx.now,
     )
-    journal.turns[id] = TurnState(turn=turn, first_event_id=journal.next_event_id, input=new.parts)
+    journal.turns[id] = TurnState(
+        turn=turn,
+        first_event_id=journal.next_event_id,
+        input=new.parts,
+        overrides=new.settings.overrides if new.settings else None,
+    )
+    journal.note_activity(turn.created_at)
     journal.emit("turn.queued", id, turn=turn)
     session.queue.append(id)
     if session.queue[0] == id:
@@ -37,7 +43,7 @@ def start_turn(journal: Journal, state: TurnState) -> None:
     """Start a turn. Only now does its input enter the transcript, so earlier turns never see it."""
     turn = state.turn
     turn.status = "running"
-    turn.model = state.model = journal.session.model
+    turn.model = state.model = state.own_model or journal.session.model
     journal.emit("turn.started", turn.id, turn=turn)
     if state.input:  # A retry or a compaction has none.
         journal.add_message(turn.id, "user", state.input, turn.external_id)
