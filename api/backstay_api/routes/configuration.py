@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from litestar import put
+from litestar import get, put
 from litestar.params import JSONBody, QueryParameter
 
 from backstay_api.problems import MAX_LARGE_BODY_BYTES
@@ -14,12 +14,23 @@ from backstay_features.configuration.changes import (
     ConfigurationReport,
     apply_configuration,
 )
+from backstay_features.configuration.reading import read_configuration
 
 DryRun = Annotated[bool, QueryParameter(description="Only say what would change.")]
 Prune = Annotated[bool, QueryParameter(description="Delete what the body does not name.")]
 
 
-@put("/v1/configuration", request_max_body_size=MAX_LARGE_BODY_BYTES)
+@get("/v1/configuration")
+async def get_configuration(request: ApiRequest) -> Configuration:
+    """Read the whole configuration. It has no secrets, and putting it back changes nothing."""
+    return await request.in_tx(read_configuration, request.runtime)
+
+
+@put(
+    "/v1/configuration",
+    request_max_body_size=MAX_LARGE_BODY_BYTES,
+    opt={"takes_its_resource": False},
+)
 async def put_configuration(
     request: ApiRequest,
     data: JSONBody[Configuration],

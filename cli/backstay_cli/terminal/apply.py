@@ -51,12 +51,19 @@ def _text_of(file: Path) -> str:
 def _resolved(value: Any, path: list[str], folder: Path) -> Any:
     """Convert TOML to JSON, replacing `{ env = "NAME" }` and `{ file = "PATH" }` with their text.
 
-    Prices become strings, so that they stay exact.
+    Prices become strings, so that they stay exact. TOML has no null, so an agent's variable that
+    has no default is written `{ required = true }`.
     """
     key = ".".join(path)
     is_price = path[:1] == ["models"] and path[2:3] == ["price"]
     is_price = is_price and path[3:] != ["tiers", "above_input_tokens"]
+    is_in_variables = path[:1] == ["agents"] and path[2:3] == ["variables"]
     match value:
+        case dict() if is_in_variables and len(path) == 3:  # One may be called `env` or `file`.
+            return {
+                name: None if each == {"required": True} else _resolved(each, [*path, name], folder)
+                for name, each in value.items()
+            }
         case {"env": str(name)} if len(value) == 1:
             if found := os.environ.get(name, "").strip():
                 return found

@@ -11,14 +11,21 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType, structs
 
-from backstay_connectors.updates import prepare_connector
 from backstay_core.database import Tx
 from backstay_core.errors import BackstayError, InvalidRequest
 from backstay_core.ids import Name
 from backstay_core.json_input import convert_input
-from backstay_features.configuration.kinds import KINDS, Fields, ResourceKind, SecretDigest
+from backstay_core.read_only_fields import settable_fields, without_read_only_fields
+from backstay_features.configuration.kinds import (
+    KINDS,
+    UNNAMED,
+    Difference,
+    Fields,
+    Pruning,
+    ResourceKind,
+    SecretDigest,
+)
 from backstay_jobs.runtime import Runtime
-from backstay_sessions.model_deletion import delete_model
 from backstay_tenancy.services import Services
 
 # One transaction writes them all, and holds the tenant's lock meanwhile.
@@ -35,14 +42,6 @@ class Configuration(Struct, frozen=True, forbid_unknown_fields=True):
     connectors: _Named = {}
     agents: _Named = {}
     plans: _Named = {}
-
-
-class Difference(Struct, frozen=True):
-    """A secret that is set reads "(hidden)"."""
-
-    field: str
-    before: Any
-    after: Any
 
 
 class Change(Struct, frozen=True):
@@ -85,9 +84,10 @@ async def apply_configuration(
             for section in KINDS:
                 result.changes += await _put_all(tx, runtime, section, wanted[section])
             for section, kind in reversed(KINDS.items()):
-                unnamed = sorted(await _existing(tx, kind) - wanted[section].keys())
+                unnamed = sorted(await kind.existing(tx) - wanted[section].keys())
                 if prune and kind.delete:
-                    result.changes += await _delete_all(tx, runtime, section, unnamed, replacement)
+                    pruning = Pruning(unnamed, replacement)
+                    result.changes += await _delete_all(tx, runtime, section, pruning)
                 else:
                     result.kept += [_key(section, name) for name in unnamed]
             if dry_run or not result.changes:
@@ -102,20 +102,21 @@ async def _checked(
 ) -> dict[str, dict[str, Any]]:
     """Do all the checks that need no transaction, such as fetching a connector's spec."""
     wanted: dict[str, dict[str, Any]] = {section: {} for section in KINDS}
-    for section, items in (structs.asdict(given) | {"tenant": {"": given.tenant}}).items():
-        for name, body in items.items():
+    for section, kind in KINDS.items():
+        items = getattr(given, section)
+        for name, body in (items if kind.is_named else {UNNAMED: items}).items():
             with _naming_errors(section, name):
-                if section != "tenant":
+                if kind.is_named:
                     msgspec.convert(name, Name)
-                wanted[section][name] = new = convert_input(body, KINDS[section].shape)
-                if section == "connectors":
-                    wanted[section][name] = await prepare_connector(services, tenant_id, name, new)
+                settable = without_read_only_fields(body, kind.shape, kind.resource)
+                new = convert_input(settable, kind.shape)
+                wanted[section][name] = await kind.prepare(services, tenant_id, name, new)
     return wanted
 
 
 async def _put_all(tx: Tx, runtime: Runtime, section: str, items: dict[str, Any]) -> list[Change]:
     kind, changes = KINDS[section], []
-    existing = await _existing(tx, kind)
+    existing = await kind.existing(tx)
     named = {each for new in items.values() for each in getattr(new, kind.siblings or "", [])}
     for name in named.intersection(items) - existing:
         # Those that others name are first created without their own references, so that order does
@@ -126,14 +127,14 @@ async def _put_all(tx: Tx, runtime: Runtime, section: str, items: dict[str, Any]
             )
     for name, new in items.items():
         with _naming_errors(section, name):
-            before = _fields(await kind.read(tx, runtime, name)) if name in existing else {}
+            before = await _fields(tx, runtime, kind, name) if name in existing else {}
             await tx.execute("SAVEPOINT item")
             made = await kind.put(tx, runtime, name, new)
-            after = _fields(await kind.read(tx, runtime, name))
+            after = await _fields(tx, runtime, kind, name)
         differences = [
             Difference(field, _shown(before.get(field)), _shown(value))
             for field, value in after.items()
-            if value != before.get(field) and (name in existing or (value and value != name))
+            if value != before.get(field) and (name in existing or value)
         ]
         if name not in existing or differences:
             action: Literal["create", "update"] = "update" if name in existing else "create"
@@ -145,29 +146,20 @@ async def _put_all(tx: Tx, runtime: Runtime, section: str, items: dict[str, Any]
     return changes
 
 
-async def _delete_all(
-    tx: Tx, runtime: Runtime, section: str, names: list[str], replacement: str | None
-) -> list[Change]:
+async def _delete_all(tx: Tx, runtime: Runtime, section: str, pruning: Pruning) -> list[Change]:
     delete, changes = KINDS[section].delete, []
     assert delete is not None
-    for name in names:
-        differences = []
+    for name in pruning.names:
         with _naming_errors(section, name):
-            if section != "models":
-                await delete(tx, runtime, name)
-            elif await delete_model(tx, name, replacement, also_going=names):
-                differences.append(Difference("sessions", name, replacement))
-        changes.append(Change(_key(section, name), "delete", differences))
+            differences = await delete(tx, runtime, name, pruning)
+        changes.append(Change(_key(section, name), "delete", differences or []))
     return changes
 
 
-async def _existing(tx: Tx, kind: ResourceKind) -> set[str]:
-    return {name for (name,) in await tx.rows(kind.names)}
-
-
-def _fields(resource: object) -> Fields:
-    fields = resource if isinstance(resource, dict) else msgspec.to_builtins(resource)
-    return {field: value for field, value in fields.items() if field != "created_at"}
+async def _fields(tx: Tx, runtime: Runtime, kind: ResourceKind, name: str) -> Fields:
+    """Return all that is set on a resource, with a digest in place of each secret."""
+    shown = settable_fields(await kind.read(tx, runtime, name), kind.shape)
+    return shown | await kind.digests(tx, runtime, name)
 
 
 def _shown(value: object) -> object:

@@ -1,11 +1,11 @@
-"""The kinds of thing that a configuration names, each behind the same four verbs."""
+"""The kinds of thing that a configuration names, each behind the same verbs."""
 
 import hashlib
 from collections.abc import Awaitable, Callable
 from typing import Any
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from backstay_billing import plans
 from backstay_connectors import connectors, updates
@@ -29,36 +29,78 @@ class SecretDigest(str):
 
 
 Fields = dict[str, Any]
+UNNAMED = ""  # This is the name of a resource of which a tenant has exactly one.
+
+
+class Difference(Struct, frozen=True):
+    """A secret that is set reads "(hidden)"."""
+
+    field: str
+    before: Any
+    after: Any
+
+
+class Pruning(Struct, frozen=True):
+    """The resources of one kind that are being deleted together."""
+
+    names: list[str]
+    replacement: str | None  # The sessions of deleted models move to this one.
+
+
+async def _as_it_is(services: Services, tenant_id: str, name: str, new: Any) -> Any:
+    return new
+
+
+async def _no_digests(tx: Tx, services: Services, name: str) -> Fields:
+    return {}
 
 
 class ResourceKind(Struct, frozen=True, kw_only=True):
     """How to list, read, put and delete one kind of resource."""
 
-    shape: type[Struct]
+    shape: type[Struct]  # This is the body of its `PUT`.
+    resource: type[Struct]  # This is what its `GET` returns.
     names: str  # This SQL lists the names of those that exist.
+    # The result has the fields of `shape` that are no secret. Any others are ignored.
     read: Callable[[Tx, Runtime, str], Awaitable[object]]
+    # This gives a `SecretDigest` for each field that is stored but never shown.
+    digests: Callable[[Tx, Runtime, str], Awaitable[Fields]] = _no_digests
+    # This does slow work on a body before the transaction opens. `put` gets the result.
+    prepare: Callable[[Services, str, str, Any], Awaitable[Any]] = _as_it_is
     put: Callable[[Tx, Runtime, str, Any], Awaitable[object]]
-    delete: Callable[[Tx, Runtime, str], Awaitable[object]] | None
+    # It may return what else the deletion has changed.
+    delete: Callable[[Tx, Runtime, str, Pruning], Awaitable[list[Difference] | None]] | None
     siblings: str | None = None  # In this field, one names others of its own kind.
+    is_named: bool = True
+
+    async def existing(self, tx: Tx) -> set[str]:
+        return {name for (name,) in await tx.rows(self.names)}
 
 
-async def _read_provider(tx: Tx, services: Services, name: str) -> Fields:
-    shown = await providers.get_provider(tx, name)
+async def _provider_digests(tx: Tx, services: Services, name: str) -> Fields:
     sql = "SELECT name AS provider, * FROM providers WHERE name = $1"
     (endpoint,) = await tx.all(providers.Endpoint, sql, name)
-    secrets = endpoint.credentials(services.vault, tx.tenant_id)
-    hidden = {
-        "api_key": SecretDigest.of(secrets.api_key),
-        "headers": SecretDigest.of(secrets.headers),
-    }
-    return _without(shown, "has_api_key", "has_headers") | hidden
+    secrets = structs.asdict(endpoint.credentials(services.vault, tx.tenant_id))
+    return {field: SecretDigest.of(value) for field, value in secrets.items()}
 
 
-async def _read_connector(tx: Tx, services: Services, name: str) -> Fields:
+async def _delete_model(
+    tx: Tx, services: Services, name: str, pruning: Pruning
+) -> list[Difference]:
+    replacement = pruning.replacement
+    moved = await model_deletion.delete_model(tx, name, replacement, also_going=pruning.names)
+    return [Difference("sessions", name, replacement)] if moved else []
+
+
+async def _read_connector(tx: Tx, services: Services, name: str) -> object:
+    return (await connectors.require_connector(tx, name)).settings
+
+
+async def _connector_digests(tx: Tx, services: Services, name: str) -> Fields:
     stored = await connectors.require_connector(tx, name)
     listing = stored.listing.listing if stored.listing else None
     has_spec = listing and stored.settings.kind == "openapi"
-    return _without(stored.settings) | {
+    return {
         "client_secret": SecretDigest.of(stored.client_secret(services, tx.tenant_id)),
         "headers": SecretDigest.of(stored.headers(services, tx.tenant_id)),
         # It is no secret, but is too long to show.
@@ -66,65 +108,68 @@ async def _read_connector(tx: Tx, services: Services, name: str) -> Fields:
     }
 
 
-async def _read_agent(tx: Tx, services: Services, name: str) -> Fields:
-    return _without(await agents.get_agent(tx, name), "version")
-
-
-def _without(resource: object, *fields: str) -> Fields:
-    return {k: v for k, v in msgspec.to_builtins(resource).items() if k not in fields}
-
-
 # They are applied in this order, since each kind may name those before it.
 KINDS = {
     "providers": ResourceKind(
         shape=providers.ProviderSettings,
+        resource=providers.Provider,
         names="SELECT name FROM providers",
-        read=_read_provider,
+        read=lambda tx, _, name: providers.get_provider(tx, name),
+        digests=_provider_digests,
         put=lambda tx, r, name, new: providers.put_provider(tx, r.vault, r.egress, name, new),
-        delete=lambda tx, _, name: providers.delete_provider(tx, name),
+        delete=lambda tx, _, name, __: providers.delete_provider(tx, name),
     ),
     "models": ResourceKind(
         shape=aliases.ModelSettings,
+        resource=aliases.Model,
         names="SELECT alias FROM models",
         read=lambda tx, _, name: aliases.get_model(tx, name),
         put=lambda tx, _, name, new: aliases.put_model(tx, name, new),
-        delete=lambda tx, _, name: model_deletion.delete_model(tx, name),
+        delete=_delete_model,
         siblings="fallbacks",
     ),
     "tools": ResourceKind(
         shape=catalog.ToolSettings,
+        resource=catalog.Tool,
         names="SELECT name FROM tools",
         read=lambda tx, r, name: catalog.get_tool(tx, r.sandbox, name),
         put=lambda tx, r, name, new: catalog.put_tool(tx, r.sandbox, r.vault, r.egress, name, new),
-        delete=lambda tx, _, name: catalog.delete_tool(tx, name),
+        delete=lambda tx, _, name, __: catalog.delete_tool(tx, name),
     ),
     "connectors": ResourceKind(
         shape=ConnectorSettings,
+        resource=connectors.Connector,
         names="SELECT name FROM connectors",
         read=_read_connector,
+        digests=_connector_digests,
+        prepare=updates.prepare_connector,
         put=updates.save_connector,
-        delete=updates.delete_connector,
+        delete=lambda tx, r, name, _: updates.delete_connector(tx, r, name),
     ),
     "agents": ResourceKind(
         shape=agents.AgentSettings,
+        resource=agents.Agent,
         names="SELECT name FROM agents",
-        read=_read_agent,
+        read=lambda tx, _, name: agents.get_agent(tx, name),
         put=lambda tx, _, name, new: agents.put_agent(tx, name, new),
-        delete=lambda tx, _, name: agents.delete_agent(tx, name),
+        delete=lambda tx, _, name, __: agents.delete_agent(tx, name),
         siblings="delegates",
     ),
     "plans": ResourceKind(
         shape=plans.PlanSettings,
+        resource=plans.Plan,
         names="SELECT name FROM plans",
         read=lambda tx, _, name: plans.get_plan(tx, name),
         put=lambda tx, _, name, new: plans.put_plan(tx, name, new),
-        delete=lambda tx, _, name: plans.delete_plan(tx, name),
+        delete=lambda tx, _, name, __: plans.delete_plan(tx, name),
     ),
     "tenant": ResourceKind(
         shape=tenants.TenantChanges,
-        names="SELECT ''",
+        resource=tenants.Tenant,
+        names=f"SELECT '{UNNAMED}'",
         read=lambda tx, _, __: tenants.get_tenant(tx),
         put=lambda tx, r, _, changes: tenants.update_tenant(tx, r.egress, changes),
         delete=None,
+        is_named=False,
     ),
 }
