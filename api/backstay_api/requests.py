@@ -58,7 +58,7 @@ class ApiRequest(Request[None, Caller, Any]):
     replayed = False
     _document: Any = None
     _received: bytes | None = None
-    _body_size = 0
+    body_size = 0
     _resource_id: str | None = None
     # This is true if `once` got an existing resource, as a repeated `external_id` does.
     _existed = False
@@ -76,6 +76,11 @@ class ApiRequest(Request[None, Caller, Any]):
             runtime.storage = copy.copy(runtime.storage)
             runtime.database = runtime.storage.database = audited
         return runtime
+
+    @property
+    def idempotency_key(self) -> str | None:
+        key = self.headers.get("idempotency-key")
+        return None if key is None else checked("Idempotency-Key", key, Label)
 
     def transaction(self) -> AbstractAsyncContextManager[Tx]:
         """Open a transaction in which row security shows only what the caller may see."""
@@ -97,11 +102,8 @@ class ApiRequest(Request[None, Caller, Any]):
         `find` with the id of what the first one made. If `make` raises, the key stays free. A key
         that was used with another path or body raises `IdempotencyKeyReused`.
         """
-        key = self.headers.get("idempotency-key")
-        fingerprint = b""
-        if key is not None:
-            checked("Idempotency-Key", key, Label)
-            fingerprint = await self._fingerprint()
+        key = self.idempotency_key
+        fingerprint = b"" if key is None else await self.fingerprint()
 
         async def claim_and_make(tx: Tx) -> T:
             if key is not None and (earlier := await idempotency.claim(tx, key, fingerprint, id)):
@@ -175,10 +177,10 @@ class ApiRequest(Request[None, Caller, Any]):
     async def read_document(self, read: Callable[[bytes], Awaitable[Any]]) -> Any:
         """Decode the body with `read`. The Idempotency-Key is tied to the result."""
         body = await self.body()
-        self._document, self._body_size = await read(body), len(body)
+        self._document, self.body_size = await read(body), len(body)
         # The bytes are dropped, since the request may go on to stream for minutes.
         self._received = body = b""
-        await pace(self._body_size)
+        await pace(self.body_size)
         return self._document
 
     async def json(self) -> Any:
@@ -206,10 +208,12 @@ class ApiRequest(Request[None, Caller, Any]):
             terms={name: body[name] for name in TERMS if name in body},
         )
 
-    async def _fingerprint(self) -> bytes:
-        await pace(self._body_size)
-        request = msgspec.json.encode([self.scope["path"], self._document or {}], order="sorted")
-        await pace(self._body_size)
+    async def fingerprint(self, *more: object) -> bytes:
+        """Return a digest of the path, the JSON body, and `more` that a repeat must match too."""
+        await pace(self.body_size)
+        parts = [self.scope["path"], self._document or {}, *more]
+        request = msgspec.json.encode(parts, order="sorted")
+        await pace(self.body_size)
         return hashlib.sha256(request).digest()
 
 

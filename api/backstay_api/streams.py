@@ -19,7 +19,8 @@ from backstay_core.errors import NotFound, Unavailable
 from backstay_sessions.events import Event, EventFrame
 
 MEDIA_TYPE = "text/event-stream"
-_HEARTBEAT_SECONDS = 10
+UNBUFFERED = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+HEARTBEAT_SECONDS = 10
 _HEARTBEAT = ": still here\n\n"
 # A stream ends this long before its deadline, since a quiet one checks the time only every five
 # seconds.
@@ -124,7 +125,7 @@ async def event_stream(
     HTTP status. A later error is reported inside the stream.
     """
     first, stream_format = await anext(batches), stream_format or _NativeFormat()
-    headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no", **stream_format.headers}
+    headers = UNBUFFERED | stream_format.headers
     chunks = _encode(request, stream_format, first, batches)
     return _Stream(chunks, headers=headers | request.replay_headers)
 
@@ -146,7 +147,7 @@ class _StreamingResponse(ASGIStreamingResponse):
     iterator: AsyncGenerator[str, None]
 
     async def send_body(self, send: Send, receive: Receive) -> None:
-        hang_up = asyncio.create_task(_until_hang_up(receive))
+        hang_up = asyncio.create_task(until_hang_up(receive))
         try:
             async for text in self.iterator:
                 if hang_up.done():
@@ -159,7 +160,7 @@ class _StreamingResponse(ASGIStreamingResponse):
             await self.iterator.aclose()
 
 
-async def _until_hang_up(receive: Receive) -> None:
+async def until_hang_up(receive: Receive) -> None:
     while (await receive())["type"] != "http.disconnect":
         pass
 
@@ -175,7 +176,7 @@ async def _encode(
             yield stream_format.opening() + encode(first) or _HEARTBEAT
             last_write, limit = time.monotonic(), _TimeLimit(request, stream_format)
             async for frames in rest:
-                if frames or time.monotonic() - last_write > _HEARTBEAT_SECONDS:
+                if frames or time.monotonic() - last_write > HEARTBEAT_SECONDS:
                     yield encode(frames) or _HEARTBEAT
                     last_write = time.monotonic()
                 else:

@@ -10,11 +10,16 @@ from backstay_core.errors import or_not_found
 from backstay_core.pages import Filters, Page, Paging, newest_first
 
 Kind = Literal["grant", "charge", "refund", "reversal", "expiry", "invoiced", "absorbed"]
+UseSource = Literal["turn", "tool_run", "call", "document", "custom"]
 
 
 class Entry(Struct, frozen=True, kw_only=True):
     id: str
     kind: Kind
+    source: Annotated[
+        UseSource | None,
+        Meta(description="What was charged for, absorbed or refunded. Null on other kinds."),
+    ] = None
     amount_micros: int
     user: str
     payer: str
@@ -23,6 +28,7 @@ class Entry(Struct, frozen=True, kw_only=True):
     session_id: str | None = None
     turn_id: str | None = None
     tool_run_id: str | None = None
+    call_id: str | None = None
     model: str | None = None
     tool: str | None = None
     usage: dict[str, Any] | None = None
@@ -35,6 +41,13 @@ class Entry(Struct, frozen=True, kw_only=True):
         int | None, Meta(description="How much of a charge has been refunded. Null on other kinds.")
     ] = None
     created_at: datetime
+
+    def __post_init__(self) -> None:
+        # The source follows from the other fields, so it is not stored, and old entries have it.
+        if self.kind in ("charge", "absorbed", "refund"):
+            in_session = self.turn_id or self.session_id
+            source = "tool_run" if self.tool_run_id else "turn" if in_session else "call"
+            structs.force_setattr(self, "source", source)
 
     def for_end_user(self) -> "Entry":
         """Return a copy without the fields that would show the tenant's cost or margin."""

@@ -5,64 +5,45 @@ the sweeper may all try at once, so each first locks the payer's account and the
 others have done.
 """
 
-from datetime import timedelta
+from datetime import datetime
 
 from msgspec import structs
 
-from backstay_billing.credit import Hold
-from backstay_billing.holds import Bill, Quote, check_allowed, settle, void
+from backstay_billing.credit import Hold, Wallet
+from backstay_billing.holds import Quote, check_allowed, require_credit_in, void_in
 from backstay_billing.wallets import open_wallet
 from backstay_core.database import Database, Tx
-from backstay_core.errors import InsufficientCredit
 from backstay_core.logs import log_failure
-from backstay_tenancy.users import ensure_user
 
 _HOLDS_PER_SWEEP = 1000
 
 
-async def place_expiring_hold(tx: Tx, user: str, quote: Quote, expires_in: timedelta) -> Hold:
-    """Hold the most that the call may cost, or else all the credit that is free.
+def place_expiring_hold(wallet: Wallet, quote: Quote, expires_at: datetime) -> Hold | None:
+    """Hold the most that the call may cost, or all that the payer can spend if that is enough.
 
-    Raise `InsufficientCredit` if that is less than the call needs to start. Unlike a job, the
-    caller cannot be parked until other holds have ended.
+    Other holds never make this one smaller: if they are in its way, return None. Raise
+    `InsufficientCredit` if the payer could not pay even without them, or `NotInPlan`.
     """
-    await ensure_user(tx, user)
-    async with open_wallet(tx, user) as wallet:
-        check_allowed(wallet, quote)
-        if wallet.free_micros < quote.least_micros:
-            raise InsufficientCredit(
-                f"The user has {wallet.free_micros} micros that no other call holds, and this "
-                f"needs at least {quote.least_micros}. Add credit with "
-                "POST /v1/users/{user}/grants."
-            )
-        micros = min(quote.most_micros, wallet.free_micros)
-        terms = {"ceiling_micros": quote.ceiling_micros, "expires_at": tx.from_now(expires_in)}
-        return wallet.hold(micros, quote.least_micros, **terms)
+    check_allowed(wallet, quote)
+    require_credit_in(wallet, quote)
+    micros = min(quote.most_micros, wallet.spendable_micros)
+    if micros > wallet.free_micros:
+        return None
+    terms = {"ceiling_micros": quote.ceiling_micros, "expires_at": expires_at}
+    return wallet.hold(micros, quote.least_micros, **terms)
 
 
-async def end_expiring_hold(tx: Tx, hold: Hold, bill: Bill | None) -> int:
-    """Settle the hold, or void it if there is no bill. Return what has been charged for it.
+async def stand_in_for(tx: Tx, wallet: Wallet, hold: Hold) -> Hold | None:
+    """Return what to end in place of a hold that has gone, or None if its bill is in the ledger.
 
-    Repeating this charges nothing more. A bill that comes after the sweeper has voided its hold is
-    charged from the credit that is free by then, and the tenant absorbs the rest.
+    A bill that comes after the sweeper has voided its hold is charged from the credit that is free
+    by then, and the tenant absorbs the rest. The stand-in is empty, but keeps the id, under which a
+    retry finds the charge.
     """
-    if bill is None:  # The hold may never have committed, and then neither did a new user's row.
-        await ensure_user(tx, hold.user)
-    async with open_wallet(tx, hold.user, hold.payer) as wallet:
-        sql = "SELECT -amount_micros FROM entries WHERE hold_id = $1 AND kind = 'charge'"
-        charged: int | None = await tx.value(sql, hold.id)
-        if charged is not None:
-            return charged
-        is_open = await tx.value("SELECT true FROM holds WHERE id = $1", hold.id)
-        if bill and not is_open:
-            # An empty hold takes its place. It keeps the id, under which a retry finds the charge.
-            hold = structs.replace(hold, draws={})
-            wallet.placed_holds.append(hold)
-    if bill:
-        return await settle(tx, hold, bill)
-    if is_open:
-        await void(tx, hold)
-    return 0
+    if await tx.any("SELECT FROM entries WHERE hold_id = $1 LIMIT 1", hold.id):
+        return None
+    wallet.hold_had_expired = True
+    return structs.replace(hold, draws={})
 
 
 async def void_expired_holds(database: Database) -> None:
@@ -75,6 +56,8 @@ async def void_expired_holds(database: Database) -> None:
         try:
             async with database.transaction(tenant_id) as tx:
                 if hold := await tx.one(Hold, sql, id):
-                    await end_expiring_hold(tx, hold, None)
+                    async with open_wallet(tx, hold.user, hold.payer) as wallet:
+                        if await tx.any(sql, id):  # It may have ended during the wait for the lock.
+                            void_in(wallet, hold)
         except Exception as error:
             log_failure("an expired hold was not voided", error, tenant_id=tenant_id)

@@ -16,7 +16,8 @@ A worker that was slow rather than dead is stopped by its job's fence, in `backs
 Should that fail, the ledger still refuses: ending a hold deletes its row, which can happen only
 once, and the constraint `charged_once` allows one charge for each hold.
 
-A call that has no job to recover its hold uses `expiring_holds.py`.
+A call that has no job to recover its hold uses `expiring_holds.py`. It opens the wallet itself, and
+calls the functions here whose names end in `_in`.
 """
 
 from datetime import datetime
@@ -88,6 +89,7 @@ class Bill(Struct, frozen=True, kw_only=True):
     session_id: str | None = None
     turn_id: str | None = None
     tool_run_id: str | None = None
+    call_id: str | None = None
     model: str | None = None
     tool: str | None = None
 
@@ -98,12 +100,16 @@ async def require_credit(tx: Tx, user: str, quote: Quote) -> None:
     Credit that other calls hold still counts, because a job can wait for them to end.
     """
     async with open_wallet(tx, user) as wallet:
-        wallet.plan.check(quote.model, quote.agent)
-        if wallet.spendable_micros < quote.least_micros:
-            raise InsufficientCredit(
-                f"The user can spend {wallet.spendable_micros} micros, and this needs at least "
-                f"{quote.least_micros}. Add credit with POST /v1/users/{{user}}/grants."
-            )
+        require_credit_in(wallet, quote)
+
+
+def require_credit_in(wallet: Wallet, quote: Quote) -> None:
+    wallet.plan.check(quote.model, quote.agent)
+    if wallet.spendable_micros < quote.least_micros:
+        raise InsufficientCredit(
+            f"The user can spend {wallet.spendable_micros} micros, and this needs at least "
+            f"{quote.least_micros}. Add credit with POST /v1/users/{{user}}/grants."
+        )
 
 
 async def place_hold(tx: Tx, user: str, quote: Quote) -> Hold | Shortfall:
@@ -133,24 +139,32 @@ async def settle(tx: Tx, hold: Hold, bill: Bill) -> int:
     bill goes unpaid, the same share of its cost is recorded as absorbed by the tenant.
     """
     async with open_wallet(tx, hold.user, hold.payer) as wallet:
-        charged = wallet.end_hold(hold, bill.charge_micros)
-        unpaid = bill.charge_micros - charged
-        absorbed = bill.cost_micros * unpaid // bill.charge_micros if unpaid else 0
-        details = _entry_details(wallet, bill)
-        wallet.record("charge", -charged, cost_micros=bill.cost_micros - absorbed, **details)
-        # The tenant absorbs only so much for one payer. Half of every charge comes off that running
-        # total, so that a user who pays does not reach the limit through ordinary failures.
-        wallet.count_absorbed(absorbed - charged // 2, over_ceiling=hold.ceiling_micros is not None)
-        if unpaid:  # The charge's entry has the usage, which reports must not count twice.
-            wallet.record("absorbed", 0, cost_micros=absorbed, **details | {"usage": None})
+        return settle_in(wallet, hold, bill)
+
+
+def settle_in(wallet: Wallet, hold: Hold, bill: Bill) -> int:
+    charged = wallet.end_hold(hold, bill.charge_micros)
+    unpaid = bill.charge_micros - charged
+    absorbed = bill.cost_micros * unpaid // bill.charge_micros if unpaid else 0
+    details = _entry_details(wallet, bill)
+    wallet.record("charge", -charged, cost_micros=bill.cost_micros - absorbed, **details)
+    # The tenant absorbs only so much for one payer. Half of every charge comes off that running
+    # total, so that a user who pays does not reach the limit through ordinary failures.
+    wallet.count_absorbed(absorbed - charged // 2, over_ceiling=hold.ceiling_micros is not None)
+    if unpaid:  # The charge's entry has the usage, which reports must not count twice.
+        wallet.record("absorbed", 0, cost_micros=absorbed, **details | {"usage": None})
     return charged
 
 
 async def void(tx: Tx, hold: Hold, wasted: Bill | None = None) -> None:
     """End the hold with no charge. The tenant absorbs the cost of what the call `wasted`."""
     async with open_wallet(tx, hold.user, hold.payer) as wallet:
-        wallet.end_hold(hold)
-        _record_absorbed(wallet, wasted)
+        void_in(wallet, hold, wasted)
+
+
+def void_in(wallet: Wallet, hold: Hold, wasted: Bill | None = None) -> None:
+    wallet.end_hold(hold)
+    _record_absorbed(wallet, wasted)
 
 
 async def write_off(tx: Tx, hold: Hold, wasted: Bill) -> bool:
@@ -159,13 +173,16 @@ async def write_off(tx: Tx, hold: Hold, wasted: Bill) -> bool:
     Return False, and leave the hold open, if the tenant has absorbed too much for this payer.
     """
     async with open_wallet(tx, hold.user, hold.payer) as wallet:
-        # A model that the tenant gives away costs the tenant no more when it fails.
-        cost = wasted.cost_micros if wasted.charge_micros else 0
-        if not wallet.may_absorb(cost, _SHARE_FOR_FAILURES):
-            return False
-        wallet.count_absorbed(cost)
-        wallet.end_hold(hold)
-        _record_absorbed(wallet, wasted)
+        return write_off_in(wallet, hold, wasted)
+
+
+def write_off_in(wallet: Wallet, hold: Hold, wasted: Bill) -> bool:
+    # A model that the tenant gives away costs the tenant no more when it fails.
+    cost = wasted.cost_micros if wasted.charge_micros else 0
+    if not wallet.may_absorb(cost, _SHARE_FOR_FAILURES):
+        return False
+    wallet.count_absorbed(cost)
+    void_in(wallet, hold, wasted)
     return True
 
 

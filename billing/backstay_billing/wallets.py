@@ -35,7 +35,7 @@ _decode = msgspec.json.Decoder(_LockedAccount).decode
 
 @asynccontextmanager
 async def open_wallet(
-    tx: Tx, user: str, payer: str | None = None, *, review: bool = True
+    tx: Tx, user: str, payer: str | None = None, *, review: bool = True, stored: str | None = None
 ) -> AsyncIterator[Wallet]:
     """Lock and load the credit of `payer`, or else of whoever now pays for `user`.
 
@@ -43,9 +43,10 @@ async def open_wallet(
     ends, so no other transaction can spend this credit meanwhile.
 
     Opening first expires old grants and gives any allowance that is due. Pass `review=False` to
-    give no allowance and send no warning, as when the plan is about to change.
+    give no allowance and send no warning, as when the plan is about to change. Pass `stored` if
+    `tx` has just called the SQL function `lock_account`, with what that returned.
     """
-    stored = await tx.value("SELECT lock_account($1, $2)", user, payer)
+    stored = stored or await tx.value("SELECT lock_account($1, $2)", user, payer)
     before, locked = _decode(stored), _decode(stored)  # The first copy shows what has changed.
     account = locked.account
     wallet = Wallet(account.payer, user, tx.now, account, locked.plan, locked.grants)
@@ -69,7 +70,8 @@ async def open_wallet(
             tx.after_commit(partial(measure, "AbsorbedCost", entry.cost_micros))
     changed = None if account == before.account else account
     grants = [grant for grant in wallet.grants if grant not in before.grants]
-    if changed or grants or wallet.entries or wallet.placed_holds or wallet.ended_hold_id:
+    has_new_rows = wallet.entries or wallet.placed_holds or wallet.also_save
+    if changed or grants or has_new_rows or wallet.ended_hold_id:
         await _save(tx, wallet, changed, grants)
 
 
@@ -97,8 +99,9 @@ async def _save(tx: Tx, wallet: Wallet, account: Account | None, grants: list[Op
 
     A hold that has already ended raises an error, which rolls back the charge made against it.
     """
+    other_write, *other_arguments = wallet.also_save or ("SELECT",)
     ended = await tx.value(
-        """
+        f"""
         WITH save_account AS (
             UPDATE accounts old
             SET (plan, awaited, overage_micros, overage_held_micros, reversed_micros, standing) = (
@@ -118,10 +121,13 @@ async def _save(tx: Tx, wallet: Wallet, account: Account | None, grants: list[Op
                 remaining_micros = excluded.remaining_micros, held_micros = excluded.held_micros,
                 allowance_micros = excluded.allowance_micros, expires_at = excluded.expires_at
         ), append_entries AS (
-            INSERT INTO entries
+            INSERT INTO entries (tenant_id, payer, user_id, id, kind, amount_micros, cost_micros,
+                paid_micros, refund_of, grant_id, hold_id, session_id, turn_id, tool_run_id,
+                call_id, model, tool, usage, unit_prices, estimated, created_at)
             SELECT current_tenant(), $1, entry ->> 'user', id, kind, amount_micros,
                    coalesce(cost_micros, 0), paid_micros, refund_of, grant_id, hold_id, session_id,
-                   turn_id, tool_run_id, model, tool, usage, unit_prices, estimated, created_at
+                   turn_id, tool_run_id, call_id, model, tool, usage, unit_prices, estimated,
+                   created_at
             FROM json_array_elements($5) entry, json_populate_record(NULL::entries, entry)
         ), place_holds AS (
             INSERT INTO holds (tenant_id, payer, user_id, id, draws, expires_at)
@@ -129,11 +135,11 @@ async def _save(tx: Tx, wallet: Wallet, account: Account | None, grants: list[Op
             FROM json_populate_recordset(NULL::holds, $6)
         ), end_holds AS (
             DELETE FROM holds WHERE id = $7 RETURNING id
-        )
+        ), other_write AS ({other_write})
         SELECT count(*) FROM end_holds
         """,
         wallet.payer, account, wallet.user, grants, wallet.entries,
-        wallet.placed_holds, wallet.ended_hold_id,
+        wallet.placed_holds, wallet.ended_hold_id, *other_arguments,
     )  # fmt: skip
-    if wallet.ended_hold_id and not ended:
+    if wallet.ended_hold_id and not (ended or wallet.hold_had_expired):
         raise RuntimeError("a hold was ended twice")

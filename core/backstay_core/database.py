@@ -13,7 +13,7 @@ that must happen belongs in the `outbox`.
 import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
@@ -54,6 +54,7 @@ class Tx:
         self.user = user
         self.now = now  # This is when it began, by the database's clock, which all processes share.
         self._began = time.monotonic()
+        self.opening: Any = None  # This is the row that the transaction's first statement gave.
         self.notifications: list[object] = []
         self.callbacks: list[Callable[[], None]] = []
         self.execute = connection.execute
@@ -108,16 +109,34 @@ class Database:
         """Call `listener` with each notification of exactly this class."""
         self._listeners[kind].append(listener)
 
-    @asynccontextmanager
-    async def transaction(self, tenant_id: str, user: str | None = None) -> AsyncIterator[Tx]:
+    def transaction(
+        self, tenant_id: str, user: str | None = None
+    ) -> AbstractAsyncContextManager[Tx]:
         """Open a transaction that sees only this tenant's rows, or only those of its `user`.
 
         It commits when the block ends, and rolls back if the block raises. An outage, a deadlock or
         a timeout raises `Unavailable`. After an outage, the commit may or may not have happened.
         """
+        return self._transaction(tenant_id, user, "SELECT enter($1, $2)", (user,))
+
+    def transaction_opened_by(
+        self, sql: str, tenant_id: str, *arguments: object
+    ) -> AbstractAsyncContextManager[Tx]:
+        """Like `transaction` for a whole tenant, but `sql` both enters it and does some work.
+
+        That saves a statement. `sql` takes the tenant as $1, and returns one row, which becomes
+        `tx.opening`. The row's first column must be what the function `enter` returned.
+        """
+        return self._transaction(tenant_id, None, sql, arguments)
+
+    @asynccontextmanager
+    async def _transaction(
+        self, tenant_id: str, user: str | None, sql: str, arguments: tuple[object, ...]
+    ) -> AsyncIterator[Tx]:
         async with self._connection(tenant_id) as connection, connection.transaction():
-            now = await connection.fetchval("SELECT enter($1, $2)", tenant_id, user)
-            tx = Tx(connection, tenant_id, user, now)
+            (opening,) = await connection.fetch(sql, tenant_id, *arguments)
+            tx = Tx(connection, tenant_id, user, opening[0])
+            tx.opening = opening
             try:
                 yield tx
             finally:

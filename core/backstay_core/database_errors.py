@@ -1,4 +1,4 @@
-"""Translates the database driver's errors into ours, and retries after a deadlock.
+"""Translates the database driver's errors into ours, and retries after a deadlock or an outage.
 
 An outage, a deadlock and a statement that ran too long are all `Unavailable`, because the work may
 succeed later, and so a worker should keep it. Each has its own class and its own words in the log.
@@ -6,6 +6,7 @@ succeed later, and so a worker should keep it. Each has its own class and its ow
 
 import asyncio
 import random
+import time
 import traceback
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
@@ -21,6 +22,8 @@ T = TypeVar("T")
 
 _DEADLOCK_TRIES = 3
 _LONGEST_PAUSE_SECONDS = 0.1
+_OUTAGE_SECONDS = 60  # A result that was paid for is kept this long for the database to return.
+_RETRY_SECONDS = 0.5
 
 _LOST_SERVER = (
     asyncpg.PostgresConnectionError,
@@ -50,6 +53,26 @@ async def retrying_deadlocks(attempt: Callable[[], Awaitable[T]]) -> T:
         except Deadlock:
             await asyncio.sleep(random.uniform(0, _LONGEST_PAUSE_SECONDS))
     return await attempt()
+
+
+async def retrying_outages(
+    attempt: Callable[[], Awaitable[T]],
+    deadline: float,
+    may_retry: Callable[[], bool] = lambda: True,
+) -> T:
+    """Call `attempt`, and again while it raises `Unavailable`, for a minute or until `deadline`.
+
+    A try that seemed to fail may have committed, so the next one must look at what is stored.
+    `may_retry` is called after each failure, and can end the retries sooner.
+    """
+    give_up_at = min(time.monotonic() + _OUTAGE_SECONDS, deadline)
+    while True:
+        try:
+            return await attempt()
+        except Unavailable:
+            if time.monotonic() > give_up_at or not may_retry():
+                raise
+        await asyncio.sleep(_RETRY_SECONDS)
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """The root error and its common subclasses. The API turns them into HTTP responses in one place."""
 
-from typing import ClassVar, TypeVar
+from typing import TypeVar
 
 T = TypeVar("T")
 
@@ -14,13 +14,18 @@ class BackstayError(Exception):
     """
 
     code: str
-    status: ClassVar[int] = 500
+    status: int = 500
     message: str | None = None
 
     def __init__(self, detail: str, *, message: str | None = None) -> None:
         super().__init__(detail)
         self.detail = detail
         self.message = message or self.message
+
+    @property
+    def logged_detail(self) -> str:
+        """What a log may say. An error whose `detail` can quote a user's content overrides this."""
+        return self.detail
 
 
 class InvalidRequest(BackstayError):

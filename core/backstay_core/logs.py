@@ -24,7 +24,7 @@ def log_failure(what: str, error: BaseException, **ids: str) -> None:
     """
     if isinstance(error, BackstayError) and error.status > 500:  # This is an outage, not a bug.
         cause = f" ({error.cause_name})" if isinstance(error, Outage) else ""
-        logger.warning("%s: %s%s", what, error.detail, cause, extra={"fields": ids})
+        logger.warning("%s: %s%s", what, error.logged_detail, cause, extra={"fields": ids})
         return
     name = error.code if isinstance(error, BackstayError) else type(error).__qualname__
     trace = "".join(traceback.format_tb(error.__traceback__))

@@ -2,7 +2,6 @@
 
 from functools import partial
 
-from backstay_billing.expiring_holds import void_expired_holds
 from backstay_billing.outbox_messages import CreditFreed, OverageInvoiced
 from backstay_billing.stripe.client import use_api_base
 from backstay_billing.stripe.events import StripeEventDue, process_event
@@ -16,6 +15,7 @@ from backstay_core.database import Database
 from backstay_core.egress.guard import Egress
 from backstay_core.errors import Misconfigured
 from backstay_core.outbox import Outbox
+from backstay_features.calls.answers import forget_old_answers
 from backstay_features.privacy.retention import delete_old_content
 from backstay_files import removal
 from backstay_files.disk import DiskStore
@@ -73,14 +73,14 @@ def assemble(settings: Settings, pool_size: int) -> tuple[Runtime, Outbox]:
 
 
 async def run_housekeeping(database: Database) -> None:
-    """Do the sweeper's work of each minute: void expired holds, and delete what is too old."""
-    await void_expired_holds(database)
+    """Do the sweeper's work of each minute: delete what is too old."""
     await prune_deltas(database)
     await forget_expired(database)
     await prune_deliveries(database)
     await forget_expired_consents(database)
     await removal.review_files(database)
     await delete_old_content(database)
+    await forget_old_answers(database)
 
 
 def open_vault(settings: Settings) -> Vault:

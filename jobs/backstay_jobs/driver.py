@@ -10,10 +10,9 @@ only slow finds that the job's epoch has moved on, and writes nothing.
 
 import asyncio
 import math
-import time
 
 from backstay_core.database import Tx
-from backstay_core.errors import Unavailable
+from backstay_core.database_errors import retrying_outages
 from backstay_core.logs import log_failure
 from backstay_core.telemetry import measure, set_log_context, span
 from backstay_jobs import jobs
@@ -26,8 +25,6 @@ from backstay_jobs.runtime import Runtime
 from backstay_jobs.statuses import Failure
 from backstay_jobs.steps import Plan, Reschedule, Step, Wait
 
-_OUTAGE_SECONDS = 60  # A result that was paid for is kept this long for the database to return.
-_RETRY_SECONDS = 0.5
 _MAX_TRIES = 5
 _GAVE_UP = Failure(
     "too_many_failures",
@@ -103,34 +100,34 @@ async def _drive(runtime: Runtime, lease: Lease, planned: Step | None) -> None:
 
 async def _advance(runtime: Runtime, lease: Lease, performed: Step | None) -> Step | None:
     """Record `performed` and plan the next step in one transaction, retrying through an outage."""
-    give_up_at = min(time.monotonic() + _OUTAGE_SECONDS, lease.deadline)
     step: Step | None = None
     tries = 0  # Only those that reached the database count, since this job may be their cause.
-    while True:
-        try:
-            async with runtime.database.transaction(lease.tenant_id, lease.user) as tx:
-                journal = await _lock_if_still_leased(tx, lease)
-                tries += 1
-                if step and await step.is_pending(journal, lease):
-                    # The last try did commit, and only its acknowledgement was lost.
-                    if journal.jobs[lease.job_id].cancel_requested:
-                        lease.interrupt()
-                    return step
-                unrecorded = performed and await performed.is_pending(journal, lease)
-                if performed and unrecorded and not await performed.record(journal, lease):
-                    step = performed  # It has more to do.
-                else:
-                    step = await _next_step(runtime, journal, lease)
-                await journal.save()
-        except Unavailable:
-            if time.monotonic() > give_up_at or tries >= _MAX_TRIES:
-                raise
-            if lease.feed:
-                lease.feed.close()  # The commit may have landed, so only the log has every event.
-            await asyncio.sleep(_RETRY_SECONDS)
-        else:
-            journal.send_output(lease)
-            return step
+
+    async def commit() -> Step | None:
+        nonlocal step, tries
+        async with runtime.database.transaction(lease.tenant_id, lease.user) as tx:
+            journal = await _lock_if_still_leased(tx, lease)
+            tries += 1
+            if step and await step.is_pending(journal, lease):
+                # The last try did commit, and only its acknowledgement was lost.
+                if journal.jobs[lease.job_id].cancel_requested:
+                    lease.interrupt()
+                return step
+            unrecorded = performed and await performed.is_pending(journal, lease)
+            if performed and unrecorded and not await performed.record(journal, lease):
+                step = performed  # It has more to do.
+            else:
+                step = await _next_step(runtime, journal, lease)
+            await journal.save()
+        journal.send_output(lease)
+        return step
+
+    def may_retry() -> bool:
+        if lease.feed:
+            lease.feed.close()  # The commit may have landed, so only the log has every event.
+        return tries < _MAX_TRIES
+
+    return await retrying_outages(commit, lease.deadline, may_retry)
 
 
 async def _lock_if_still_leased(tx: Tx, lease: Lease) -> JobJournal:

@@ -123,6 +123,7 @@ class Leases:
         # Under load the pool has a queue, and a renewal that stood in it would come too late.
         self.database = database.sibling()
         self._running: dict[str, tuple[Lease, asyncio.Task[None]]] = {}
+        self._calls: set[asyncio.Task[None]] = set()
         self._heartbeat: asyncio.Task[None] | None = None
         self.is_stopping = False
         # This is set once the process has given up its jobs and is exiting, so readers leave.
@@ -141,13 +142,22 @@ class Leases:
             )
         return task
 
+    def start_call(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        """Run a call that has no job in a task of its own, which the process waits for as a job's.
+
+        No other process can take it over, so it must record its own end if it is cancelled.
+        """
+        self._calls.add(task := asyncio.create_task(work))
+        task.add_done_callback(self._calls.discard)
+        return task
+
     def task_of(self, job_id: str) -> asyncio.Task[None] | None:
         running = self._running.get(job_id)
         return running[1] if running else None
 
     @property
     def tasks(self) -> list[asyncio.Task[None]]:
-        return [task for _, task in self._running.values()]
+        return [*(task for _, task in self._running.values()), *self._calls]
 
     async def hand_over(self, seconds: float) -> None:
         """Give each job up once its step has ended, and cut off any left after `seconds`."""
@@ -157,7 +167,7 @@ class Leases:
         while self.tasks and (left := give_up_at - time.monotonic()) > 0:
             await asyncio.wait(self.tasks, timeout=left)
         cut_off = list(self._running.values())
-        for _, task in cut_off:
+        for task in self.tasks:
             task.cancel()
         await asyncio.gather(*self.tasks, return_exceptions=True)
         self.has_stopped = True

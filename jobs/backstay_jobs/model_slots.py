@@ -4,7 +4,11 @@ Each limited model has one waiting line of jobs, and the first N in it may call 
 moves backwards, so none starves. A job leaves the line when its attempt ends, which also frees the
 slot of a worker that has died. Only a job that `admission` has let through joins a line, so no one
 user can fill it.
+
+A call that has no job stands in the same line under its own id, but waits only a few seconds.
 """
+
+from typing import NamedTuple
 
 from backstay_billing.wallets import open_wallet
 from backstay_core import outbox
@@ -25,6 +29,11 @@ class SlotFreed(OutboxMessage, frozen=True):
     alias: str
 
 
+class Place(NamedTuple):
+    number: int  # Those who joined the line later have higher numbers.
+    ahead: int
+
+
 async def take_slot(journal: JobJournal, job: Job, model: Model) -> Wait | None:
     """Join the model's line, or keep a place in it. Return None once the job may call the model."""
     if model.max_concurrency is None or job.in_line_for != model.alias:
@@ -36,7 +45,21 @@ async def take_slot(journal: JobJournal, job: Job, model: Model) -> Wait | None:
         return None
     await _lock_lines(journal)
     job.in_line_for = model.alias
-    ahead = await journal.tx.value(
+    place = await join_line(journal.tx, job.id, model.alias)
+    return None if place.ahead < model.max_concurrency else Wait("capacity", _subject(model.alias))
+
+
+async def release_slot(journal: JobJournal, job: Job) -> None:
+    """Take the job out of whatever line it is in, and have the next job woken."""
+    alias, job.in_line_for = job.in_line_for, None
+    if alias is not None:
+        await _lock_lines(journal)
+        await leave_line(journal.tx, job.id)
+
+
+async def join_line(tx: Tx, id: str, alias: str) -> Place:
+    """Put a job or a call in the model's line, or keep its place. The lines must be locked."""
+    (place,) = await tx.rows(
         """
         WITH joined AS (
             INSERT INTO model_slots
@@ -45,28 +68,26 @@ async def take_slot(journal: JobJournal, job: Job, model: Model) -> Wait | None:
             ON CONFLICT (tenant_id, job_id) DO UPDATE SET place = model_slots.place
             RETURNING place
         )
-        SELECT count(*) FROM model_slots line, joined WHERE alias = $2 AND line.place < joined.place
+        SELECT place, (SELECT count(*) FROM model_slots WHERE alias = $2 AND place < joined.place)
+        FROM joined
         """,
-        job.id, model.alias,
+        id, alias,
     )  # fmt: skip
-    return None if ahead < model.max_concurrency else Wait("capacity", _subject(model.alias))
+    return Place(*place)
 
 
-async def release_slot(journal: JobJournal, job: Job) -> None:
-    """Take the job out of whatever line it is in, and have the next job woken."""
-    alias, job.in_line_for = job.in_line_for, None
-    if alias is None:
-        return
-    await _lock_lines(journal)
-    others_are_in_line = await journal.tx.value(
+async def leave_line(tx: Tx, id: str) -> None:
+    """Take a job or a call out of its line, if it is in one. The lines must be locked."""
+    still_wanted = await tx.value(
         """
-        WITH gone AS (DELETE FROM model_slots WHERE job_id = $1)
-        SELECT true FROM model_slots WHERE alias = $2 AND job_id <> $1 LIMIT 1
+        WITH gone AS (DELETE FROM model_slots WHERE job_id = $1 RETURNING alias)
+        SELECT alias FROM gone
+        WHERE EXISTS (SELECT FROM model_slots WHERE alias = gone.alias AND job_id <> $1)
         """,
-        job.id, alias,
-    )  # fmt: skip
-    if others_are_in_line:
-        await outbox.post(journal.tx, SlotFreed(alias))
+        id,
+    )
+    if still_wanted:
+        await outbox.post(tx, SlotFreed(still_wanted))
 
 
 async def wake_for_slot(tx: Tx, freed: SlotFreed) -> None:
@@ -81,11 +102,14 @@ async def wake_for_slot(tx: Tx, freed: SlotFreed) -> None:
     await wake_parked(tx, _subject(freed.alias), among=[id for (id,) in front])
 
 
+async def lock_lines(tx: Tx) -> None:
+    """Take the one lock of all the tenant's lines. Lock any account that `tx` needs before it."""
+    await tx.execute("SELECT pg_advisory_xact_lock(hashtext(current_tenant()), 1)")
+
+
 async def _lock_lines(journal: JobJournal) -> None:
-    # One lock for all of a tenant's lines. It comes after the account's, which the same
-    # transaction may yet need.
-    async with open_wallet(journal.tx, journal.user):
-        await journal.tx.execute("SELECT pg_advisory_xact_lock(hashtext(current_tenant()), 1)")
+    async with open_wallet(journal.tx, journal.user):  # The transaction may yet need the account.
+        await lock_lines(journal.tx)
 
 
 def _subject(alias: str) -> str:

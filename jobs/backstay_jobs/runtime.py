@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from backstay_billing.heartbeat import Heartbeat
 from backstay_core.egress.guard import Egress
 from backstay_files.storage import FileStorage
 from backstay_jobs.leases import Leases
@@ -25,8 +26,10 @@ class Runtime(Services):
 
     def __post_init__(self) -> None:
         self.watchers = Watchers(self.database, self.leases)
+        self.heartbeat = Heartbeat(self.leases.database, self.leases.duration)
 
     async def close(self) -> None:
+        await self.heartbeat.close()
         await self.leases.close()
         await self.public_egress.close()
         await self.egress.close()

@@ -2,29 +2,107 @@
 
     [ hold, commit ] -> the call -> [ settle or void, commit ]
 
-Each bracket is one transaction, and none is open during the call. If the process dies between the
-two, nothing is charged, and the sweeper voids the hold once it has expired.
+Each bracket is one transaction of four statements, and none is open during the call. The process's
+heartbeat renews the hold meanwhile. If the process dies, nothing is charged, and the hold is voided
+once its lease has run out.
+
+Most callers want `metered_call`. One that stores its own rows in those transactions uses `Meter`.
 """
 
 import asyncio
-import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from datetime import timedelta
+import math
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, ExitStack, asynccontextmanager
+from typing import NamedTuple
 
 from msgspec import Struct
 
-from backstay_billing.credit import Hold
-from backstay_billing.expiring_holds import end_expiring_hold, place_expiring_hold
-from backstay_billing.holds import Bill, Quote
-from backstay_core.database import Database
-from backstay_core.errors import Unavailable
+from backstay_billing.credit import Hold, Wallet
+from backstay_billing.expiring_holds import place_expiring_hold, stand_in_for
+from backstay_billing.heartbeat import Heartbeat
+from backstay_billing.holds import Bill, Quote, settle_in, void_in
+from backstay_billing.wallets import open_wallet
+from backstay_core.database import Database, Tx
+from backstay_core.database_errors import retrying_outages
+from backstay_core.errors import RateLimited, Unavailable
 from backstay_core.logs import log_failure
 
-_OUTAGE_SECONDS = 60  # A bill is kept this long for the database to return.
-_RETRY_SECONDS = 0.5
+# This settles or voids the hold in the wallet. It is called again if its transaction is retried.
+Ending = Callable[[Tx, Wallet, Hold], Awaitable[None]]
 
 _ending: set[asyncio.Task[None]] = set()  # The event loop keeps only weak references to tasks.
+
+
+class CreditHeld(RateLimited):
+    """The user has the credit for a call, but their other work holds it for now."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "Other calls hold the credit that this one needs. Try again when they have ended, "
+            "ask for less output, or add credit."
+        )
+
+
+class Opened(NamedTuple):
+    """A metered call's first transaction, with all that its first statement has read."""
+
+    tx: Tx
+    wallet: Wallet
+    has_rate_limit: bool  # The tenant or the payer's plan has one.
+    route_version: str | None  # The SQL function of that name gave this.
+
+
+class Meter(Struct, frozen=True):
+    """The two transactions of one user's metered calls."""
+
+    database: Database
+    heartbeat: Heartbeat
+    tenant_id: str
+    user: str
+    deadline: float = math.inf  # No retry starts after this time, by `time.monotonic()`.
+
+    @asynccontextmanager
+    async def opening(self, alias: str | None = None) -> AsyncIterator[Opened]:
+        """Open the first transaction, with the wallet of the user's payer locked."""
+        async with (
+            self._transaction(None, None, alias) as tx,
+            open_wallet(tx, self.user, stored=tx.opening["account"]) as wallet,
+        ):
+            is_limited = tx.opening["has_rate_limit"] or wallet.plan.rate_limit is not None
+            yield Opened(tx, wallet, is_limited, tx.opening["route_version"])
+
+    def place_hold(self, opened: Opened, quote: Quote) -> Hold | None:
+        """Call `place_expiring_hold` for one lease. Have the heartbeat keep what this returns."""
+        return place_expiring_hold(opened.wallet, quote, opened.tx.from_now(self.heartbeat.lease))
+
+    async def end(self, hold: Hold, ending: Ending) -> None:
+        """Run `ending` in the second transaction, retrying through an outage.
+
+        It is not run again once its bill has committed, even if the acknowledgement was lost.
+        """
+
+        async def commit() -> None:
+            async with (
+                self._transaction(hold.payer, hold.id, None) as tx,
+                open_wallet(tx, self.user, stored=tx.opening["account"]) as wallet,
+            ):
+                is_held = tx.opening["is_held"]
+                if current := hold if is_held else await stand_in_for(tx, wallet, hold):
+                    await ending(tx, wallet, current)
+
+        try:
+            await retrying_outages(commit, self.deadline)
+        except Unavailable as error:
+            log_failure("a call's hold was left to expire", error, tenant_id=self.tenant_id)
+            raise
+
+    def _transaction(
+        self, payer: str | None, hold_id: str | None, alias: str | None
+    ) -> AbstractAsyncContextManager[Tx]:
+        return self.database.transaction_opened_by(
+            "SELECT *, route_version($5) FROM enter_account($1, $2, $3, $4)",
+            self.tenant_id, self.user, payer, hold_id, alias,
+        )  # fmt: skip
 
 
 class MeteredCall(Struct):
@@ -34,46 +112,37 @@ class MeteredCall(Struct):
     bill: Bill | None = None  # The call sets this, and a stream may replace it as it goes.
     charged_micros: int = 0  # This is set when the block has ended.
 
+    async def charge(self, tx: Tx, wallet: Wallet, hold: Hold) -> None:
+        if self.bill:
+            self.charged_micros = settle_in(wallet, hold, self.bill)
+        else:
+            void_in(wallet, hold)
+
 
 @asynccontextmanager
-async def metered_call(
-    database: Database, tenant_id: str, user: str, quote: Quote, *, expires_in: timedelta
-) -> AsyncIterator[MeteredCall]:
+async def metered_call(meter: Meter, quote: Quote) -> AsyncIterator[MeteredCall]:
     """Hold the user's credit while the block makes a call, and then charge its `bill` once.
 
     The bill is charged whether the block returns, raises or is cancelled. With no bill, the hold is
-    voided. Give the call a timeout that is shorter than `expires_in`, because other work can spend
-    the credit of an expired hold, and the tenant then bears what the user cannot pay.
+    voided. The hold lasts as long as the block, so give the call a timeout.
 
-    `InsufficientCredit` or `NotInPlan` is raised before the block runs, and nothing is taken.
-    `Unavailable` is raised if the database is away at the start, or for a minute at the end.
+    `InsufficientCredit`, `CreditHeld` or `NotInPlan` is raised before the block runs, and nothing
+    is taken. `Unavailable` is raised if the database is away at the start, or for a minute at the
+    end.
     """
     call = None
-    try:
-        # This is inside the `try` because a commit that seems to fail may have stored the hold.
-        async with database.transaction(tenant_id, user) as tx:
-            call = MeteredCall(await place_expiring_hold(tx, user, quote, expires_in))
-        yield call
-    finally:
-        if call:
-            # A task of its own goes on to charge even if the caller is cancelled meanwhile.
-            _ending.add(task := asyncio.create_task(_end(database, tenant_id, call)))
-            task.add_done_callback(_ending.discard)
-            await asyncio.shield(task)
-
-
-async def _end(database: Database, tenant_id: str, call: MeteredCall) -> None:
-    """Settle or void the hold, retrying through an outage or a lost acknowledgement."""
-    give_up_at = time.monotonic() + _OUTAGE_SECONDS
-    while True:
+    with ExitStack() as kept:
         try:
-            async with database.transaction(tenant_id, call.hold.user) as tx:
-                charged = await end_expiring_hold(tx, call.hold, call.bill)
-        except Exception as error:
-            if not isinstance(error, Unavailable) or time.monotonic() > give_up_at:
-                log_failure("a call's hold was left to expire", error, tenant_id=tenant_id)
-                raise
-            await asyncio.sleep(_RETRY_SECONDS)
-        else:
-            call.charged_micros = charged
-            return
+            # This is inside the `try` because a commit that seems to fail may have stored the hold.
+            async with meter.opening() as opened:
+                if (hold := meter.place_hold(opened, quote)) is None:
+                    raise CreditHeld
+                call = MeteredCall(hold)
+            kept.enter_context(meter.heartbeat.keeping(meter.tenant_id, hold.id))
+            yield call
+        finally:
+            if call:
+                # A task of its own goes on to charge even if the caller is cancelled meanwhile.
+                _ending.add(task := asyncio.create_task(meter.end(call.hold, call.charge)))
+                task.add_done_callback(_ending.discard)
+                await asyncio.shield(task)

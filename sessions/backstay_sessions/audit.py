@@ -1,4 +1,4 @@
-"""The checks of `backstay audit`, on every tenant's ledger, turns and tool runs.
+"""The checks of `backstay audit`, on every tenant's ledger, turns, tool runs and calls.
 
 They share no query with the code that writes those rows, so they cannot share its mistakes.
 """
@@ -145,10 +145,36 @@ _CHECKS = (
     WHERE status IN ('queued', 'running', 'waiting')
         AND NOT EXISTS (SELECT FROM jobs WHERE id = coalesce(r.turn_id, r.id))
     """,
-    # A row of `model_slots` belongs to a job that knows of it, and so will give it up.
+    # A row of `model_slots` belongs to a job that knows of it or a running call, which will give
+    # it up.
     """
     SELECT tenant_id, format('%s has left a slot of model %L taken', job_id, alias)
     FROM model_slots WHERE NOT EXISTS (SELECT FROM jobs WHERE id = job_id AND in_line_for = alias)
+        AND NOT EXISTS (SELECT FROM calls WHERE id = job_id AND status = 'running')
+    """,
+    # A call shows what the ledger charged its own user for it. One that was answered has a charge.
+    """
+    SELECT c.tenant_id, format('%s is %s with a charge of %s, but its user has %s charges of %s',
+                               c.id, c.status, c.charge_micros, count(e.id),
+                               coalesce(-sum(e.amount_micros), 0))
+    FROM calls c LEFT JOIN entries e
+        ON (e.tenant_id, e.user_id, e.call_id) = (c.tenant_id, c.user_id, c.id)
+        AND e.kind = 'charge'
+    GROUP BY c.tenant_id, c.id
+    HAVING c.charge_micros <> coalesce(-sum(e.amount_micros), 0)
+        OR (c.status = 'completed' AND count(e.id) = 0)
+        OR (c.status = 'running' AND count(e.id) > 0)
+    """,
+    # A call is charged at most once, even if its record has since been erased.
+    """
+    SELECT tenant_id, format('%s was charged %s times', call_id, count(*))
+    FROM entries WHERE kind = 'charge' AND call_id IS NOT NULL
+    GROUP BY tenant_id, call_id HAVING count(*) > 1
+    """,
+    # A call whose process has died is ended by the sweeper.
+    """
+    SELECT tenant_id, format('%s expired at %s, but is still running', id, expires_at)
+    FROM calls WHERE expires_at < clock() - interval '15 minutes'
     """,
     # Past what was pruned, the event log has no gap.
     """

@@ -32,20 +32,22 @@ async def claim(tx: Tx, key: str, fingerprint: bytes, resource_id: str) -> str |
         """,
         namespace, key, fingerprint, resource_id, tx.now + KEPT_FOR,
     )  # fmt: skip
-    if claimed:
-        return None
-    earlier: str | None = await tx.value(
-        """
-        SELECT resource_id FROM idempotency_keys
-        WHERE user_id = $1 AND key = $2 AND fingerprint = $3
-        """,
-        namespace, key, fingerprint,
-    )  # fmt: skip
-    if earlier is None:
+    return None if claimed else await _earlier_resource(tx, key, fingerprint, "true")
+
+
+async def look_up(tx: Tx, key: str, fingerprint: bytes) -> str | None:
+    """Lock the key, and return what `claim` would. If the key is free, leave it so."""
+    return await _earlier_resource(tx, key, fingerprint, "expires_at > clock() FOR NO KEY UPDATE")
+
+
+async def _earlier_resource(tx: Tx, key: str, fingerprint: bytes, condition: str) -> str | None:
+    sql = f"SELECT * FROM idempotency_keys WHERE user_id = $1 AND key = $2 AND {condition}"
+    earlier = await tx.row(sql, tx.user or "", key)
+    if earlier and earlier["fingerprint"] != fingerprint:
         raise IdempotencyKeyReused(
             "This Idempotency-Key was used for another request. Use a new key for each new request."
         )
-    return earlier
+    return earlier["resource_id"] if earlier else None
 
 
 async def repoint(tx: Tx, key: str, resource_id: str) -> None:

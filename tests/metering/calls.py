@@ -9,12 +9,13 @@ import sys
 from datetime import timedelta
 
 from backstay_billing.grants import NewGrant, create_grant, get_balance
+from backstay_billing.heartbeat import Heartbeat
 from backstay_billing.holds import Bill, Quote
 from backstay_core.database import Database
 from backstay_core.ids import new_id
-from backstay_metering.calls import metered_call
+from backstay_metering.calls import Meter, metered_call
 
-EXPIRES_IN = timedelta(minutes=10)
+LEASE = timedelta(minutes=10)
 
 
 def bill(micros):
@@ -23,12 +24,16 @@ def bill(micros):
 
 
 class Tenant:
-    def __init__(self, database, id):
+    def __init__(self, database, id, lease=LEASE):
         self.database, self.id = database, id
+        self.heartbeat = Heartbeat(database, lease)
+
+    def meter(self, user="u1"):
+        return Meter(self.database, self.heartbeat, self.id, user)
 
     def call(self, most, least=None, user="u1", **terms):
         quote = Quote(most, most if least is None else least, **terms)
-        return metered_call(self.database, self.id, user, quote, expires_in=EXPIRES_IN)
+        return metered_call(self.meter(user), quote)
 
     async def do(self, function, *arguments):
         async with self.database.transaction(self.id) as tx:

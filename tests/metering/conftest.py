@@ -11,4 +11,5 @@ async def tenant(own):
     tenant = Tenant(database, (await own.new_tenant()).id)
     await tenant.grant(1000)
     yield tenant
+    await tenant.heartbeat.close()
     await database.close()

@@ -8,9 +8,10 @@ import pytest
 from backstay_billing.plans import Allowance, NotInPlan, PlanSettings, put_plan
 from backstay_billing.users import UserChanges, update_user
 from backstay_cli.postgres.cluster import Cluster
+from backstay_core import database_errors
 from backstay_core.database import Database
 from backstay_core.errors import InsufficientCredit, Unavailable
-from backstay_metering import calls
+from backstay_metering.calls import CreditHeld
 from backstay_tenancy.admin import as_owner
 from tests.jobs.test_outages import AcknowledgementThief
 from tests.metering.calls import Tenant, bill
@@ -95,15 +96,23 @@ async def test_a_refusal_comes_before_the_call_and_takes_nothing(own, tenant):
     assert await own.sql("SELECT FROM accounts WHERE awaited OR payer <> 'u1'") == []
 
 
-async def test_a_call_holds_what_is_free_and_never_takes_what_another_holds(tenant):
+async def test_a_call_never_takes_what_another_holds(tenant):
     async with tenant.call(700) as first:
-        async with tenant.call(700, least=100) as second:
-            assert second.hold.amount_micros == 300
+        async with tenant.call(300) as second:
             second.bill = bill(500)
         first.bill = bill(700)
 
     assert await tenant.entries("charge") == [300, 700]
     assert await tenant.entries("absorbed", "cost_micros") == [100]
+
+
+async def test_low_credit_makes_a_hold_smaller_and_another_hold_never_does(tenant):
+    async with tenant.call(2000, least=100) as call:
+        assert call.hold.amount_micros == 1000
+    async with tenant.call(700):
+        with pytest.raises(CreditHeld):
+            async with tenant.call(700, least=100):
+                pytest.fail("The call was made.")
 
 
 async def test_a_call_is_not_charged_past_its_ceiling(tenant):
@@ -118,7 +127,7 @@ async def test_of_ten_calls_that_race_for_the_last_credit_only_those_that_it_cov
     all_have_tried = asyncio.Barrier(10)
 
     async def make_call(user):
-        with suppress(InsufficientCredit):
+        with suppress(CreditHeld):
             async with tenant.call(400, user=user) as call:
                 await all_have_tried.wait()
                 call.bill = bill(400)
@@ -221,7 +230,7 @@ async def test_a_bill_outlasts_a_short_outage_and_a_long_one_leaves_the_hold_to_
         await task
         assert await tenant.credit() == (750, 0)
 
-        monkeypatch.setattr(calls, "_OUTAGE_SECONDS", 0)
+        monkeypatch.setattr(database_errors, "_OUTAGE_SECONDS", 0)
         with pytest.raises(Unavailable):
             await call_that_ends_in_an_outage()
         await asyncio.to_thread(cluster.start)

@@ -1,10 +1,11 @@
 """The hold of a call whose process has died or stalled expires, by the database's clock."""
 
 import asyncio
+from datetime import timedelta
 
 import pytest
 
-from backstay_billing.expiring_holds import end_expiring_hold, void_expired_holds
+from backstay_billing.expiring_holds import void_expired_holds
 from backstay_tenancy.admin import as_owner
 from tests.conftest import CREDIT
 from tests.functions.test_lambda import aws, sqs  # noqa: F401
@@ -23,7 +24,6 @@ async def test_a_killed_calls_hold_is_voided_once_it_expires_and_a_waiting_turn_
     assert await own.audit() == []
 
     await own.move_clock(minutes=11)
-    await own.serve()  # A server sweeps as it starts, and then each minute.
 
     assert (await app.settled(turn))["status"] == "completed"
     assert (await app.charges(), (await app.balance())["held_micros"]) == ([20], 0)
@@ -39,6 +39,13 @@ async def test_the_sweeper_on_lambda_voids_a_hold_only_once_it_has_expired(own, 
     await own.move_clock(minutes=2)
     await aws.sweep()
     assert await tenant.credit() == (1000, 0)
+
+
+async def test_the_heartbeat_keeps_a_hold_for_as_long_as_its_call_runs(own, tenant):
+    async with Tenant(tenant.database, tenant.id, lease=timedelta(seconds=0.3)).call(600):
+        ((first_expiry,),) = await own.sql("SELECT expires_at FROM holds")
+
+        await own.until("SELECT expires_at > $1 FROM holds", first_expiry)
 
 
 async def test_the_hold_of_a_turn_never_expires(own, tenant, new_app, provider):
@@ -71,9 +78,9 @@ async def test_a_late_bill_is_charged_once_and_only_from_the_credit_that_is_left
     assert await tenant.credit() == (1000 - spent_meanwhile - charged, 0)
 
     await tenant.grant(1000)
-    repeated = await tenant.do(end_expiring_hold, late.hold, late.bill)
+    await tenant.meter().end(late.hold, late.charge)
 
-    assert (late.charged_micros, repeated) == (charged, charged)
+    assert late.charged_micros == charged
     assert await tenant.entries("charge") == [spent_meanwhile, charged]
     assert sum(await tenant.entries("absorbed", "cost_micros")) == (600 - charged) // 2
 

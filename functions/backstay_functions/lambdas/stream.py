@@ -1,7 +1,8 @@
 """The `stream` function: the application on uvicorn, behind the Lambda Web Adapter.
 
 The bundle's `run.sh` starts it. An invocation ends with its response, and the environment then
-freezes. So the end of a response is held back until the turn that it started has ended or yielded.
+freezes. So the end of a response is held back until the turn or call that it started has
+ended or yielded.
 """
 
 import asyncio
@@ -55,7 +56,7 @@ class _HeldResponse:
         await self._send(message)
 
     async def await_jobs(self) -> None:
-        """Wait for the jobs that this process runs, until shortly before the deadline."""
+        """Wait for the jobs and calls that this process runs, until shortly before the deadline."""
         if tasks := runtime.leases.tasks:
             await asyncio.wait(tasks, timeout=self._deadline - time.monotonic() - _CLOSING_SECONDS)
         reporting.flush()

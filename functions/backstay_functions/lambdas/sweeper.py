@@ -1,6 +1,6 @@
 """The `sweeper` function, which runs each minute.
 
-It wakes overdue jobs, fires schedules, sweeps the outbox and applies retention.
+It wakes overdue jobs, ends dead calls, fires schedules, sweeps the outbox and applies retention.
 """
 
 import asyncio
@@ -13,6 +13,7 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from backstay_core.database import end_stalled_transactions
 from backstay_core.logs import logger
+from backstay_features.calls.expiry import end_expired_calls
 from backstay_features.schedules.runner import fire_due_schedules
 from backstay_functions.assembly import run_housekeeping
 from backstay_functions.lambdas.environment import invocation, loop, outbox, queue, runtime
@@ -36,7 +37,9 @@ async def _sweep(deadline: float) -> dict[str, int]:
             await queue.wake(*overdue)
         async with _time_share("schedules", 2 / 3, deadline):
             await fire_due_schedules(runtime)
-    finally:  # These two run even if the queue has failed, since they do not need it.
+    finally:  # These run even if the queue has failed, since they do not need it.
+        async with _time_share("calls", 1 / 3, deadline):
+            await end_expired_calls(runtime.database)
         async with _time_share("the outbox", 1 / 2, deadline):
             await outbox.sweep()
         async with _time_share("retention", 1, deadline):

@@ -11,6 +11,7 @@ from litestar import Request, Response
 from backstay_api.problems import Problem, explain, headers_for
 from backstay_billing.plans import NotInPlan
 from backstay_core.errors import BackstayError, InvalidRequest
+from backstay_features.calls.errors import WrongKind
 from backstay_models.aliases import UnknownModel
 
 T = TypeVar("T")
@@ -29,7 +30,8 @@ class FieldError(BackstayError):
 
     def __init__(self, field: str, refusal: BackstayError) -> None:
         super().__init__(refusal.detail)
-        self.field, self.refusal, self.code = field, refusal, refusal.code
+        self.field, self.refusal = field, refusal
+        self.code, self.status = refusal.code, refusal.status
 
 
 @contextmanager
@@ -73,7 +75,7 @@ def explain_error(request: Request[Any, Any, Any], error: Exception) -> Explaine
     param = None
     if isinstance(error, FieldError):
         param, error = error.field, error.refusal
-    elif isinstance(error, UnknownModel | NotInPlan):
+    elif isinstance(error, UnknownModel | NotInPlan | WrongKind):
         param = "model"
     problem, state = explain(error), request.scope["state"]
     headers = {**(headers_for(error, problem) or {}), "x-request-id": problem.request_id}

@@ -1,0 +1,24 @@
+"""What the engine is asked to do, in terms that are the same for every protocol."""
+
+import math
+
+from msgspec import Struct
+
+from backstay_features.calls.attempts import Prepare
+
+
+class Key(Struct, frozen=True):
+    """An idempotency key, with a digest of the request and of its user."""
+
+    text: str
+    fingerprint: bytes
+
+
+class CallRequest(Struct, frozen=True, kw_only=True):
+    tenant_id: str
+    user: str
+    kind: str
+    alias: str
+    prepare: Prepare
+    key: Key | None = None
+    deadline: float = math.inf  # This process will be stopped then, by `time.monotonic()`.
