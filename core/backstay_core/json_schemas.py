@@ -4,9 +4,10 @@ Validation runs on the event loop, so the cost of each check is bounded before i
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from backstay_core.database import to_json
@@ -14,6 +15,7 @@ from backstay_core.errors import InvalidRequest
 from backstay_core.json_input import at_pointer, parse_json
 from backstay_core.schema_costs import (
     BY_NAME,
+    DEFINITION,
     MAX_COMPILE_STEPS,
     MAX_STEPS,
     ON_ANY_MEMBER,
@@ -31,10 +33,13 @@ _CODE_FENCE = re.compile(r"```(?:json)?(.*)```", re.DOTALL)
 _MAX_EXPANDED_VALUES = 20_000
 _MAX_EXPANDED_CHARACTERS = 4 * 2**20
 _MAX_EXPANDED_DEPTH = 128
+# The validator compiles each recursive definition from within another, so their depths add up.
+_MAX_RECURSIVE_DEPTH = 1024
 _MAX_FAULT_LENGTH = 500
 _CACHE_BYTES = 32 * 2**20
 _SUBSCHEMAS = frozenset({*ON_SAME_VALUE, *ON_ITEMS, *ON_ANY_MEMBER, "propertyNames"})
 _UNIONS = {"anyOf": "any", "oneOf": "exactly one"}
+_TOO_DEEP = f"it is over {_MAX_EXPANDED_DEPTH} deep with its references written out"
 _TOO_COSTLY = (
     f"it is too large to check against so many alternatives or patterns, which could take over "
     f"{MAX_STEPS:,} steps. Send less at a time"
@@ -79,7 +84,7 @@ class _Compiled:
         extent = _measure(schema)
         # This is a rough estimate of its memory, in bytes.
         self.size = 20_000 + 1000 * extent.values + 3 * compile_steps(extent.patterns)
-        self.expanded = _expand(schema, schema, 0)
+        self.expanded = _Expansion(schema, extent.recursive).whole()
         self.validator = _validator_for(schema)
 
     def explain(self, value: object) -> str:
@@ -87,7 +92,11 @@ class _Compiled:
         from jsonschema_rs import ValidationError
 
         try:
+            if "$defs" in self.expanded:
+                require_cheap_check(value, self._without_unions, is_cached=False)
             self._explainer.validate(value)
+        except TooCostly:
+            return "it does not fit the schema"
         except ValidationError as error:
             place = "".join(f"/{step}" for step in error.instance_path)[:200]
             message = error.message
@@ -107,6 +116,11 @@ class _Compiled:
     @cached_property
     def _flat(self) -> Any:
         return _with_unions_as_conditions(self.expanded)
+
+    @cached_property
+    def _without_unions(self) -> Any:
+        """The rules that an error is looked for in. A union is only asked for its verdict."""
+        return _without_unions(self.expanded)
 
     @cached_property
     def _explainer(self) -> "Validator":
@@ -143,50 +157,102 @@ def _validator_for(schema: Any) -> "Validator":
 class _Extent(NamedTuple):
     values: int
     patterns: set[str]
+    recursive: list[str]  # Every cycle of references has one of these in it.
 
 
 def _measure(schema: dict[str, Any]) -> _Extent:
     """Count the schema's values and collect its patterns. Raises `ValueError` if it is too large.
 
     Through references, a check can take exponential time. So a schema must stay small when written
-    out in full, which one that refers to itself cannot.
+    out in full. A reference that is found within its own target is not written out again.
     """
-    pending: list[Any] = [schema]
+    # Each value comes with the references that were followed to reach it.
+    pending: list[tuple[Any, tuple[str, ...]]] = [(schema, ())]
     patterns: set[str] = set()
+    recursive: set[str] = set()
     values = characters = 0
     while pending and values < _MAX_EXPANDED_VALUES and characters <= _MAX_EXPANDED_CHARACTERS:
-        value, values = pending.pop(), values + 1
+        (value, within), values = pending.pop(), values + 1
         if isinstance(value, str):
             characters += len(value)
         elif isinstance(value, list):
-            pending += value
+            pending += ((item, within) for item in value)
         elif isinstance(value, dict):
-            pending += value.values()
+            pending += ((member, within) for member in value.values())
             for keyword in ("$dynamicRef", "$recursiveRef", *(["$id"] * (value is not schema))):
                 if isinstance(value.get(keyword), str):
                     raise ValueError(f"`{keyword}` is not supported there")
             if isinstance(reference := value.get("$ref"), str):
-                pending.append(_resolve(schema, reference))
+                if reference in within or reference in recursive:
+                    recursive.add(reference)
+                elif len(within) > _MAX_EXPANDED_DEPTH:
+                    raise ValueError(_TOO_DEEP)
+                else:
+                    pending.append((_resolve(schema, reference), (*within, reference)))
             if isinstance(pattern := value.get("pattern"), str):
                 patterns.add(pattern)
             if isinstance(by_pattern := value.get("patternProperties"), dict):
                 patterns.update(by_pattern)
     if pending:
-        raise ValueError("it refers to itself, or is too large once its references are written out")
-    return _Extent(values, patterns)
+        raise ValueError("it is too large once its references are written out")
+    return _Extent(values, patterns, sorted(recursive))
 
 
-def _expand(schema: Any, root: dict[str, Any], depth: int) -> Any:
-    """Return `schema` with each reference replaced by what it refers to."""
-    if not isinstance(schema, dict):
-        return schema
-    if depth > _MAX_EXPANDED_DEPTH:
-        raise ValueError(f"it is over {_MAX_EXPANDED_DEPTH} deep with its references written out")
-    own = {key: schema[key] for key in schema if key not in ("$ref", "$defs", "definitions")}
-    expanded = _map_subschemas(own, lambda inner: _expand(inner, root, depth + 1))
-    if isinstance(reference := schema.get("$ref"), str):
-        _require_too(expanded, _expand(_resolve(root, reference), root, depth + 1))
-    return expanded
+class _Expansion:
+    """Replaces each reference with what it refers to. Recursive ones point into a new `$defs`."""
+
+    def __init__(self, root: dict[str, Any], recursive: list[str]) -> None:
+        self._root = root
+        self._names = {reference: f"d{number}" for number, reference in enumerate(recursive)}
+        self._deepest = 0
+
+    def whole(self) -> dict[str, Any]:
+        """Return the expanded schema. Raise `ValueError` if checking it might never end."""
+        definitions, depth = {}, 0
+        for reference, name in self._names.items():
+            self._deepest = 0
+            definitions[name] = self._expand(_resolve(self._root, reference), 0)
+            depth += self._deepest + 1
+        if depth > _MAX_RECURSIVE_DEPTH:
+            raise ValueError("it has too many recursive definitions")
+        same_value = {name: set(_on_same_value(each)) for name, each in definitions.items()}
+        try:
+            TopologicalSorter(same_value).prepare()
+        except CycleError:
+            raise ValueError("it refers to itself, and not from a property or an item") from None
+        expanded: dict[str, Any] = self._expand(self._root, 0)
+        return expanded | {"$defs": definitions} if definitions else expanded
+
+    def _expand(self, schema: Any, depth: int) -> Any:
+        if not isinstance(schema, dict):
+            return schema
+        if depth > _MAX_EXPANDED_DEPTH:
+            raise ValueError(_TOO_DEEP)
+        self._deepest = max(self._deepest, depth)
+        # A copy of the root with its `$id` would be a document of its own, with no `$defs`.
+        own = {k: schema[k] for k in schema if k not in ("$ref", "$id", "$defs", "definitions")}
+        expanded = _map_subschemas(own, lambda inner: self._expand(inner, depth + 1))
+        if isinstance(reference := schema.get("$ref"), str):
+            if reference in self._names:
+                _require_too(expanded, {"$ref": DEFINITION + self._names[reference]})
+            else:
+                _require_too(expanded, self._expand(_resolve(self._root, reference), depth + 1))
+        return expanded
+
+
+def _on_same_value(schema: Any) -> Iterator[str]:
+    """Yield the definitions that an expanded schema applies to its own value, and not to a part."""
+    if isinstance(schema, list):
+        for each in schema:
+            yield from _on_same_value(each)
+    elif isinstance(schema, dict):
+        for keyword, inner in schema.items():
+            if keyword == "$ref":
+                yield inner.removeprefix(DEFINITION)
+            elif keyword in ON_SAME_VALUE:
+                yield from _on_same_value(inner)
+            elif keyword in ("dependentSchemas", "dependencies") and isinstance(inner, dict):
+                yield from _on_same_value(list(inner.values()))
 
 
 def _with_unions_as_conditions(schema: Any) -> Any:
@@ -205,12 +271,18 @@ def _with_unions_as_conditions(schema: Any) -> Any:
     return rewritten
 
 
+def _without_unions(schema: Any) -> Any:
+    if not isinstance(schema, dict):
+        return schema
+    return _map_subschemas({k: v for k, v in schema.items() if k not in _UNIONS}, _without_unions)
+
+
 def _map_subschemas(schema: dict[str, Any], change: Callable[[Any], Any]) -> dict[str, Any]:
     changed = dict(schema)
     for keyword, inner in schema.items():
         if keyword in _SUBSCHEMAS:
             changed[keyword] = [*map(change, inner)] if isinstance(inner, list) else change(inner)
-        elif keyword in BY_NAME and isinstance(inner, dict):
+        elif (keyword in BY_NAME or keyword == "$defs") and isinstance(inner, dict):
             changed[keyword] = {name: change(each) for name, each in inner.items()}
     return changed
 

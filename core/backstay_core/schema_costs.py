@@ -4,7 +4,8 @@ The validator cannot be interrupted and holds the interpreter's lock, and its wo
 the schema's alternatives and the value's size. The bound costs only their sum, because it follows
 the schema once, with all the values that reach each subschema taken together.
 
-Schemas here have had their references written out. A step is about one keyword on one value.
+Schemas here have had their references written out, except for recursive ones. Each of those is
+`DEFINITION` followed by a name in the schema's `$defs`. A step is about one keyword on one value.
 """
 
 import math
@@ -19,8 +20,11 @@ ON_SAME_VALUE = ("allOf", "anyOf", "oneOf", "not", "if", "then", "else")
 ON_ITEMS = ("items", "prefixItems", "additionalItems", "contains", "unevaluatedItems")
 ON_ANY_MEMBER = ("additionalProperties", "unevaluatedProperties")
 BY_NAME = ("properties", "patternProperties", "dependentSchemas", "dependencies")
+DEFINITION = "#/$defs/"
 
 MAX_STEPS = 10_000_000
+# Following a subschema is slow in Python. Only a recursive schema can be followed this often.
+_MAX_VISITS = 50_000
 
 MAX_COMPILE_STEPS = 15_000_000
 _PYTHON_STEPS = 10  # This is what it costs this module to classify one value.
@@ -45,10 +49,17 @@ class TooCostly(Exception):
     """The check could take more than `MAX_STEPS`."""
 
 
-def require_cheap_check(value: object, schema: Any) -> None:
-    """Raise `TooCostly`, unless checking `value` against `schema` is sure to be quick."""
-    budget = _Budget()
-    _follow(schema, _Values([value], budget), budget, 1)
+def require_cheap_check(value: object, schema: Any, *, is_cached: bool = True) -> None:
+    """Raise `TooCostly`, unless checking `value` against `schema` is sure to be quick.
+
+    `is_cached` says that an array or object is checked against a recursive definition only once.
+    The validator does that when it is asked for a verdict, but not when it is asked for an error.
+    """
+    budget = _Budget(schema.get("$defs", {}) if isinstance(schema, dict) else {}, is_cached)
+    try:
+        _follow(schema, _Values([value], budget), budget, 1)
+    except RecursionError:  # The validator would go as deep, and could run out of stack.
+        raise TooCostly from None
 
 
 def compile_steps(patterns: Collection[str]) -> int:
@@ -91,8 +102,17 @@ def _states(pattern: str, weigh: Callable[[str], int] = lambda token: 1) -> int:
 
 
 class _Budget:
-    def __init__(self) -> None:
+    """What one check may still spend, and the recursive definitions that it can follow."""
+
+    def __init__(self, definitions: dict[str, Any], is_cached: bool) -> None:
+        self.definitions, self.is_cached = definitions, is_cached
         self._left = MAX_STEPS
+        self._visits_left = _MAX_VISITS
+
+    def visit(self) -> None:
+        self._visits_left -= 1
+        if self._visits_left < 0:
+            raise TooCostly
 
     def spend(self, steps: int) -> None:
         self._left -= steps
@@ -108,6 +128,12 @@ class _Values:
         self.all = values
         self._budget = budget
         self._named: dict[str, _Values] = {}
+        self.checked_against: set[str] = set()  # These are the names of recursive definitions.
+
+    @cached_property
+    def scalars(self) -> "_Values":
+        scalars = [each for each in self.all if type(each) not in (list, dict)]
+        return self if len(scalars) == len(self.all) else _Values(scalars, self._budget)
 
     @cached_property
     def items(self) -> "_Values":
@@ -158,6 +184,7 @@ class _Values:
 
 def _follow(schema: Any, values: _Values, budget: _Budget, times: int) -> None:
     """Spend what it takes to check `values` against `schema`, `times` over."""
+    budget.visit()
     if not values.all:
         return
     if isinstance(schema, list):
@@ -177,6 +204,12 @@ def _follow(schema: Any, values: _Values, budget: _Budget, times: int) -> None:
             _follow(inner, values.items, budget, times)
         elif keyword in ON_ANY_MEMBER:
             _follow(inner, values.members, budget, times)
+        elif keyword == "$ref" and isinstance(inner, str):
+            name = inner.removeprefix(DEFINITION)
+            is_repeat = budget.is_cached and name in values.checked_against
+            values.checked_against.add(name)
+            unchecked = values.scalars if is_repeat else values
+            _follow(budget.definitions[name], unchecked, budget, times)
         elif keyword == "propertyNames":
             _follow(inner, values.names, budget, times)
         elif keyword in BY_NAME and isinstance(inner, dict):
