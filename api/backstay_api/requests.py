@@ -29,6 +29,7 @@ from backstay_core.ids import Label, UserId, new_id
 from backstay_core.json_input import convert_input
 from backstay_core.large_json import read_json
 from backstay_core.pacing import pace
+from backstay_core.read_only_fields import without_read_only_fields
 from backstay_core.telemetry import set_log_context
 from backstay_jobs.runtime import Runtime
 from backstay_tenancy import idempotency
@@ -186,9 +187,14 @@ class ApiRequest(Request[None, Caller, Any]):
     async def json(self) -> Any:
         """Decode the handler's `data` argument strictly, with errors that name the field."""
         await self.read_document(read_json)
-        shape = self.route_handler.parsed_fn_signature.parameters["data"].annotation
+        signature = self.route_handler.parsed_fn_signature
+        shape, document = signature.parameters["data"].annotation, self._document
         try:
-            return convert_input(self._document, shape)
+            # A `PUT` takes back what its `GET` returns. A route's `opt` can say otherwise.
+            if self.route_handler.opt.get("takes_its_resource", self.method == "PUT"):
+                resource = signature.return_type.annotation
+                document = without_read_only_fields(document, shape, resource)
+            return convert_input(document, shape)
         except msgspec.ValidationError as error:
             raise InvalidRequest(f"{error}. See /docs for this route's body.") from None
 
