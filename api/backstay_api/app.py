@@ -17,6 +17,7 @@ from backstay_api.routes import (
     agents,
     audit,
     bindings,
+    calls,
     configuration,
     connect,
     connections,
@@ -47,6 +48,7 @@ from backstay_jobs.runtime import Runtime
 _GROUPS = (
     sessions,
     turns,
+    calls,
     revisions,
     schedules,
     files,

@@ -49,6 +49,7 @@ _BODIES: dict[str, dict[str, object]] = {
     "NewPortalVisit": {"return_url": _NOWHERE},
     "NewSchedule": {"user": USER, "agent": "a", "input": "Hi", "cron": "0 0 29 2 *"},
     "NewSession": {"user": USER, "model": "m"},
+    "NewSessionAndTurn": {"user": USER, "model": "m", "input": "Hi"},
     "NewToolRun": {"user": USER, "tool": "remote", "input": {}},
     "NewTurn": {"input": "Hi"},
     "NewWebhook": {"url": _NOWHERE, "events": ["schedule.disabled"]},

@@ -125,7 +125,10 @@ class ConnectorSettings(CommonSettings, frozen=True, kw_only=True):
     url: Url | None = None
     spec: Annotated[
         str | dict[str, Any] | None,
-        Meta(description="For `openapi`: the document, as an object or as text, or its URL."),
+        Meta(
+            description="For `openapi`: the document, as an object or as text, or its URL. "
+            "If it is left out, a connector keeps the tools that it has."
+        ),
     ] = None
     auth: NoAuth | ApiKeyAuth | OAuthInput | None = None
     headers: _Headers | UnsetType | None = UNSET
@@ -225,8 +228,6 @@ def _given(struct: Struct) -> dict[str, Any]:
 
 
 def _check(settings: StoredSettings, spec: object, client_secret: object) -> None:
-    if settings.kind == "openapi" and spec is None:
-        raise InvalidRequest("An `openapi` connector needs a `spec`: the document, or its URL.")
     if settings.kind == "mcp" and (spec is not None or settings.operations):
         raise InvalidRequest("Only an `openapi` connector takes `spec` and `operations`.")
     if not all(map(_is_whole, settings.return_urls)):

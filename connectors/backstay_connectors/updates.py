@@ -73,13 +73,28 @@ async def prepare_connector(
         # This raises unless the installation can link to its sign-in pages.
         services.url("/connect")
 
-    if new.headers is UNSET:
-        headers = await _kept_headers(services, tenant_id, name, settings)
+    old = None
+    if settings.kind == "openapi":
+        async with services.database.transaction(tenant_id) as tx:
+            old = await find_connector(tx, name)
+    old_headers = old.headers(services, tenant_id) if old else {}
+    if new.headers is UNSET:  # The stored ones are kept, but never go to a new URL.
+        headers = old_headers if old and old.settings.url == settings.url else {}
     else:
         headers = {header.lower(): value.strip() for header, value in (new.headers or {}).items()}
     check_headers(settings, headers)
-    if spec is None:
+    if settings.kind != "openapi":
         return PreparedConnector(settings, new.client_secret, headers, None)
+    # A spec is not stored, so a body from a `GET` has none. Such a body also gives its own `url`,
+    # which tells it from one that leaves everything to a preset, and so asks for the preset's spec.
+    is_alike = old and _spec_inputs(old.settings, old_headers) == _spec_inputs(settings, headers)
+    if old and old.listing and is_alike and new.spec is None and new.url:
+        return PreparedConnector(settings, new.client_secret, headers, old.listing.listing)
+    if spec is None:
+        raise InvalidRequest(
+            "An `openapi` connector needs a `spec`: the document, or its URL. It can be left out "
+            "only while `operations`, the names of `headers` and the place of a key stay the same."
+        )
 
     from backstay_connectors.openapi.documents import read_spec
     from backstay_connectors.openapi.parameters import Supplied
@@ -153,12 +168,7 @@ async def _begin_edit(tx: Tx, name: str) -> StoredConnector | None:
     return await find_connector(tx, name)
 
 
-async def _kept_headers(
-    services: Services, tenant_id: str, name: str, settings: StoredSettings
-) -> dict[str, str]:
-    """Return the stored headers, for a `PUT` that leaves them out. They never go to a new URL."""
-    if settings.kind != "openapi":
-        return {}
-    async with services.database.transaction(tenant_id) as tx:
-        old = await find_connector(tx, name)
-    return old.headers(services, tenant_id) if old and old.settings.url == settings.url else {}
+def _spec_inputs(settings: StoredSettings, headers: dict[str, str]) -> tuple[object, ...]:
+    """Return all that decides, beside the spec itself, which tools are made from it."""
+    query = settings.auth.query if isinstance(settings.auth, ApiKeyAuth) else None
+    return settings.kind, settings.operations, {*headers, settings.credential_header}, query

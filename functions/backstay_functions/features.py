@@ -15,6 +15,7 @@ FEATURES = [
     "backstay_features.titles",
     "backstay_features.privacy",
     "backstay_features.schedules",
+    "backstay_features.calls",
     "backstay_protocols.responses",
 ]
 

@@ -81,6 +81,7 @@ _RUN = {"user": "u1", "tool": "run_python", "input": {"code": "1"}}
 CASES = [
     Case("GET /v1/tenant", 200, 403),
     Case("PATCH /v1/tenant", 200, 403, {"name": "Renamed"}),
+    Case("GET /v1/configuration", 200, 403),
     Case("PUT /v1/configuration", 200, 403, {"plans": {"configured": {}}}),
     Case("GET /v1/keys", 200, 403),
     Case("GET /v1/keys/{key}", 404, 403),
@@ -193,6 +194,8 @@ CASES = [
     Case("GET /v1/sessions/{session}/events", 404, 404),
     Case("GET /v1/sessions/{session}/stream", 404, 404),
     Case("GET /v1/turns/{turn}", 404, 404),
+    Case("GET /v1/turns/{turn}/request", 404, 403),
+    Case("POST /v1/turns", 202, 404, {"user": "u1", "model": "small", "input": "Hi"}),
     Case("POST /v1/turns/{turn}/cancel", 404, 404),
     Case("POST /v1/sessions/{session}/fork", 404, 404, {}),
     Case("POST /v1/sessions/{session}/rewind", 404, 404, {}),

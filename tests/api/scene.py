@@ -57,6 +57,8 @@ async def populate(app, provider):
     provider.script(calls(("run_python", code)), says(PERSONAL))
     file = await upload(app, PERSONAL, "text/plain", PERSONAL.encode())
     turn = await app.ask(session, attached(file, text=PERSONAL), key="first-message")
+    private = {"variables": {"secret": INTERNAL}, "private_metadata": {"note": INTERNAL}}
+    await app.patch(f"/v1/sessions/{session}", private)
     (run,) = (await app.get("/v1/tool-runs"))["data"]
     direct_run = await app.post(
         "/v1/tool-runs?wait=25", {"user": "u1", "tool": "run_python", "input": code}

@@ -23,7 +23,7 @@ async def get_tenant(request: ApiRequest) -> Tenant:
     return await request.in_tx(tenants.get_tenant)
 
 
-@patch("/v1/tenant")
+@patch("/v1/tenant", opt={"takes_its_resource": True})
 async def update_tenant(request: ApiRequest, data: JSONBody[TenantChanges]) -> Tenant:
     """Change the tenant's settings. `currency` is fixed after the first ledger entry."""
     return await request.in_tx(tenants.update_tenant, request.runtime.egress, data)
