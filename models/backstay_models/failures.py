@@ -152,6 +152,7 @@ def from_payload(
         retryable=kind.retryable,
         retry_after=retry_after,
         blames_settings=status in (404, 405) or bool(_SETTINGS_WORDS.search(detail)),
+        provider_status=status or stated,
     )
 
 

@@ -19,6 +19,8 @@ from backstay_tenancy.vault import Vault
 _OUR_HEADERS = {"host", "content-length", "content-type", "transfer-encoding", "connection"}
 API_KEY = SealedColumn("providers", "sealed_api_key", str, "name", "base_url")
 HEADERS = SealedColumn("providers", "sealed_headers", dict[str, str], "name", "base_url")
+# A query that joins `providers p` selects these for an `Endpoint`.
+ENDPOINT_COLUMNS = "p.protocol, p.base_url, p.timeout_seconds, p.sealed_api_key, p.sealed_headers"
 _COLUMNS = """
     name, protocol, base_url, timeout_seconds, created_at,
     sealed_api_key IS NOT NULL AS has_api_key, sealed_headers IS NOT NULL AS has_headers

@@ -26,6 +26,7 @@ class PartialCall(Struct):
 
     name: str
     fragments: list[str]
+    id: str = ""  # The provider gave the call this id. Some give none, or give every call the same.
 
 
 class Reply:
@@ -37,6 +38,9 @@ class Reply:
         self.usage: Usage | None = None
         self.opaque: Any = None  # This JSON is stored, and comes back in `PromptMessage.opaque`.
         self.finish_reason: FinishReason | None = None
+        self.stop_sequence: str | None = None  # The answer ended at this one, if that is known.
+        # If several answers were asked for, this has the text and the calls of all but the first.
+        self.other_answers: list[str] = []
         # The whole request has been written to the provider, which may not have answered yet.
         self.dispatched = False
         # The stream has said that the model is reasoning, whether or not it gave any text of it.
@@ -77,6 +81,7 @@ class ProviderError(BackstayError):
     `retry_after` is the provider's own advice, in seconds. A `costly` attempt ran for the longest
     time allowed, so its model gets only one more attempt. An error that `blames_settings` is about
     the model's name, URL or parameters, and would have happened whatever the messages were.
+    `provider_status` is the HTTP status that the provider answered with, or stated in its stream.
     """
 
     status = 502
@@ -88,6 +93,7 @@ class ProviderError(BackstayError):
     retry_after: float | None = None
     costly: bool = False
     blames_settings: bool = False
+    provider_status: int | None = None
 
     def __post_init__(self) -> None:
         super().__init__(self.detail)

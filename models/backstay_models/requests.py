@@ -58,6 +58,8 @@ class RenderedPrompt(Struct, frozen=True):
     unseen_tokens: int = 0
     # This replaces the placeholders in an encoded body with the files' contents.
     fill: Callable[[bytes], StreamedBody] | None = None
+    # This maps each field of `Options` that the model cannot honour to a sentence that says why.
+    unsupported: dict[str, str] = {}
 
     def content(self, encoded: bytes) -> bytes | StreamedBody:
         """Return the body to send, with the files' contents in place of their placeholders."""

@@ -10,6 +10,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 Role = Literal["user", "assistant", "tool"]
+Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 
 MAX_RESULT_BYTES = 32 * 1024
 
@@ -48,7 +49,7 @@ Part = TextPart | ReasoningPart | FilePart | ToolCallPart | ToolResultPart
 class PromptMessage(Struct, frozen=True):
     """A message of the transcript, reduced to what a model needs."""
 
-    role: Role
+    role: Role | Literal["system"]  # A system message has only text.
     parts: list[Part]
     origin: str | None = None  # This is the `Target.origin` that wrote an assistant message.
     opaque: Any = None  # That origin needs this data back unchanged. See `reply_layouts`.
@@ -100,12 +101,13 @@ class AttachedFile(Struct, frozen=True, kw_only=True):
     is_broken: bool = False  # Code in the sandbox could not read the file either.
 
 
-class ToolSpec(Struct, frozen=True):
+class ToolSpec(Struct, frozen=True, omit_defaults=True):
     """A tool as it is offered to a model."""
 
     name: str
     description: str
     input_schema: dict[str, Any]
+    strict: bool = False  # The provider is to enforce the schema, if it can.
 
 
 class Sampling(Struct, frozen=True, omit_defaults=True):
@@ -113,6 +115,31 @@ class Sampling(Struct, frozen=True, omit_defaults=True):
 
     temperature: float | None = None
     top_p: float | None = None
+
+
+class Options(Struct, frozen=True, omit_defaults=True, kw_only=True):
+    """How a model is asked to answer.
+
+    An option that a model cannot honour is left out, and named in `RenderedPrompt.unsupported`.
+    """
+
+    tool_choice: Literal["auto", "none", "required"] = "auto"
+    tool_name: str | None = None  # The model must call this tool, whatever `tool_choice` says.
+    parallel_tool_calls: bool = True
+    stop: list[str] = []
+    json_object: bool = False
+    effort: Effort | None = None  # `none` turns reasoning off.
+    # This is a budget of tokens for reasoning. With `adaptive`, the model decides how much to use.
+    thinking: int | Literal["adaptive"] | None = None
+    frequency_penalty: float | None = None
+    presence_penalty: float | None = None
+    seed: int | None = None
+    top_k: int | None = None
+    cache: bool = False  # A `verbatim` prompt is marked for caching only if this is set.
+
+    @property
+    def forces_call(self) -> bool:
+        return self.tool_choice == "required" or self.tool_name is not None
 
 
 class Prompt(Struct, frozen=True):
@@ -128,6 +155,10 @@ class Prompt(Struct, frozen=True):
     sampling: Sampling = Sampling()
     file_tokens: int = sys.maxsize  # The files may take at most this much of the window.
     context_window: int = 0  # Zero means that the window is not known.
+    options: Options = Options()
+    # A client wrote this prompt for one call. Its tools' results are sent whole, its names change
+    # only where the provider would refuse them, and a final assistant message is continued.
+    verbatim: bool = False
 
 
 def tag_as_data(text: str) -> str:
