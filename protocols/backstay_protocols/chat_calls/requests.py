@@ -25,6 +25,12 @@ class NativeBody(Struct, frozen=True):
     # This returns the body to send on a route. The model's name, the cap and streaming are set
     # afterwards. It raises `FieldError` for a field that would change the price or the hold unseen.
     build: Callable[[Route, ShowFile], Json]
+    headers: Callable[[Route], dict[str, str]] = lambda route: {}
+    unseen_tokens: int = 0  # The provider adds up to this much input of its own.
+    # This is how often the provider may use each of its own tools that has a fee.
+    uses: Mapping[str, int] = {}
+    # The request is sure to cause these uses, which some providers bill without counting them.
+    least_uses: Mapping[str, int] = {}
 
 
 class ChatRequest(Struct, frozen=True, kw_only=True):
