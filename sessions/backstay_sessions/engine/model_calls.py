@@ -15,6 +15,7 @@ from backstay_jobs.statuses import Failure
 from backstay_jobs.steps import Plan, Reschedule, Wait
 from backstay_metering.estimates import ProviderOutput, ReasoningClock, lacks_cached_share
 from backstay_metering.model_requests import PricedRequest
+from backstay_metering.outage_probes import OutageCheck
 from backstay_models.aliases import Route, UnknownModel
 from backstay_models.failures import for_missing_answer
 from backstay_models.replies import ProviderError, Reply
@@ -34,8 +35,8 @@ from backstay_sessions.engine.fallbacks import (
 from backstay_sessions.engine.file_reports import report_files
 from backstay_sessions.engine.file_steps import plan_inspection
 from backstay_sessions.engine.lost_models import switch_turn_model
-from backstay_sessions.engine.outages import OutageCheck, check_for_outage
 from backstay_sessions.engine.prompts import build_next_request, input_budget, require_variables
+from backstay_sessions.engine.outages import check_for_outage
 from backstay_sessions.engine.turn_states import resume_turn
 from backstay_sessions.history import History, HistoryMessage
 from backstay_sessions.journal import Journal

@@ -6,18 +6,16 @@ from backstay_core.json_schemas import read_answer
 from backstay_jobs.jobs import MAX_FAILURES
 from backstay_jobs.statuses import Failure
 from backstay_metering.estimates import ProviderOutput
+from backstay_metering.outage_probes import UNCERTAIN_CODES, OutageCheck
 from backstay_models.replies import ProviderError, Reply
 from backstay_sessions.engine import attempts
 from backstay_sessions.engine.fallbacks import note_model_failure
 from backstay_sessions.engine.file_reports import report_summarised_files
-from backstay_sessions.engine.outages import OutageCheck
 from backstay_sessions.engine.run_states import check_call, queue_runs
 from backstay_sessions.history import Checkpoint
 from backstay_sessions.journal import Journal
 from backstay_sessions.turns import Attempt, TurnState
 
-# The provider may have done work before these errors. The rest are outright refusals.
-_UNCERTAIN = ("provider_timeout", "provider_stream_broken", "provider_empty_answer")
 _BAD_SUMMARY = Failure(
     "compaction_failed",
     "The model's summary of the history was blank or cut off, so nothing was changed. "
@@ -83,7 +81,7 @@ async def record_failure(
     """
     if check and check.bill:
         await absorb(journal.tx, journal.user, check.bill)
-    if not (output or (output.dispatched and error.code in _UNCERTAIN)):
+    if not (output or (output.dispatched and error.code in UNCERTAIN_CODES)):
         await attempts.void_and_discard(journal, state, None)
     elif check is None:
         if not await attempts.try_to_write_off(journal, state, output):
