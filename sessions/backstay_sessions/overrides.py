@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from backstay_models.transcript import Sampling, ToolSpec
+from backstay_models.transcript import Options, Sampling, ToolSpec
 from backstay_sessions.locked_session import LockedSession
 from backstay_sessions.tools.catalog import ToolDefinition, ToolSettings
 from backstay_sessions.variables import fill
@@ -19,6 +19,7 @@ class Overrides(Struct, frozen=True, omit_defaults=True):
     max_output_tokens: int | None = None  # This applies to each answer.
     functions: list[ToolSpec] = []  # These are free `client` tools, beside the session's.
     sampling: Sampling = Sampling()
+    options: Options = Options()
     model: str | None = None
 
     def instructions_in(self, session: LockedSession) -> str | None:

@@ -15,7 +15,6 @@ from backstay_models.protocols.registry import PROTOCOLS
 from backstay_models.protocols.wire import RequestSpec
 from backstay_models.quirks import quirks_of
 from backstay_sessions.history import HistoryOutline
-from backstay_sessions.sessions import SessionEffort
 
 
 class SentRequest(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -24,8 +23,7 @@ class SentRequest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     checksum: int  # This shows whether a body that is built again is the same.
     history: HistoryOutline
     settings_since: int = 0  # This names the session's settings. See `settings.py`.
-    effort: SessionEffort | None = None
-    steps: int = 0  # These two are the turn's, at that time.
+    steps: int = 0  # These three are the turn's, at that time.
     repair: str | None = None
     token_budget: int | None = None
     summarises_through: int | None = None

@@ -18,7 +18,7 @@ from backstay_models.transcript import FilePart, TextPart
 from backstay_models.usage import Usage
 from backstay_sessions.overrides import Overrides, TurnSettings
 from backstay_sessions.sent_requests import SentRequest
-from backstay_sessions.sessions import get_session
+from backstay_sessions.sessions import SessionEffort, get_session
 
 TURN_JOB = "turn"  # The stored kind of a turn's job.
 
@@ -179,6 +179,9 @@ class TurnState(
     repair: str | None = None  # The model is told this after an answer that did not fit its schema.
 
     model: str | None = None  # This was the session's model when the turn started.
+    # The session's effort is fixed then too, because a provider may refuse a change in reasoning
+    # between a tool's call and its result.
+    effort: SessionEffort | None = None
     last_called: str | None = None
     model_failures: dict[str, ModelFailure] = {}  # The keys are aliases.
 

@@ -35,8 +35,8 @@ from backstay_sessions.engine.fallbacks import (
 from backstay_sessions.engine.file_reports import report_files
 from backstay_sessions.engine.file_steps import plan_inspection
 from backstay_sessions.engine.lost_models import switch_turn_model
-from backstay_sessions.engine.prompts import build_next_request, input_budget, require_variables
 from backstay_sessions.engine.outages import check_for_outage
+from backstay_sessions.engine.prompts import build_next_request, input_budget, require_variables
 from backstay_sessions.engine.turn_states import resume_turn
 from backstay_sessions.history import History, HistoryMessage
 from backstay_sessions.journal import Journal
@@ -138,7 +138,6 @@ async def _plan_on(
         checksum=checksum_of(body_without_files(request, cap)),
         history=history.outline(journal.session.version),
         settings_since=journal.session.settings_since,
-        effort=journal.session.effort,
         steps=state.steps,
         repair=state.repair,
         token_budget=state.token_budget,

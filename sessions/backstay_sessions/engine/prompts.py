@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 
+from msgspec import structs
+
 from backstay_metering.model_requests import PricedRequest
 from backstay_models.aliases import Route
 from backstay_models.prompts.attachments import file_ids_in
-from backstay_models.transcript import Part, Prompt, PromptMessage, TextPart
+from backstay_models.transcript import Options, Part, Prompt, PromptMessage, TextPart
 from backstay_sandbox.contract import Sandbox
 from backstay_sessions.attachments import find_attachments
 from backstay_sessions.history import History
@@ -42,8 +44,18 @@ async def build_answer_request(
         sampling=overrides.sampling,
         file_tokens=route.model.input_budget,
         context_window=route.model.context_window,
+        options=_options(journal, overrides.options, state),
     )
     return PricedRequest.of(route, prompt, overrides.max_output_tokens)
+
+
+def _options(journal: Journal, asked: Options, state: TurnState | None) -> Options:
+    effort = state.effort if state and state.turn.status != "queued" else journal.session.effort
+    options = structs.replace(asked, effort=asked.effort or effort)
+    if asked.forces_call and state and (state.steps or state.repair):
+        # A model that had to call a tool at every step could never answer.
+        return structs.replace(options, tool_choice="auto", tool_name=None)
+    return options
 
 
 async def build_next_request(

@@ -46,7 +46,7 @@ async def _journal_as_it_was(tx: Tx, state: TurnState, sent: SentRequest) -> Jou
     turn, sql = state.turn, f"SELECT {SESSION_COLUMNS} FROM sessions s WHERE id = $1"
     now = or_not_found(await tx.one(LockedSession, sql, turn.session_id), "turn", turn.id)
     then = await with_settings_of(tx, now, sent.settings_since)
-    journal = Journal(tx, turn.user, structs.replace(then, queue=[turn.id], effort=sent.effort))
+    journal = Journal(tx, turn.user, structs.replace(then, queue=[turn.id]))
     journal.turns[turn.id] = structs.replace(
         state, steps=sent.steps, repair=sent.repair, token_budget=sent.token_budget
     )

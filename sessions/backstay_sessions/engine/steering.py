@@ -64,7 +64,7 @@ async def _can_afford(sandbox: Sandbox, journal: Journal, state: TurnState) -> b
     history.messages.extend(HistoryMessage("user", list(new.parts)) for new in state.steering)
     try:
         route = await find_route(journal.tx, state.model or journal.session.model)
-        request = await build_answer_request(sandbox, journal, route, history)
+        request = await build_answer_request(sandbox, journal, route, history, state=state)
     except (UnknownModel, TooManyTools, UnusableVariables):
         return False
     return request.quote.within(state.turn.budget_micros) is not None

@@ -44,6 +44,7 @@ def start_turn(journal: Journal, state: TurnState) -> None:
     turn = state.turn
     turn.status = "running"
     turn.model = state.model = state.own_model or journal.session.model
+    state.effort = journal.session.effort
     journal.emit("turn.started", turn.id, turn=turn)
     if state.input:  # A retry or a compaction has none.
         journal.add_message(turn.id, "user", state.input, turn.external_id)
