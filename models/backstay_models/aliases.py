@@ -4,20 +4,23 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Annotated, Any
 
-from msgspec import Meta, Struct, convert
+from msgspec import UNSET, Meta, Struct, convert, structs
 
 from backstay_core.database import Tx, refuse_on_violation
-from backstay_core.errors import InvalidRequest, or_not_found
+from backstay_core.errors import Conflict, InvalidRequest, or_not_found
 from backstay_core.ids import Label, Name
 from backstay_core.pages import Page, Paging, newest_first
 from backstay_models.health import FAILURES_TO_SKIP, SKIPPED_FOR
+from backstay_models.media.kinds import Kind, check_price, check_protocol, reserved_parameters
 from backstay_models.prices import CostSource, Price, Pricing
 from backstay_models.protocols.registry import PROTOCOLS
 from backstay_models.providers import Endpoint
 from backstay_models.targets import Capabilities, Target
 from backstay_tenancy.tenants import get_tenant
 
-_Tokens = Annotated[int, Meta(ge=1, le=100_000_000)]
+_Tokens = Annotated[
+    int, Meta(ge=0, le=100_000_000, description="A chat model needs it. For others, 0 is none.")
+]
 
 
 class UnknownModel(InvalidRequest):
@@ -28,11 +31,23 @@ class UnknownModel(InvalidRequest):
         )
 
 
+class WrongKind(UnknownModel):
+    """There is no model of the wanted kind under this alias, so it is as good as unknown."""
+
+    def __init__(self, alias: str, found: Kind, wanted: Kind) -> None:
+        InvalidRequest.__init__(
+            self,
+            f"The `kind` of the model {alias!r} is {found!r}, and {wanted!r} is needed here. "
+            f"Choose one from GET /v1/models?kind={wanted}.",
+        )
+
+
 class ModelSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     provider: Name
     model: Label
-    context_window: _Tokens
-    max_output_tokens: _Tokens
+    kind: Kind = "chat"
+    context_window: _Tokens = 0
+    max_output_tokens: _Tokens = 0
     price: Price
     cost_source: Annotated[
         CostSource,
@@ -47,6 +62,8 @@ class ModelSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
 
 
 class Model(ModelSettings, frozen=True, kw_only=True, forbid_unknown_fields=False):
+    context_window: _Tokens
+    max_output_tokens: _Tokens
     alias: str
     created_at: datetime
 
@@ -67,15 +84,29 @@ class Model(ModelSettings, frozen=True, kw_only=True, forbid_unknown_fields=Fals
         """
         return (self.context_window - self.output_reserve) * 4 // 5
 
+    def embeds_like(self, other: ModelSettings) -> bool:
+        """Return whether the two give vectors that can be compared.
+
+        A gateway puts the maker before a model's name, as in `openai/text-embedding-3-small`.
+        """
+        names = {each.model.rpartition("/")[2] for each in (self, other)}
+        return len(names) == 1 and self.parameters == other.parameters
+
     def for_end_user(self) -> "RetailModel":
+        price = self.pricing.marked_up_price()
+        if self.price.input is UNSET:
+            price = structs.replace(price, input=UNSET, cache_read=None, cache_write=None)
+        if self.price.output is UNSET:
+            price = structs.replace(price, output=UNSET)
         return RetailModel(
             self.alias,
             self.display_name,
             self.context_window,
             self.max_output_tokens,
             self.capabilities,
-            self.pricing.marked_up_price(),
+            price,
             self.created_at,
+            self.kind,
         )
 
 
@@ -89,6 +120,7 @@ class RetailModel(Struct, frozen=True):
     capabilities: Capabilities
     price: Price
     created_at: datetime
+    kind: Kind = "chat"
 
 
 class Route(Struct, frozen=True):
@@ -115,12 +147,13 @@ class Route(Struct, frozen=True):
 async def put_model(tx: Tx, alias: str, settings: ModelSettings) -> Model:
     """Create or replace the model behind `alias`.
 
-    Raises `InvalidRequest` for an unknown provider or fallback, a reserved parameter, or a cost
-    source that does not suit the tenant's currency.
+    Raises `InvalidRequest` for an unknown provider or fallback, a reserved parameter, a cost
+    source that does not suit the tenant's currency, or a setting that does not suit the kind.
+    Raises `Conflict` if the kind of a model in use would change.
     """
     protocol = await tx.value("SELECT protocol FROM providers WHERE name = $1", settings.provider)
-    if protocol and (reserved := PROTOCOLS[protocol].RESERVED_PARAMETERS & {*settings.parameters}):
-        raise InvalidRequest(f"Backstay sets {min(reserved)!r}. Remove it from `parameters`.")
+    _check_for_kind(settings, protocol)
+    await _refuse_new_kind_in_use(tx, alias, settings.kind)
     if len({alias, *settings.fallbacks}) <= len(settings.fallbacks):
         raise InvalidRequest("`fallbacks` must name other models, each once.")
     if settings.cost_source == "provider" and (await get_tenant(tx)).currency != "usd":
@@ -129,21 +162,27 @@ async def put_model(tx: Tx, alias: str, settings: ModelSettings) -> Model:
             "Leave `cost_source` out, so that `price` is used."
         )
     for fallback in settings.fallbacks:
-        await find_route(tx, fallback)
+        other = (await find_route(tx, fallback, settings.kind)).model
+        if settings.kind == "embedding" and not other.embeds_like(settings):
+            raise InvalidRequest(
+                f"The vectors of {fallback!r} cannot be compared with this model's. `fallbacks` "
+                "of an embedding model must have its `model` and its `parameters`."
+            )
     unknown = InvalidRequest(f"There is no provider {settings.provider!r}. Create it first.")
     with refuse_on_violation("models_provider", unknown):
         (model,) = await tx.all(
             Model,
             """
-            WITH revived AS (DELETE FROM model_replacements WHERE alias = $1)
+            WITH revived AS (DELETE FROM model_replacements WHERE alias = $1 AND $14 = 'chat')
             INSERT INTO models (tenant_id, alias, provider, model, display_name, context_window,
                                 max_output_tokens, price, markup_percent, parameters,
-                                capabilities, fallbacks, max_concurrency, cost_source)
-            VALUES (current_tenant(), $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
+                                capabilities, fallbacks, max_concurrency, cost_source, kind)
+            VALUES (current_tenant(), $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)
             ON CONFLICT (tenant_id, alias) DO UPDATE SET
                 provider = $2, model = $3, display_name = $4, context_window = $5,
                 max_output_tokens = $6, price = $7, markup_percent = $8, parameters = $9,
                 capabilities = $10, fallbacks = $11, max_concurrency = $12, cost_source = $13,
+                kind = $14,
                 hides_reasoning = models.hides_reasoning AND models.model = $3
                     AND models.parameters::text = excluded.parameters::text
             RETURNING *
@@ -152,9 +191,51 @@ async def put_model(tx: Tx, alias: str, settings: ModelSettings) -> Model:
             settings.context_window, settings.max_output_tokens, settings.price,
             settings.markup_percent, settings.parameters,
             settings.capabilities, settings.fallbacks, settings.max_concurrency,
-            settings.cost_source,
+            settings.cost_source, settings.kind,
         )  # fmt: skip
     return model
+
+
+def _check_for_kind(settings: ModelSettings, protocol: str | None) -> None:
+    """Check what depends on the kind. `protocol` is None if the provider does not exist."""
+    kind, reserved = settings.kind, reserved_parameters(settings.kind)
+    if kind == "chat":
+        for field in ("context_window", "max_output_tokens"):
+            if not getattr(settings, field):
+                raise InvalidRequest(
+                    f"A chat model needs `{field}`, of at least 1. For another model, give `kind`."
+                )
+        reserved = PROTOCOLS[protocol].RESERVED_PARAMETERS if protocol else reserved
+    check_price(kind, settings.price)
+    if protocol:
+        check_protocol(kind, protocol)
+    if ours := reserved.intersection(settings.parameters):
+        raise InvalidRequest(f"Backstay sets {min(ours)!r}. Remove it from `parameters`.")
+
+
+async def _refuse_new_kind_in_use(tx: Tx, alias: str, kind: Kind) -> None:
+    # The lock waits for an agent or a plan that is about to name the model.
+    sql = "SELECT kind FROM models WHERE alias = $1 AND kind <> $2 FOR UPDATE"
+    if (current := await tx.value(sql, alias, kind)) is None:
+        return
+    user = await tx.value(
+        """
+        SELECT 'the agent ' || name FROM agents WHERE $1 IN (model, title_model)
+        UNION ALL SELECT 'the model ' || alias FROM models WHERE $1 = ANY(fallbacks)
+        UNION ALL SELECT 'the plan ' || name FROM plans WHERE settings ->> 'fallback_model' = $1
+        UNION ALL SELECT 'the session ' || id FROM sessions WHERE model = $1
+        UNION ALL SELECT 'the sessions of ' || alias FROM model_replacements WHERE replacement = $1
+            AND EXISTS (SELECT FROM sessions WHERE model = alias)
+        LIMIT 1
+        """,
+        alias,
+    )
+    if user:
+        raise Conflict(
+            f"The model {alias!r} is used by {user}, so its `kind` must stay {current!r}. "
+            "Give the new model another alias."
+        )
+    await tx.execute("DELETE FROM model_replacements WHERE replacement = $1", alias)
 
 
 async def get_model(tx: Tx, alias: str) -> Model:
@@ -162,14 +243,22 @@ async def get_model(tx: Tx, alias: str) -> Model:
     return or_not_found(model, "model", alias)
 
 
-async def list_models(tx: Tx, paging: Paging, only: list[str] | None) -> Page[Model]:
-    """List the tenant's models. If `only` is given, list only the aliases in it."""
-    select = "SELECT * FROM models WHERE $1::text[] IS NULL OR alias = ANY($1)"
-    return await newest_first(tx, Model, select, paging, key="alias", given=[only])
+async def list_models(
+    tx: Tx, paging: Paging, only: list[str] | None, kind: Kind | None = "chat"
+) -> Page[Model]:
+    """List the models of one kind, or with None of all. `only` narrows them to its aliases."""
+    select = """
+        SELECT * FROM models
+        WHERE ($1::text[] IS NULL OR alias = ANY($1)) AND ($2::text IS NULL OR kind = $2)
+    """
+    return await newest_first(tx, Model, select, paging, key="alias", given=[only, kind])
 
 
-async def find_route(tx: Tx, alias: str) -> Route:
-    """Read an alias's model, provider and provider health, or raise `UnknownModel`."""
+async def find_route(tx: Tx, alias: str, kind: Kind = "chat") -> Route:
+    """Read an alias's model, provider and provider health.
+
+    Raises `UnknownModel`, which is a `WrongKind` if the alias has another kind.
+    """
     row = await tx.row(
         """
         SELECT m.*, p.protocol, p.base_url, p.timeout_seconds, p.sealed_api_key, p.sealed_headers,
@@ -183,6 +272,8 @@ async def find_route(tx: Tx, alias: str) -> Route:
     )  # fmt: skip
     if row is None:
         raise UnknownModel(alias)
+    if row["kind"] != kind:
+        raise WrongKind(alias, row["kind"], kind)
     columns = dict(row)
     model, endpoint = convert(columns, Model), convert(columns, Endpoint)
     return Route(model, endpoint, row["failures"], row["failing"], row["hides_reasoning"])

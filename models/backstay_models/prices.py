@@ -11,15 +11,17 @@ from typing import Annotated, Any, Literal
 
 from msgspec import UNSET, Meta, Struct, UnsetType, structs, to_builtins
 
-from backstay_models.usage import Usage
+from backstay_models.usage import Units, Usage
 
 CALL_FEE = "call"
+UNIT_PRICES = ("image", "minute", "characters")  # These fields of a price are not for tokens.
 
 DecimalString = Annotated[str, Meta(pattern=r"^[0-9]{1,7}(\.[0-9]{1,9})?$(?!\n)")]
 CostSource = Literal["price", "provider"]
 
 _FeeName = Annotated[str, Meta(pattern=r"^[a-z][a-z0-9_]{0,63}$(?!\n)")]
 _MICROS_PER_UNIT = 1_000_000
+_MILLISECONDS_PER_MINUTE = 60_000
 _MOST_MICROS = 10**15  # The ledger holds no larger amount, whatever a provider reports.
 
 
@@ -36,10 +38,14 @@ class PriceTier(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Price(Struct, frozen=True, forbid_unknown_fields=True):
-    """Per million tokens, as decimal strings. A missing cache price is the input price."""
+    """Per million tokens, as decimal strings. A missing cache price is the input price.
 
-    input: DecimalString
-    output: DecimalString
+    A chat model has `input` and `output`. Other kinds may be priced by `image`, by `minute` of
+    audio, or by million `characters`. A call is charged the sum of all that its price names.
+    """
+
+    input: DecimalString | UnsetType = UNSET
+    output: DecimalString | UnsetType = UNSET
     cache_read: DecimalString | None = None
     cache_write: DecimalString | None = None
     tiers: (
@@ -60,6 +66,9 @@ class Price(Struct, frozen=True, forbid_unknown_fields=True):
         ]
         | UnsetType
     ) = UNSET
+    image: DecimalString | UnsetType = UNSET
+    minute: DecimalString | UnsetType = UNSET
+    characters: DecimalString | UnsetType = UNSET
 
     def __post_init__(self) -> None:
         thresholds = [tier.above_input_tokens for tier in self.tiers or []]
@@ -114,6 +123,7 @@ class Pricing(Rates, frozen=True, omit_defaults=True):
     tiers: list[TierRates] = []  # These are sorted by rising threshold.
     fees: dict[str, Decimal] = {}  # These are in the currency's main unit, not in micros.
     cost_source: CostSource = "price"
+    per_unit: dict[str, Decimal] = {}  # These are those of `UNIT_PRICES` that the price names.
 
     @classmethod
     def of(
@@ -126,6 +136,9 @@ class Pricing(Rates, frozen=True, omit_defaults=True):
             tiers=[TierRates(*_rates_of(tier), tier.above_input_tokens) for tier in tiers],
             fees={name: Decimal(fee) for name, fee in (price.fees or {}).items()},
             cost_source=cost_source,
+            per_unit={
+                name: Decimal(rate) for name in UNIT_PRICES if (rate := getattr(price, name))
+            },
         )
 
     def price_call(
@@ -133,6 +146,7 @@ class Pricing(Rates, frozen=True, omit_defaults=True):
         usage: Usage,
         uses: Mapping[str, int] | None = None,
         reported_cost: Decimal | None = None,
+        units: Units | None = None,
     ) -> PricedCall:
         """Price one call from its tokens, and from what else its provider reported.
 
@@ -149,6 +163,9 @@ class Pricing(Rates, frozen=True, omit_defaults=True):
             exact = rates.for_tokens(usage)
             exact += sum(fee * counts[name] * _MICROS_PER_UNIT for name, fee in fees.items())
             applied = structs.asdict(rates)
+            if units:
+                exact += self._for_units(units)
+                applied |= self.per_unit
             if fees:
                 applied |= {"fees": fees, "uses": {name: counts[name] for name in fees}}
         return PricedCall(
@@ -162,7 +179,7 @@ class Pricing(Rates, frozen=True, omit_defaults=True):
         *_, (rates, _) = self._reachable(input_tokens)
         return rates
 
-    def ceiling(self, input_tokens: int, output_tokens: int) -> int:
+    def ceiling(self, input_tokens: int, output_tokens: int, units: Units | None = None) -> int:
         """Return the most micros that a call with up to this many tokens can be charged.
 
         The result is valid however the provider caches the input, and allows for one use of each
@@ -172,7 +189,7 @@ class Pricing(Rates, frozen=True, omit_defaults=True):
             self._before_output(rates, tokens) + rates.output * output_tokens
             for rates, tokens in self._reachable(input_tokens)
         )
-        return ceil(most * self._markup)
+        return ceil((most + (self._for_units(units) if units else 0)) * self._markup)
 
     def output_covered(self, micros: int, input_tokens: int) -> int:
         """Return how many output tokens `micros` pays for, after the input and the fees.
@@ -203,7 +220,17 @@ class Pricing(Rates, frozen=True, omit_defaults=True):
 
         tiers = [PriceTier(tier.above_input_tokens, **of_tokens(tier)) for tier in self.tiers]
         fees = {name: marked_up(fee) for name, fee in self.fees.items()}
-        return Price(**of_tokens(self), tiers=tiers or UNSET, fees=fees or UNSET)
+        rates = of_tokens(self) | {name: marked_up(rate) for name, rate in self.per_unit.items()}
+        return Price(**rates, tiers=tiers or UNSET, fees=fees or UNSET)
+
+    def _for_units(self, units: Units) -> Decimal:
+        """Return the price in micros of images, audio and characters, before the markup."""
+        image, minute, characters = (self.per_unit.get(name, Decimal(0)) for name in UNIT_PRICES)
+        return (
+            image * units.images * _MICROS_PER_UNIT
+            + minute * units.milliseconds * _MICROS_PER_UNIT / _MILLISECONDS_PER_MINUTE
+            + characters * units.characters
+        )
 
     def _reachable(self, input_tokens: int) -> Iterator[tuple[Rates, int]]:
         """Yield each tier that up to `input_tokens` can fall in, with its longest such input."""
@@ -225,8 +252,8 @@ class Pricing(Rates, frozen=True, omit_defaults=True):
 
 def _rates_of(price: Price | PriceTier) -> tuple[Decimal, Decimal, Decimal, Decimal]:
     return (
-        Decimal(price.input),
-        Decimal(price.output),
-        Decimal(price.cache_read or price.input),
-        Decimal(price.cache_write or price.input),
+        Decimal(price.input or 0),
+        Decimal(price.output or 0),
+        Decimal(price.cache_read or price.input or 0),
+        Decimal(price.cache_write or price.input or 0),
     )

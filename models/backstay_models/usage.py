@@ -1,4 +1,4 @@
-"""Token counts, and estimates for when a provider reports none."""
+"""Counts of what a call used, and estimates for when a provider reports none."""
 
 from msgspec import Struct, structs
 
@@ -20,6 +20,14 @@ class Usage(Struct, frozen=True):
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(*map(sum, zip(structs.astuple(self), structs.astuple(other), strict=True)))
+
+
+class Units(Struct, frozen=True, omit_defaults=True):
+    """What a call used besides tokens. `milliseconds` is the length of its audio."""
+
+    images: int = 0
+    milliseconds: int = 0
+    characters: int = 0
 
 
 def likely_tokens(size: int) -> int:

@@ -49,14 +49,14 @@ async def delete_model(
     `also_going` are the other models that this transaction deletes, which may name this one. With
     a `replacement`, this also moves the sessions of a model that was deleted earlier.
     """
-    exists = await tx.value("SELECT true FROM models WHERE alias = $1 FOR UPDATE", alias)
+    kind = await tx.value("SELECT kind FROM models WHERE alias = $1 FOR UPDATE", alias)
     sessions = await _describe_sessions(tx, alias)
-    if not (exists or (sessions and replacement)):
+    if not (kind or (sessions and replacement)):
         raise NotFound("model", alias)
     if replacement is not None:
         if replacement == alias or replacement in also_going:
             raise InvalidRequest(f"The replacement {replacement!r} is being deleted. Name another.")
-        await find_route(tx, replacement)
+        await find_route(tx, replacement)  # Only a chat model can take over sessions.
 
     moved_to = replacement if sessions else None
     users = await _describe_settings(tx, alias, moved_to, also_going)
@@ -67,7 +67,7 @@ async def delete_model(
     if users:
         raise Conflict(f"The model {alias!r} is used by {'; '.join(users)}. {' '.join(remedies)}")
 
-    if replacement is not None:
+    if replacement is not None and (sessions or kind == "chat"):
         await _record_replacement(tx, alias, replacement)
     await tx.execute("DELETE FROM models WHERE alias = $1", alias)
     await outbox.post(tx, SlotFreed(alias))  # This wakes the turns that were waiting for the model.

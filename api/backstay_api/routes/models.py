@@ -1,6 +1,6 @@
 """Where models are served, and the aliases and prices at which they are offered."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from litestar import delete, get, put
 from litestar.params import FromPath, JSONBody, QueryParameter
@@ -12,11 +12,15 @@ from backstay_core.ids import Name
 from backstay_core.pages import Page, Paging
 from backstay_models import aliases, providers
 from backstay_models.aliases import Model, ModelSettings, RetailModel
+from backstay_models.media.kinds import Kind
 from backstay_models.providers import Provider, ProviderSettings
 from backstay_sessions import model_deletion
 
 Replacement = Annotated[
     str | None, QueryParameter(description="The model to which a deleted model's sessions move.")
+]
+KindFilter = Annotated[
+    Literal[Kind, "all"], QueryParameter(description="The kind of model to list, or `all`.")
 ]
 
 
@@ -59,12 +63,14 @@ async def put_model(
 
 @get("/v1/models", opt=USERS_TOO)
 async def list_models(
-    request: ApiRequest, limit: Limit = PAGE_SIZE, cursor: Cursor = None
+    request: ApiRequest, limit: Limit = PAGE_SIZE, cursor: Cursor = None, kind: KindFilter = "chat"
 ) -> Page[Model] | Page[RetailModel]:
-    """List the models. A user's token sees those of its plan, at retail prices."""
+    """List the models of one kind. A user's token sees those of its plan, at retail prices."""
     async with request.transaction() as tx:
         only = None if tx.user is None else (await plan_of(tx, tx.user)).models
-        return await aliases.list_models(tx, Paging(limit, cursor), only)
+        return await aliases.list_models(
+            tx, Paging(limit, cursor), only, None if kind == "all" else kind
+        )
 
 
 @get("/v1/models/{alias:str}")
