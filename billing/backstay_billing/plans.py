@@ -97,9 +97,11 @@ async def put_plan(tx: Tx, name: str, settings: PlanSettings) -> Plan:
             f"`fallback_model` is {fallback!r}, which the plan does not allow. Add it to `models`."
         )
     # The lock keeps the model from being deleted before this plan names it.
-    sql = "SELECT true FROM models WHERE alias = $1 FOR KEY SHARE"
+    sql = "SELECT true FROM models WHERE alias = $1 AND kind = 'chat' FOR KEY SHARE"
     if fallback and not await tx.value(sql, fallback):
-        raise InvalidRequest(f"`fallback_model` is {fallback!r}, which is no model. Add it first.")
+        raise InvalidRequest(
+            f"`fallback_model` is {fallback!r}, which is no model for chat. Add one first."
+        )
     await tx.execute(f"SELECT pg_advisory_xact_lock({_EDIT_LOCK})")
     taken = Conflict("Another plan has this `stripe_price`. Give each plan its own.")
     with refuse_on_violation("plans_stripe_price", taken):
