@@ -7,14 +7,15 @@ from backstay_api.parameters import PAGE_SIZE, Cursor, Limit
 from backstay_api.requests import ApiRequest
 from backstay_core.pages import Page, Paging
 from backstay_features.calls import records
-from backstay_features.calls.records import Call, CallStatus, ModelKind
+from backstay_features.calls.records import Call, CallStatus
+from backstay_models.media.kinds import Kind
 
 
 @get("/v1/calls")
 async def list_calls(
     request: ApiRequest,
     user: FromQuery[str | None] = None,
-    kind: FromQuery[ModelKind | None] = None,
+    kind: FromQuery[Kind | None] = None,
     model: FromQuery[str | None] = None,
     status: FromQuery[CallStatus | None] = None,
     limit: Limit = PAGE_SIZE,

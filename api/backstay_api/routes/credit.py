@@ -85,6 +85,7 @@ async def list_entries(
     session_id: FromQuery[str | None] = None,
     turn_id: FromQuery[str | None] = None,
     tool_run_id: FromQuery[str | None] = None,
+    call_id: FromQuery[str | None] = None,
     limit: Limit = PAGE_SIZE,
     cursor: Cursor = None,
 ) -> Page[Entry]:
@@ -93,7 +94,13 @@ async def list_entries(
     A payer's amounts sum to their balance.
     """
     user = request.user_named(user)
-    where = {"kind": kind, "session_id": session_id, "turn_id": turn_id, "tool_run_id": tool_run_id}
+    where = {
+        "kind": kind,
+        "session_id": session_id,
+        "turn_id": turn_id,
+        "tool_run_id": tool_run_id,
+        "call_id": call_id,
+    }
 
     async def read(tx: Tx) -> Page[Entry]:
         await grants.get_balance(tx, user)  # This writes the entries for credit that has expired.

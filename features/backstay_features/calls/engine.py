@@ -32,13 +32,7 @@ from backstay_core.logs import log_failure
 from backstay_features.calls.answers import Answer, keep_answer, read_answer
 from backstay_features.calls.attempts import Attempt, Sending
 from backstay_features.calls.books import Blocked, Books, KeyTaken, StaleRoute, frees_its_key
-from backstay_features.calls.errors import (
-    Cancelled,
-    Interrupted,
-    ProviderFailed,
-    WrongKind,
-    kind_of,
-)
+from backstay_features.calls.errors import Cancelled, Interrupted, ProviderFailed
 from backstay_features.calls.expiry import end_expired_calls
 from backstay_features.calls.records import Call, find_call
 from backstay_features.calls.requests import CallRequest, Key
@@ -174,7 +168,7 @@ class RunningCall:
 
     async def _try_routes(self) -> None:
         request = self._request
-        routing = Routing(self._runtime.database, request.tenant_id, request.alias)
+        routing = Routing(self._runtime.database, request)
         while True:
             choice = await routing.choose()
             alias = choice.route.model.alias
@@ -182,7 +176,7 @@ class RunningCall:
                 await self._unless_hung_up(asyncio.sleep(pause))
             attempt = None
             try:
-                attempt = await self._prepare(choice.route)
+                attempt = await request.prepare(choice.route)
                 hold = await self._hold(choice, attempt)
             except StaleRoute:
                 routing.forget()
@@ -204,11 +198,6 @@ class RunningCall:
                 if self.alias or self._attempt_seconds() < 1:
                     raise ProviderFailed(failure)
                 routing.note_failure(alias, failure)
-
-    async def _prepare(self, route: Route) -> Attempt:
-        if kind_of(route.model) != self._request.kind:
-            raise WrongKind(route.model, self._request.kind)
-        return await self._request.prepare(route)
 
     async def _hold(self, choice: Choice, attempt: Attempt) -> Hold:
         """Hold credit and a slot for the attempt, waiting a while if other work has them."""
@@ -281,7 +270,7 @@ class RunningCall:
         bill = attempt.bill(whole=False)
         if await books.write_off(hold, bill):
             return False
-        if kind_of(route.model) == "chat":  # The other kinds have no request that is nearly free.
+        if route.model.kind == "chat":  # The other kinds have no request that is nearly free.
             runtime, seconds = self._runtime, min(self._deadline - time.monotonic(), PROBE_SECONDS)
             check = await probe(runtime, runtime.storage, self._request.tenant_id, route, seconds)
             if check.bill:

@@ -2,9 +2,8 @@
 
 import math
 
-from backstay_core.errors import BackstayError, Conflict, InvalidRequest, RateLimited, Unavailable
+from backstay_core.errors import BackstayError, Conflict, RateLimited, Unavailable
 from backstay_jobs.statuses import Failure
-from backstay_models.aliases import Model
 from backstay_models.replies import ProviderError
 
 # Each code has its status, and a sentence that holds none of the provider's words. A provider's 401
@@ -32,18 +31,6 @@ _OTHER_FAILURES = {
 }
 _UNKNOWN = (502, "The call failed. Only its client was told more.")
 _CHARGED = "The call was charged, since this user's requests keep failing at a cost."
-
-
-def kind_of(model: Model) -> str:
-    return getattr(model, "kind", "chat")
-
-
-class WrongKind(InvalidRequest):
-    def __init__(self, model: Model, kind: str) -> None:
-        super().__init__(
-            f"The model {model.alias!r} is of the kind {kind_of(model)!r}, and this route needs "
-            f"{kind!r}. Choose one from GET /v1/models?kind={kind}."
-        )
 
 
 class AtCapacity(RateLimited):

@@ -11,10 +11,10 @@ from backstay_core.pages import Filters, Page, Paging, newest_first
 from backstay_features.calls.errors import failure_for
 from backstay_jobs.model_slots import leave_line, lock_lines
 from backstay_jobs.statuses import Failure
+from backstay_models.media.kinds import Kind
 from backstay_tenancy.services import Services
 from backstay_tenancy.user_content import BATCH
 
-ModelKind = Literal["chat", "embedding", "image", "speech", "transcription"]
 CallStatus = Literal["running", "completed", "failed", "cancelled"]
 
 _SELECT = "SELECT user_id AS user, * FROM calls"
@@ -25,7 +25,7 @@ class Call(Struct, frozen=True, kw_only=True):
 
     id: str
     user: str
-    kind: ModelKind
+    kind: Kind
     model: Annotated[str, Meta(description="The alias that served it, or else the one asked for.")]
     status: CallStatus
     usage: Annotated[dict[str, Any] | None, Meta(description="What was charged for, if anything.")]

@@ -5,6 +5,7 @@ import math
 from msgspec import Struct
 
 from backstay_features.calls.attempts import Prepare
+from backstay_models.media.kinds import Kind
 
 
 class Key(Struct, frozen=True):
@@ -17,7 +18,7 @@ class Key(Struct, frozen=True):
 class CallRequest(Struct, frozen=True, kw_only=True):
     tenant_id: str
     user: str
-    kind: str
+    kind: Kind
     alias: str
     prepare: Prepare
     key: Key | None = None

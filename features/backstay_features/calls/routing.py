@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from backstay_core.database import Database, Tx
 from backstay_features.calls.errors import ProviderFailed
+from backstay_features.calls.requests import CallRequest
 from backstay_jobs.jobs import MAX_FAILURES
 from backstay_models.aliases import Route, UnknownModel, find_route
 from backstay_models.replies import ProviderError
@@ -27,22 +28,22 @@ class Choice(Struct, frozen=True):
     not_before: float = 0  # This is by `time.monotonic()`.
 
 
-_remembered: dict[tuple[str, str], Choice] = {}  # The keys are a tenant and an alias.
+_remembered: dict[tuple[str, str, str], Choice] = {}  # The keys are a tenant, alias and kind.
 
 
 class Routing:
     """The routes of one call, and how each has fared."""
 
-    def __init__(self, database: Database, tenant_id: str, alias: str) -> None:
+    def __init__(self, database: Database, request: CallRequest) -> None:
         self._database = database
-        self._tenant_id = tenant_id
-        self._alias = alias
+        self._tenant_id, self._alias, self._kind = request.tenant_id, request.alias, request.kind
+        self._memory_key = request.tenant_id, request.alias, request.kind
         self._failures: list[tuple[str, ProviderError]] = []
         self._retry_at: dict[str, float | None] = {}  # None means that the model is given up.
 
     async def choose(self) -> Choice:
         """Return the next route to try. If none is left, raise the error of the call's model."""
-        if not self._retry_at and (known := _remembered.get((self._tenant_id, self._alias))):
+        if not self._retry_at and (known := _remembered.get(self._memory_key)):
             return known
         async with self._database.transaction(self._tenant_id) as tx:
             routes = await self._read_routes(tx)
@@ -59,7 +60,7 @@ class Routing:
 
     def forget(self) -> None:
         """Have the next choice read its route afresh."""
-        _remembered.pop((self._tenant_id, self._alias), None)
+        _remembered.pop(self._memory_key, None)
 
     def rule_out(self, alias: str) -> None:
         """Keep a fallback that cannot serve this call from being tried again."""
@@ -86,13 +87,13 @@ class Routing:
         # The version is read first, so that a change in between makes it stale, and not the route.
         version = await tx.value("SELECT route_version($1)", self._alias)
         self.forget()
-        routes = [own := await find_route(tx, self._alias)]
+        routes = [own := await find_route(tx, self._alias, self._kind)]
         if version and not own.failures:  # Whether a provider is failing also depends on the time.
             if len(_remembered) >= _MOST_REMEMBERED:
                 del _remembered[next(iter(_remembered))]
-            _remembered[self._tenant_id, self._alias] = Choice(own, version)
+            _remembered[self._memory_key] = Choice(own, version)
         if own.is_failing or self._retry_at:
             for alias in own.model.fallbacks:
                 with suppress(UnknownModel):  # A fallback may have been deleted since.
-                    routes.append(await find_route(tx, alias))
+                    routes.append(await find_route(tx, alias, self._kind))
         return routes

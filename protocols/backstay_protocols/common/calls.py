@@ -28,6 +28,7 @@ from backstay_features.calls.engine import MAX_WAIT_SECONDS, RunningCall
 from backstay_features.calls.errors import ProviderFailed
 from backstay_features.calls.requests import CallRequest, Key
 from backstay_models.aliases import Route
+from backstay_models.media.kinds import Kind
 from backstay_protocols.common.errors import ERROR_HEADERS, explain_error
 
 # A silent stream starts after this long, and can then no longer change its status. It is longer
@@ -45,7 +46,7 @@ class EventStream(Struct, frozen=True):
 async def serve_call(
     request: ApiRequest,
     *,
-    kind: str,
+    kind: Kind,
     alias: str,
     user: str,
     prepare: Prepare,
@@ -94,11 +95,13 @@ async def serve_call(
 
 
 def _headers_of(call: RunningCall) -> dict[str, str]:
+    request_id = get_log_context().get("request_id")
     headers = {
         "Backstay-Call": call.id,
         "Backstay-Model": call.alias,
         "Idempotent-Replayed": "true" if call.is_replayed else None,
-        "x-request-id": get_log_context().get("request_id"),
+        "x-request-id": request_id,
+        "request-id": request_id,  # Anthropic's SDKs read this one.
     }
     return {name: value for name, value in headers.items() if value}
 

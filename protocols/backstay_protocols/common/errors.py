@@ -11,7 +11,6 @@ from litestar import Request, Response
 from backstay_api.problems import Problem, explain, headers_for
 from backstay_billing.plans import NotInPlan
 from backstay_core.errors import BackstayError, InvalidRequest
-from backstay_features.calls.errors import WrongKind
 from backstay_models.aliases import UnknownModel
 
 T = TypeVar("T")
@@ -75,7 +74,7 @@ def explain_error(request: Request[Any, Any, Any], error: Exception) -> Explaine
     param = None
     if isinstance(error, FieldError):
         param, error = error.field, error.refusal
-    elif isinstance(error, UnknownModel | NotInPlan | WrongKind):
+    elif isinstance(error, UnknownModel | NotInPlan):
         param = "model"
     problem, state = explain(error), request.scope["state"]
     headers = {**(headers_for(error, problem) or {}), "x-request-id": problem.request_id}
