@@ -184,6 +184,11 @@ async def put_tool(
 ) -> Tool:
     """Create or replace a tool. A new `http` tool gets a signing secret, which it then keeps."""
     _check(name, settings)
+    if settings.kind == "builtin":
+        # A body from a `GET` has these filled in. Stored, they would outlast an upgrade.
+        default = ToolDefinition(name, ToolSettings(), None, tx.now).spec(sandbox).description
+        description = None if settings.description == default else settings.description
+        settings = structs.replace(settings, description=description, input_schema=None)
     secret, sealed = new_secret(), None
     if settings.url is not None:
         egress.check_url(settings.url)
