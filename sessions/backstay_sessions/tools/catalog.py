@@ -128,7 +128,9 @@ class ToolDefinition(Struct, frozen=True):
 
     def shown(self, sandbox: Sandbox) -> Tool:
         """Return the tool as the API shows it, with its defaults filled in."""
-        fields = structs.asdict(self.settings) | structs.asdict(self.spec(sandbox))
+        spec, fields = self.spec(sandbox), structs.asdict(self.settings)
+        fields |= {"name": spec.name, "description": spec.description}
+        fields["input_schema"] = spec.input_schema
         fields["idempotent"] = self.settings.may_repeat
         fields["approval"] = self.approval
         return Tool(**fields, created_at=self.created_at)
