@@ -14,7 +14,7 @@ from backstay_models.health import FAILURES_TO_SKIP, SKIPPED_FOR
 from backstay_models.media.kinds import Kind, check_price, check_protocol, reserved_parameters
 from backstay_models.prices import CostSource, Price, Pricing
 from backstay_models.protocols.registry import PROTOCOLS
-from backstay_models.providers import Endpoint
+from backstay_models.providers import ENDPOINT_COLUMNS, Endpoint
 from backstay_models.targets import Capabilities, Target
 from backstay_tenancy.tenants import get_tenant
 
@@ -260,8 +260,8 @@ async def find_route(tx: Tx, alias: str, kind: Kind = "chat") -> Route:
     Raises `UnknownModel`, which is a `WrongKind` if the alias has another kind.
     """
     row = await tx.row(
-        """
-        SELECT m.*, p.protocol, p.base_url, p.timeout_seconds, p.sealed_api_key, p.sealed_headers,
+        f"""
+        SELECT m.*, {ENDPOINT_COLUMNS},
                coalesce(h.failures, 0) AS failures,
                coalesce(h.failures >= $2 AND h.failed_at > clock() - $3::interval, false) AS failing
         FROM models m JOIN providers p ON (p.tenant_id, p.name) = (m.tenant_id, m.provider)
