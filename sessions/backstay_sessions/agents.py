@@ -13,7 +13,7 @@ from backstay_core.ids import Name
 from backstay_core.json_schemas import check_schema
 from backstay_core.pages import Page, Paging, newest_first
 from backstay_core.patches import patched
-from backstay_models.aliases import UnknownModel
+from backstay_models.aliases import UnknownModel, find_route
 from backstay_sessions.tools.catalog import ToolNames, require_tools
 from backstay_sessions.variables import DeclaredVariables, check_size
 from backstay_tenancy.policies import Policies
@@ -89,6 +89,9 @@ async def put_agent(tx: Tx, name: str, settings: AgentSettings) -> Agent:
             """,
             name, settings.model, settings.title_model, settings.live,
         )  # fmt: skip
+    # The foreign keys have locked the models, so their kinds cannot change after this check.
+    for alias in filter(None, (settings.model, settings.title_model)):
+        await find_route(tx, alias)
     current = await find_agent(tx, name)
     if current is None or patched(current, settings) != current:
         await tx.execute(
