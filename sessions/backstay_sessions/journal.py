@@ -256,7 +256,7 @@ async def open_journal(tx: Tx, session_id: str) -> AsyncIterator[Journal]:
     sql = f"""
         SELECT {SESSION_COLUMNS}, {STORAGE_LEFT} AS storage_left,
             {ANY_RATE_LIMIT} AS is_rate_limited,
-               NOT EXISTS (SELECT FROM models WHERE alias = s.model)
+               NOT EXISTS (SELECT FROM models WHERE alias = s.model AND kind = 'chat')
                OR EXISTS (SELECT FROM plans WHERE settings ->> 'fallback_model' IS NOT NULL)
                AS model_may_be_lost
         FROM sessions s WHERE id = $1 FOR NO KEY UPDATE

@@ -24,14 +24,15 @@ async def find_substitute(journal: Journal, alias: str) -> str | None:
     # has only left the plan is not replaced unless the tenant has said by what.
     candidates = await journal.tx.rows(
         """
-        WITH deleted AS (SELECT WHERE NOT EXISTS (SELECT FROM models WHERE alias = $1))
+        WITH chat_models AS NOT MATERIALIZED (SELECT alias FROM models WHERE kind = 'chat'),
+            deleted AS (SELECT WHERE NOT EXISTS (SELECT FROM chat_models WHERE alias = $1))
         SELECT alias FROM unnest(ARRAY[
             $1,
             (SELECT replacement FROM model_replacements WHERE alias = $1),
             $2,
             (SELECT model FROM agents, deleted WHERE name = $3),
             (SELECT model FROM agents, deleted WHERE name = (SELECT default_agent FROM tenants))
-        ]) WITH ORDINALITY AS candidate (alias, place) JOIN models USING (alias)
+        ]) WITH ORDINALITY AS candidate (alias, place) JOIN chat_models USING (alias)
         ORDER BY place
         """,
         alias, plan.fallback_model, journal.session.agent,
