@@ -1,14 +1,14 @@
 """Reading the transcript, which is append-only and in no provider's format."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
 
 from backstay_core.database import Tx
 from backstay_core.errors import or_not_found
-from backstay_core.pages import Paging, has_more, read_cursor, within_bytes, write_cursor
+from backstay_core.pages import Page, Paging, has_more, read_cursor, within_bytes, write_cursor
 from backstay_models.transcript import Part, Role
 from backstay_sessions.turns import TurnState
 
@@ -30,6 +30,9 @@ class Message(Struct, frozen=True, kw_only=True):
     created_at: datetime
 
 
+M = TypeVar("M", bound=Message)
+
+
 class MessagePage(Struct, frozen=True):
     """Oldest first. Follow events from the last page's `event_cursor`."""
 
@@ -39,7 +42,7 @@ class MessagePage(Struct, frozen=True):
 
 
 async def list_messages(tx: Tx, session_id: str, paging: Paging) -> MessagePage:
-    after = read_cursor(paging.cursor, _Position) if paging.cursor is not None else 0
+    after = position_after(paging.cursor)
     head = await tx.row(
         """
         SELECT s.version, s.last_event_id, t.state
@@ -69,3 +72,22 @@ async def list_messages(tx: Tx, session_id: str, paging: Paging) -> MessagePage:
 async def get_message(tx: Tx, session_id: str, id: str) -> Message:
     sql = "SELECT * FROM messages WHERE session_id = $1 AND id = $2 AND NOT hidden"
     return or_not_found(await tx.one(Message, sql, session_id, id), "message", id)
+
+
+async def page_of_messages(
+    tx: Tx, shape: type[M], session_id: str, ids: list[str], limit: int
+) -> Page[M]:
+    """Return as many of these messages as a page holds, oldest first, even if they are hidden."""
+    select = """
+        SELECT position, id, turn_id, role, parts, model, status, withheld, external_id, created_at,
+            NOT hidden AS selected
+        FROM messages WHERE session_id = $1 AND id = ANY($2) ORDER BY position
+    """
+    rows = await tx.rows(within_bytes(select, "$3::bigint"), session_id, ids, limit)
+    cursor = write_cursor(rows[-1]["position"]) if has_more(rows) else None
+    return Page([msgspec.convert(dict(row), shape) for row in rows], cursor)
+
+
+def position_after(cursor: str | None) -> int:
+    """Return the position after which a page of messages starts."""
+    return 0 if cursor is None else int(read_cursor(cursor, _Position))

@@ -6,24 +6,35 @@ from msgspec import Meta, Struct
 
 from backstay_core.database import Tx
 from backstay_core.errors import Conflict, NotFound, SessionBusy
+from backstay_core.ids import Name
 from backstay_files.quotas import claim_for_fork
 from backstay_sandbox.contract import Sandbox
+from backstay_sessions.branches import hide_from
 from backstay_sessions.engine.new_turns import check_new_turn
 from backstay_sessions.engine.turn_states import queue_turn
 from backstay_sessions.journal import Journal, open_journal
-from backstay_sessions.sessions import Session, get_session
+from backstay_sessions.overrides import Overrides
+from backstay_sessions.sessions import INHERITED_COLUMNS, Session, get_session
 from backstay_sessions.turns import NewTurn, Replacement, Turn
 
 _NO_INPUT = NewTurn([])
 _JUST_REWOUND = "SELECT rewound_at = version FROM sessions WHERE id = $1"
 
 
+SeenVersion = Annotated[
+    int, Meta(ge=0, description="The session's, as last seen. A stale one gets 409.")
+]
+
+
 class Revision(Struct, frozen=True, forbid_unknown_fields=True):
     message_id: str | None = None
-    version: (
-        Annotated[int, Meta(ge=0, description="The session's, as last seen. A stale one gets 409.")]
-        | None
-    ) = None
+    version: SeenVersion | None = None
+
+
+class Retry(Revision, frozen=True, forbid_unknown_fields=True):
+    model: Annotated[
+        Name | None, Meta(description="Answers this once. The session keeps its own model.")
+    ] = None
 
 
 async def fork_session(tx: Tx, id: str, source_id: str, revision: Revision) -> Session:
@@ -39,16 +50,10 @@ async def fork_session(tx: Tx, id: str, source_id: str, revision: Revision) -> S
 async def copy_session(tx: Tx, id: str, source_id: str, through: int) -> None:
     """Copy a session up to the position `through`, in one statement. Lock the source first."""
     await tx.execute(
-        """
+        f"""
         WITH copy_session AS (
-            INSERT INTO sessions (tenant_id, user_id, id, forked_from, version, title,
-                title_words, metadata, model, agent, agent_version, instructions, tools,
-                max_steps, output_schema, title_model, approvals, bindings, delegates, depth,
-                memory_index)
-            SELECT tenant_id, user_id, $2, id, $3, title,
-                title_words, metadata, model, agent, agent_version, instructions, tools,
-                max_steps, output_schema, title_model, approvals, bindings, delegates, depth,
-                memory_index
+            INSERT INTO sessions (tenant_id, user_id, id, forked_from, version, {INHERITED_COLUMNS})
+            SELECT tenant_id, user_id, $2, id, $3, {INHERITED_COLUMNS}
             FROM sessions WHERE id = $1
         ), copy_messages AS (
             INSERT INTO messages (tenant_id, user_id, session_id, position, id, turn_id, role,
@@ -71,7 +76,7 @@ async def copy_session(tx: Tx, id: str, source_id: str, through: int) -> None:
 async def rewind_session(tx: Tx, id: str, revision: Revision) -> Session:
     """Hide a message and all that follow it: by default, the last thing that the user said."""
     async with open_journal(tx, id) as journal:
-        _check_idle(journal, revision)
+        check_idle(journal, revision)
         if revision.message_id:
             start = await _position(journal, revision, hidden_too=True)
         elif revision.version is None and await tx.value(_JUST_REWOUND, id):
@@ -80,7 +85,7 @@ async def rewind_session(tx: Tx, id: str, revision: Revision) -> Session:
         else:
             start = await _last_question(journal, revision)
         if start:
-            await _hide(journal, messages_from=start, summaries_from=start)
+            await hide_from(journal, messages_from=start, summaries_from=start)
             sql = "UPDATE sessions SET rewound_at = $2 WHERE id = $1"
             await tx.execute(sql, id, journal.session.version)
     return await get_session(tx, id)
@@ -90,23 +95,25 @@ async def hide_for_edit(tx: Tx, session_id: str, message_id: str, turn_id: str) 
     """Hide a message and all that follow it, for the turn that will bring its new wording."""
     async with open_journal(tx, session_id) as journal:
         revision = Revision(message_id)
-        _check_idle(journal, revision)
+        check_idle(journal, revision)
         start = await _position(journal, revision)
         assert start is not None
-        await _hide(journal, messages_from=start, summaries_from=start, for_turn=turn_id)
+        await hide_from(journal, messages_from=start, summaries_from=start, for_turn=turn_id)
 
 
 async def retry_turn(
-    tx: Tx, sandbox: Sandbox, id: str, session_id: str, revision: Revision, new: NewTurn = _NO_INPUT
+    tx: Tx, sandbox: Sandbox, id: str, session_id: str, revision: Retry, new: NewTurn = _NO_INPUT
 ) -> Turn:
     """Answer again the user's message at or before the one named."""
     async with open_journal(tx, session_id) as journal:
-        _check_idle(journal, revision)
+        check_idle(journal, revision)
         question = await _last_question(journal, revision)
         if question is None:
             raise Conflict("The session has no message to answer again. Send one.")
         # The model must see the question itself, not a summary of it.
-        hid = await _hide(journal, messages_from=question + 1, summaries_from=question, for_turn=id)
+        hid = await hide_from(
+            journal, messages_from=question + 1, summaries_from=question, for_turn=id
+        )
         was_withheld = await tx.value(
             """
             UPDATE messages SET withheld = NULL, withheld_by = NULL
@@ -115,6 +122,8 @@ async def retry_turn(
             session_id, question,
         )  # fmt: skip
         state = queue_turn(journal, id, new)
+        if revision.model:
+            state.overrides = Overrides(model=revision.model)
         if hid:
             state.replaces = Replacement(
                 journal.session.version,
@@ -130,7 +139,7 @@ async def compact_session(
 ) -> Turn:
     """Summarise all before the user's message at or before the one named."""
     async with open_journal(tx, session_id) as journal:
-        _check_idle(journal, revision)
+        check_idle(journal, revision)
         question = await _last_question(journal, revision)
         state = queue_turn(journal, id, _NO_INPUT)
         state.compact_before = question or 1
@@ -146,7 +155,8 @@ def _check_version(journal: Journal, revision: Revision) -> None:
         )
 
 
-def _check_idle(journal: Journal, revision: Revision) -> None:
+def check_idle(journal: Journal, revision: Revision) -> None:
+    """Raise `SessionBusy` if a turn is unfinished, and `Conflict` if the version is stale."""
     _check_version(journal, revision)
     if queue := journal.session.queue:
         raise SessionBusy(f"The session is busy with {queue[0]}. Wait for it, or cancel it.")
@@ -179,29 +189,3 @@ async def _last_question(journal: Journal, revision: Revision) -> int | None:
         journal.session.id, at_most,
     )  # fmt: skip
     return position
-
-
-async def _hide(
-    journal: Journal, *, messages_from: int, summaries_from: int, for_turn: str | None = None
-) -> bool:
-    """Hide the transcript's end, and return whether that hid any message.
-
-    If `for_turn` is given, they are shown again should that turn give no answer.
-    """
-    first_hidden = await journal.tx.value(
-        """
-        WITH hide_checkpoints AS (
-            UPDATE checkpoints SET hidden = true, hidden_by = $4
-            WHERE session_id = $1 AND through >= $3 AND NOT hidden
-        ), hide_messages AS (
-            UPDATE messages SET hidden = true, hidden_by = $4
-            WHERE session_id = $1 AND position >= $2 AND NOT hidden RETURNING position, id
-        )
-        SELECT id FROM hide_messages ORDER BY position LIMIT 1
-        """,
-        journal.session.id, messages_from, summaries_from, for_turn,
-    )  # fmt: skip
-    if first_hidden:
-        journal.session.version += 1
-        journal.emit("session.rewound", None, message_id=first_hidden)
-    return first_hidden is not None

@@ -1,18 +1,26 @@
 """Editing a session's history. Nothing here refunds, and hidden messages stay in storage."""
 
-from litestar import Response, post
+from litestar import Response, get, post
 from litestar.params import FromPath, JSONBody
 
-from backstay_api.parameters import Wait
-from backstay_api.requests import CHAT, ApiRequest
+from backstay_api.parameters import PAGE_SIZE, Cursor, Limit, Wait
+from backstay_api.problems import MAX_LARGE_BODY_BYTES
+from backstay_api.requests import CHAT, UNAUDITED, USERS_TOO, ApiRequest
 from backstay_core.ids import new_id
-from backstay_sessions import revisions
+from backstay_core.pages import Page, Paging
+from backstay_sessions import appending, revisions, versions
+from backstay_sessions.appending import NewMessages
+from backstay_sessions.attachments import confirm_uploads
 from backstay_sessions.followers import await_turn
-from backstay_sessions.revisions import Revision
+from backstay_sessions.messages import Message
+from backstay_sessions.revisions import Retry, Revision
 from backstay_sessions.sessions import Session, get_session
 from backstay_sessions.turns import Turn, get_turn
+from backstay_sessions.versions import MessageVersion, Selection
 
 _LATEST = Revision()
+_LAST_ANSWER = Retry()
+_ANY_VERSION = Selection()
 
 
 @post("/v1/sessions/{id:str}/fork", opt=CHAT)
@@ -40,7 +48,7 @@ async def rewind_session(
 
 @post("/v1/sessions/{id:str}/retry", status_code=202, opt=CHAT)
 async def retry_turn(
-    request: ApiRequest, id: FromPath[str], data: JSONBody[Revision] = _LATEST, wait: Wait = 0
+    request: ApiRequest, id: FromPath[str], data: JSONBody[Retry] = _LAST_ANSWER, wait: Wait = 0
 ) -> Response[Turn]:
     """Answer a message again. It is the user's at or before `message_id`; what followed goes."""
     turn = await request.once(
@@ -65,3 +73,45 @@ async def compact_session(
         get_turn,
     )
     return request.respond(await await_turn(request.runtime.watchers, request.auth, turn, wait))
+
+
+@post("/v1/sessions/{id:str}/messages", opt=UNAUDITED, request_max_body_size=MAX_LARGE_BODY_BYTES)
+async def append_messages(
+    request: ApiRequest, id: FromPath[str], data: JSONBody[NewMessages], wait: Wait = 0
+) -> Response[Page[Message]]:
+    """Add messages, with no model call and no charge. A repeated `external_id` adds nothing.
+
+    While a turn is unfinished, the answer is 409. `wait` is how long to wait for it to end.
+    """
+    await confirm_uploads(request.runtime.storage, request.auth, data.file_ids)
+    await appending.await_idle(request.runtime.watchers, request.auth, id, wait)
+    return await request.respond_once(
+        new_id("msg"),
+        lambda tx, first_id: appending.append_messages(tx, first_id, id, data),
+        lambda tx, first_id: appending.find_appended(tx, first_id, id, data),
+    )
+
+
+@get("/v1/sessions/{id:str}/messages/{message_id:str}/versions", opt=USERS_TOO)
+async def list_message_versions(
+    request: ApiRequest,
+    id: FromPath[str],
+    message_id: FromPath[str],
+    limit: Limit = PAGE_SIZE,
+    cursor: Cursor = None,
+) -> Page[MessageVersion]:
+    """List the edits or answers at a message's place, oldest first. The shown one is `selected`."""
+    return await request.in_tx(versions.list_versions, id, message_id, Paging(limit, cursor))
+
+
+@post("/v1/sessions/{id:str}/messages/{message_id:str}/select", status_code=200, opt=CHAT)
+async def select_message_version(
+    request: ApiRequest,
+    id: FromPath[str],
+    message_id: FromPath[str],
+    data: JSONBody[Selection] = _ANY_VERSION,
+) -> Response[Session]:
+    """Return to a version of a message, with what followed it. The present one becomes hidden."""
+    return await request.respond_once(
+        id, lambda tx, id: versions.select_version(tx, id, message_id, data), get_session
+    )

@@ -9,6 +9,7 @@ from backstay_core.pages import has_more, within_bytes
 from backstay_features.delegation.child_waits import find_child_runs
 from backstay_jobs.statuses import Failure
 from backstay_models.transcript import FilePart, ToolCallPart
+from backstay_protocols.use_chat.appended_calls import runs_of_appended_calls
 from backstay_protocols.use_chat.snapshots import session_of
 from backstay_sessions.messages import Message
 from backstay_sessions.sessions import lock_session
@@ -64,7 +65,8 @@ async def read_transcript(tx: Tx, user: str, chat_id: str, before: str | None) -
         messages.append(waiting)
     turns = {id: state.turn for id, state in states.items()}
     child_runs = list((await find_child_runs(tx, turns[queue[0]])).values()) if queue else []
-    runs = await _runs_of(tx, messages)
+    runs = await _runs_of(tx, session_id, messages)
+    runs |= await runs_of_appended_calls(tx, user, session_id, messages, runs)
     return Transcript(messages, turns, runs, next(iter(queue), None), child_runs)
 
 
@@ -107,7 +109,7 @@ async def _turns_of(
     return states
 
 
-async def _runs_of(tx: Tx, messages: list[Message]) -> dict[str, ToolRun]:
+async def _runs_of(tx: Tx, session_id: str, messages: list[Message]) -> dict[str, ToolRun]:
     """Return the runs that `messages` called. Past `_RUN_BYTES`, a note replaces each output."""
     calls = {
         part.tool_run_id: part
@@ -116,19 +118,21 @@ async def _runs_of(tx: Tx, messages: list[Message]) -> dict[str, ToolRun]:
         if isinstance(part, ToolCallPart)
     }
     newest = """
-        SELECT state FROM tool_runs WHERE id = ANY($1)
+        SELECT state FROM tool_runs WHERE id = ANY($1) AND session_id = $2
         ORDER BY status IN ('queued', 'running', 'waiting') DESC, id DESC
     """
-    whole = await tx.rows(within_bytes(newest, "NULL", "state", _RUN_BYTES), list(calls))
+    whole = await tx.rows(
+        within_bytes(newest, "NULL", "state", _RUN_BYTES), list(calls), session_id
+    )
     runs = {(run := msgspec.convert(row["state"], RunState).run).id: run for row in whole}
     if rest := [id for id in calls if id not in runs]:
         # A run that has not ended has no output, and what it waits for must be shown.
         sql = """
             SELECT id, user_id AS user, tool, status, created_at,
                    CASE WHEN status IN ('queued', 'running', 'waiting') THEN state END AS state
-            FROM tool_runs WHERE id = ANY($1)
+            FROM tool_runs WHERE id = ANY($1) AND session_id = $2
         """
-        for row in await tx.rows(sql, rest):
+        for row in await tx.rows(sql, rest, session_id):
             id, state = row["id"], row["state"]
             note = f"[Left out, since the chat is large. It is at /v1/tool-runs/{id}.]"
             summary = {"input": calls[id].input, "output": note, "error": Failure("left_out", note)}

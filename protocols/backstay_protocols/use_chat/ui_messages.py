@@ -17,6 +17,17 @@ Json = dict[str, Any]
 
 FINAL_STATES = ("output-available", "output-error", "output-denied")
 
+# This is the metadata of an answer that was appended or imported, and so has no turn.
+_APPENDED = {
+    "status": "completed",
+    "model": None,
+    "finish_reason": None,
+    "charge_micros": 0,
+    "children_charge_micros": 0,
+    "error": None,
+    "restored": False,
+}
+
 
 def ui_messages(transcript: Transcript, files: dict[str, File]) -> list[Json]:
     """Return a transcript as the `messages` that `useChat` starts from, oldest first."""
@@ -24,14 +35,16 @@ def ui_messages(transcript: Transcript, files: dict[str, File]) -> list[Json]:
     turns = sorted(transcript.turns.values(), key=lambda turn: turn.created_at)
     latest = {turn.external_id: turn for turn in turns if not turn.restored}
 
-    def ui_message_of(turn: Turn) -> Json:
+    def ui_message_of(turn_id: str) -> Json:
         """Return the turn's message, and move it to the end, past any that steered the turn.
 
         A client can continue only its last message.
         """
-        empty = {"id": turn.id, "role": "assistant", "metadata": metadata_of(turn), "parts": []}
-        shown[turn.id] = shown.pop(turn.id, empty)
-        return shown[turn.id]
+        turn = transcript.turns.get(turn_id)
+        metadata = metadata_of(turn) if turn else _APPENDED
+        empty: Json = {"id": turn_id, "role": "assistant", "metadata": metadata, "parts": []}
+        shown[turn_id] = shown.pop(turn_id, empty)
+        return shown[turn_id]
 
     def add(message: Message) -> None:
         parts = [_part(part, transcript.runs, files) for part in message.parts]
@@ -43,12 +56,9 @@ def ui_messages(transcript: Transcript, files: dict[str, File]) -> list[Json]:
             turn = latest.get(message.external_id or message.id, turn)
             # A failed turn is shown even with no parts, since its `metadata` says why it failed.
             if turn and turn.status == "failed":
-                ui_message_of(turn)
+                ui_message_of(turn.id)
         else:
-            ui_message_of(transcript.turns[message.turn_id])["parts"] += [
-                {"type": "step-start"},
-                *parts,
-            ]
+            ui_message_of(message.turn_id)["parts"] += [{"type": "step-start"}, *parts]
 
     active = transcript.active
     behind = {id for id, t in transcript.turns.items() if t.status == "queued" and t is not active}
@@ -57,7 +67,7 @@ def ui_messages(transcript: Transcript, files: dict[str, File]) -> list[Json]:
             add(message)
     if active:  # The active turn comes before the queued messages, even if it has nothing to show.
         asked = [*map(_tool, transcript.child_runs), waiting_part(active)]
-        ui_message_of(active)["parts"] += filter(None, asked)
+        ui_message_of(active.id)["parts"] += filter(None, asked)
     for message in transcript.messages:
         if message.turn_id in behind:
             add(message)

@@ -22,7 +22,7 @@ from backstay_sessions.engine.new_turns import accept_to_stream
 from backstay_sessions.journal import Journal, open_journal
 from backstay_sessions.messages import Message
 from backstay_sessions.new_sessions import NewSession, create_session
-from backstay_sessions.revisions import Revision
+from backstay_sessions.revisions import Retry
 from backstay_sessions.turns import NewTurn, TurnState
 from backstay_tenancy.credentials import Caller
 
@@ -85,7 +85,7 @@ async def accept_message(
         await follow_requested_model(tx, runtime.sandbox, session_id, chat.model)
     if stored and not is_edit:
         labels = structs.replace(new, input=[])
-        await revisions.retry_turn(tx, runtime.sandbox, id, session_id, Revision(stored.id), labels)
+        await revisions.retry_turn(tx, runtime.sandbox, id, session_id, Retry(stored.id), labels)
         return await take_snapshot(tx, id)
     accepted = await accept_to_stream(tx, runtime, id, session_id, new, run_until, is_edit=is_edit)
     state = accepted.state
@@ -207,6 +207,11 @@ async def _is_repeat(
     if turn.metadata != _REGENERATION:
         return False
     if sent.target not in (None, sent.id, turn.id):
-        return True  # The answer that the post names has been replaced already.
+        # The answer that the post names has been replaced already, unless it was selected again.
+        is_shown = """
+            SELECT true FROM messages
+            WHERE session_id = $1 AND turn_id = $2 AND role = 'assistant' AND NOT hidden
+        """
+        return not await journal.tx.any(is_shown, journal.session.id, sent.target)
     job = await journal.job(turn.id)
     return job is not None and not job.cancel_requested and sent.target != turn.id
