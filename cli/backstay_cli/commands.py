@@ -164,6 +164,24 @@ def apply(file: Path, dry_run: bool, prune: bool, replacement: str | None, yes: 
     apply_file(file, dry_run=dry_run, prune=prune, yes=yes, replacement=replacement)
 
 
+@main.command("import")
+@click.argument("file", type=click.Path(exists=True, path_type=Path))
+@click.option("--user", help="Whose chats these are. A line's own `user` comes first.")
+@click.option("--agent", help="For chats with none, or one that you lack. [default: the tenant's]")
+@click.option("--model", help="For chats with none, or one that you lack. [default: the agent's]")
+def import_(file: Path, user: str | None, agent: str | None, model: str | None) -> None:
+    """Import chats, through BACKSTAY_URL with BACKSTAY_API_KEY. Exits 1 if any failed.
+
+    FILE is a user's export from Backstay, ChatGPT's export (the zip, its folder or
+    conversations.json), or lines of {"user", "title", "messages"} in OpenAI's shape.
+    A second run adds nothing.
+    """
+    from backstay_cli.importing.command import import_file
+
+    if not import_file(file, user=user, agent=agent, model=model):
+        raise SystemExit(1)
+
+
 @main.command("rotate-key")
 def rotate_key() -> None:
     """Move every stored secret to BACKSTAY_KMS_KEY if that is set, or to BACKSTAY_MASTER_KEY."""

@@ -1,4 +1,4 @@
-"""The small HTTP client with which `backstay chat` and `backstay apply` call the API."""
+"""The small HTTP client with which `backstay chat`, `apply` and `import` call the API."""
 
 import json
 import re
@@ -22,6 +22,14 @@ class Refused(BackstayError):
     code = "refused"
 
 
+class RefusedByApi(Refused):
+    """The API, or something in front of it, answered with the error status `http_status`."""
+
+    def __init__(self, detail: str, http_status: int) -> None:
+        super().__init__(detail)
+        self.http_status = http_status
+
+
 class ApiClient:
     """Calls BACKSTAY_URL with BACKSTAY_API_KEY, and raises `Refused` or `Unavailable`."""
 
@@ -37,7 +45,7 @@ class ApiClient:
             raise Refused("BACKSTAY_URL must look like https://api.example.com:8000.") from None
 
     def call(self, method: str, path: str, body: object = None, **query: Any) -> Any:
-        """Send one request, and return its decoded JSON."""
+        """Send one request, and return its decoded JSON. A `body` of bytes is JSON already."""
         with self._request(method, path, body, query) as response:
             return json.loads(response.read())
 
@@ -52,12 +60,15 @@ class ApiClient:
         self, method: str, path: str, body: object, query: dict[str, Any]
     ) -> Iterator[httpx.Response]:
         headers = {"idempotency-key": str(uuid.uuid4())} if method == "POST" else {}
+        content, document = (body, None) if isinstance(body, bytes) else (None, body)
+        if content:
+            headers["content-type"] = "application/json"
         try:
             with self._http.stream(
-                method, path, json=body, params=query, headers=headers
+                method, path, content=content, json=document, params=query, headers=headers
             ) as response:
                 if not (response.is_success and _media_type(response) in _OUR_MEDIA_TYPES):
-                    raise Refused(_detail_of(response))
+                    raise RefusedByApi(_detail_of(response), response.status_code)
                 yield response
         except httpx.HTTPError as error:
             raise Unavailable(

@@ -1,8 +1,9 @@
 """The kinds of user content that the packages below the features store."""
 
 from contextlib import suppress
+from typing import Annotated, Any
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from backstay_billing.entries import LEDGER_HALVES, REFUNDED_MICROS, Entry
 from backstay_connectors.connections import Connection, revoke
@@ -29,6 +30,13 @@ from backstay_tenancy.webhooks.deliveries import forget_deliveries
 
 _LINK_BYTES = 2000  # A presigned URL is long, since it carries the function's session token.
 _POSITION = "lpad(position::text, 19, '0')"
+_SUMMARIES = """(
+    SELECT *, (
+        SELECT id FROM messages WHERE session_id = c.session_id AND position <= c.through
+        ORDER BY position DESC LIMIT 1
+    ) AS last_message_id
+    FROM checkpoints c
+) summaries"""
 _LEDGER = " UNION ALL ".join(
     "(" + select_by_user("entries", f"*, {REFUNDED_MICROS}", f"kind <> 'absorbed' AND {half}") + ")"
     for half in LEDGER_HALVES
@@ -40,6 +48,13 @@ class ExportedMessage(Message, frozen=True, kw_only=True):
 
     session_id: str
     hidden: bool
+    follows: Annotated[
+        str | None,
+        Meta(description="Of a hidden version: the message before it, or else its session."),
+    ]
+    branch_end: Annotated[
+        str | None, Meta(description="Of a hidden version: the last message shown with it.")
+    ]
 
 
 class ExportedSummary(Struct, frozen=True):
@@ -49,6 +64,12 @@ class ExportedSummary(Struct, frozen=True):
     turn_id: str
     summary: str
     hidden: bool
+    last_message_id: Annotated[str, Meta(description="The last message that it stands for.")]
+
+
+def _message_fields(row: dict[str, Any]) -> dict[str, Any]:
+    # A message that is shown again keeps these columns, which then mean nothing.
+    return row if row["hidden"] else row | {"follows": None, "branch_end": None}
 
 
 async def _erase_files(tx: Tx, services: Services, user: str) -> bool:
@@ -78,12 +99,15 @@ CONTENTS = [
         expire=expire_sessions,
     ),
     UserContent(
-        name="messages", item_type=ExportedMessage, select=select_by_session("messages", _POSITION)
+        name="messages",
+        item_type=ExportedMessage,
+        select=select_by_session("messages", _POSITION),
+        fields_of=_message_fields,
     ),
     UserContent(
         name="summaries",
         item_type=ExportedSummary,
-        select=select_by_session("checkpoints", _POSITION),
+        select=select_by_session(_SUMMARIES, _POSITION),
     ),
     UserContent(
         name="turns",

@@ -1,0 +1,116 @@
+"""Chooses an imported session's agent and model, since its source's may not exist here."""
+
+from contextlib import suppress
+
+from msgspec import Struct, structs
+
+from backstay_core.database import Tx
+from backstay_core.errors import InvalidRequest
+from backstay_models.aliases import UnknownModel, find_route
+from backstay_sessions.agents import Agent, find_agent
+from backstay_sessions.imports.bodies import ImportedSession, SessionImport
+from backstay_sessions.new_sessions import SessionSettings
+from backstay_tenancy.tenants import get_tenant
+
+
+class Choices(Struct, frozen=True, kw_only=True):
+    """What the tenant has, of all that one batch could use."""
+
+    agents: dict[str, Agent]
+    models: list[str]  # The first is the last resort.
+    default_agent: Agent | None
+    asked_agent: Agent | None
+    asked_model: str | None
+
+
+async def read_choices(tx: Tx, batch: SessionImport) -> Choices:
+    """Raises `InvalidRequest` or `UnknownModel` if the batch asks for what does not exist."""
+    default = (await get_tenant(tx)).default_agent
+    names = {default, batch.agent, *(each.agent for each in batch.sessions)}
+    agents = {name: agent for name in names if name and (agent := await find_agent(tx, name))}
+    if batch.agent and batch.agent not in agents:
+        raise InvalidRequest(f"There is no agent {batch.agent!r}. Choose one from GET /v1/agents.")
+    if batch.model:
+        await find_route(tx, batch.model)
+    named = {each.model for each in batch.sessions}
+    models: list[str] = []
+    for (alias,) in await tx.rows("SELECT alias FROM models ORDER BY created_at, alias"):
+        if alias in named or not models:
+            with suppress(UnknownModel, InvalidRequest):  # It is not a model for chats.
+                models.append((await find_route(tx, alias)).model.alias)
+    return Choices(
+        agents=agents,
+        models=models,
+        default_agent=agents.get(default or ""),
+        asked_agent=agents.get(batch.agent or ""),
+        asked_model=batch.model,
+    )
+
+
+def choose_settings(
+    tx: Tx, choices: Choices, source: ImportedSession, notes: list[str]
+) -> SessionSettings:
+    """Return what to make the session with, and add to `notes` what differs from the source."""
+    agent = _choose_agent(choices, source, notes)
+    model = _choose_model(choices, source, agent, notes)
+    if agent:
+        settings = SessionSettings.of(agent, tx.now)
+    else:
+        settings = SessionSettings(
+            model=model, agent=source.agent, agent_version=source.agent_version
+        )
+    keeps_tools = source.tools is not None and settings.agent == source.agent
+    own = {*source.own_settings, *(["instructions"] if source.instructions else [])}
+    if "instructions" in own and not source.instructions:
+        notes.append("An export has no `instructions`, so the session's own are not brought.")
+    return structs.replace(
+        settings,
+        model=model,
+        instructions=source.instructions or settings.instructions,
+        tools=source.tools if keeps_tools else settings.tools,
+        # A child may use only the connections that its parent lent it, and those are not imported.
+        bindings={} if source.parent_session_id else settings.bindings,
+        title=source.title,
+        metadata=source.metadata,
+        follows_agent=source.follows_agent,
+        own_settings=sorted(own),
+        effort=source.effort,
+        pinned=source.pinned,
+        archived=source.archived,
+    )
+
+
+def _choose_agent(choices: Choices, source: ImportedSession, notes: list[str]) -> Agent | None:
+    if source.agent is None:
+        # A session that names a model and no agent is known to have had none.
+        return None if source.model else choices.asked_agent or choices.default_agent
+    if source.agent in choices.agents:
+        return choices.agents[source.agent]
+    stand_in = choices.asked_agent
+    outcome = f"uses {stand_in.name!r}" if stand_in else "has none of its instructions"
+    notes.append(f"The tenant has no agent {source.agent!r}, so the session {outcome}.")
+    return stand_in
+
+
+def _choose_model(
+    choices: Choices, source: ImportedSession, agent: Agent | None, notes: list[str]
+) -> str:
+    if source.model is None:
+        if model := choices.asked_model or (agent and agent.model):
+            return model
+        if not choices.models:
+            raise InvalidRequest("The tenant has no model for the session. Add one first.")
+        notes.append(f"No agent or model was named, so the session uses {choices.models[0]!r}.")
+        return choices.models[0]
+    if source.model in choices.models:
+        return source.model
+    lacking = f"The tenant has no model {source.model!r}"
+    # A session whose model has gone moves to its agent's, or the default agent's, by itself.
+    moves_itself = agent or choices.default_agent
+    if choices.asked_model or (choices.models and not moves_itself):
+        model = choices.asked_model or choices.models[0]
+        notes.append(f"{lacking}, so the session uses {model!r}.")
+        return model
+    outcome = f"moves to {moves_itself.model!r}" if moves_itself else "needs another"
+    notes.append(f"{lacking}. Unless it is added, the session {outcome} at its next turn.")
+    return source.model
