@@ -12,6 +12,7 @@ from msgspec import Struct
 from benchmarks.contenders import backstay, litellm, relay, turnstone
 from benchmarks.contenders.contender import MEMBERS, USERS, Contender
 from benchmarks.crowds import delay_by_flood, stream_together
+from benchmarks.imports import import_seconds_and_megabytes
 from benchmarks.loads import Load, run_calls
 from benchmarks.memories import recall_milliseconds
 from benchmarks.million_rows.growth import measure_growth
@@ -32,6 +33,7 @@ CPU_GROWTH = "Server CPU of turn 200 ÷ turn 10"
 TEAM_SHARE = "Throughput on one team wallet ÷ on 16 wallets"
 SWEEP_GROWTH = "Sweep over 100,000 schedules ÷ over 10,000"
 RECALL_GROWTH = "Recall among 1,000 memories ÷ among 100"
+IMPORT_GROWTH = "Import of 10,000 chats ÷ of 1,000"
 CROWD_FAULTS = "Of 500 paced streams at once, failed or repeated"
 FLOOD_DELAY = "Longest delay to a turn by another tenant's 1,000 (ms)"
 STORED_100 = "Stored a session after 100 turns (MB)"
@@ -157,6 +159,17 @@ async def recall(bench: Bench, contender: Contender) -> Figures:
     }
 
 
+async def imports(bench: Bench, contender: Contender) -> Figures:
+    (few, few_mb), (many, many_mb) = await import_seconds_and_megabytes(contender, 1000, 10_000)
+    return {
+        "Import of 1,000 chats (s)": few,
+        "Import of 10,000 chats (s)": many,
+        IMPORT_GROWTH: many / few,
+        "Peak memory of the import of 1,000 chats (MB)": few_mb,
+        "Peak memory of the import of 10,000 chats (MB)": many_mb,
+    }
+
+
 async def crowd(bench: Bench, contender: Contender) -> Figures:
     return {CROWD_FAULTS: sum(await stream_together(contender, bench.upstream))}
 
@@ -205,6 +218,7 @@ ALL = [
     Measurement(cold_start, rounds=5),
     Measurement(schedule_sweep, rounds=3, of=_OURS),
     Measurement(recall, of=_OURS),
+    Measurement(imports, of=_OURS),
     Measurement(crowd, of=_OURS),
     Measurement(flood, of=_OURS),
     Measurement(million_rows, of=_OURS),

@@ -19,6 +19,7 @@ from benchmarks.measurements import (
     FIRST_TOKEN,
     FLOOD_DELAY,
     IDLE_MEMORY,
+    IMPORT_GROWTH,
     PACED_CPU,
     RECALL_GROWTH,
     STATEMENTS,
@@ -74,6 +75,7 @@ def targets(results: Results) -> dict[str, bool]:
         ("turn 200 takes at most 1.5 times the CPU of turn 10", CPU_GROWTH, 1.5),
         ("ten times the schedules take at most twice as long to sweep", SWEEP_GROWTH, 2),
         ("ten times the memories take at most twice as long to search", RECALL_GROWTH, 2),
+        ("ten times the chats take at most 12 times as long to import", IMPORT_GROWTH, 12),
         *growth.TARGETS,
         ("at most 2 MB stored after 200 turns", STORED_200, 2),
         (

@@ -25,6 +25,8 @@ _NOWHERE = "http://127.0.0.1:1"
 _QUERY_BYTES = 20_000  # which is 60,000 once it is escaped, and the server takes 65,535
 _SPARE_BYTES = 1000
 _MESSAGE = {"id": "m1", "role": "user", "parts": [{"type": "text", "text": "Hi"}]}
+_IMPORTED_MESSAGE = _MESSAGE | {"turn_id": "t1"}
+_FILE = {"user": USER, "name": "a", "media_type": "text/plain", "size": 1}
 
 # A valid body for each type that has required fields. The run stops at a type that is missing.
 _BODIES: dict[str, dict[str, object]] = {
@@ -38,14 +40,17 @@ _BODIES: dict[str, dict[str, object]] = {
         "auth": {"type": "api_key", "header": "X-Key"},
         "spec": {"openapi": "3.1.0", "paths": {"/": {"get": {"operationId": "read"}}}},
     },
+    "FileImport": {"files": [_FILE | {"id": "f"}]},
+    "MemoryImport": {"memories": [{"user": USER, "name": "note", "content": "A note."}]},
     "MemorySettings": {"content": "A note."},
     "ModelChoice": {"model": "m"},
     "ModelSettings": dict(MODEL),
     "NewCheckout": {"return_url": _NOWHERE, "top_up_micros": 5_000_000},
     "NewConnection": {"connector": "c", "api_key": "unused"},
-    "NewFile": {"user": USER, "name": "a", "media_type": "text/plain", "size": 1},
+    "NewFile": dict(_FILE),
     "NewGrant": {"amount_micros": 1},
     "NewKey": {"name": "key"},
+    "NewMessages": {"messages": [{"role": "user", "parts": "Hi"}]},
     "NewPortalVisit": {"return_url": _NOWHERE},
     "NewSchedule": {"user": USER, "agent": "a", "input": "Hi", "cron": "0 0 29 2 *"},
     "NewSession": {"user": USER, "model": "m"},
@@ -55,6 +60,7 @@ _BODIES: dict[str, dict[str, object]] = {
     "NewWebhook": {"url": _NOWHERE, "events": ["schedule.disabled"]},
     "ProviderSettings": {"protocol": "openai_chat", "base_url": _NOWHERE},
     "ScheduleChanges": {"enabled": False},
+    "SessionImport": {"sessions": [{"id": "s", "user": USER, "messages": [_IMPORTED_MESSAGE]}]},
     "StripeSettings": {"api_key": "rk_test_unused"},
     "ToolSettings": {"kind": "client", "description": "A tool.", "input_schema": ANY_OBJECT},
 }

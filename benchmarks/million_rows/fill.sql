@@ -105,6 +105,11 @@ FROM script, LATERAL (
 ) run
 WHERE stored AND n % 5 = 0;
 
+INSERT INTO calls (tenant_id, user_id, id, kind, model, status, created_at)
+SELECT tenant_id, user_id, bench_id('call', n), CASE WHEN rare THEN 'image' ELSE 'chat' END,
+       CASE WHEN rare THEN 'retired' ELSE 'scripted' END, ending, at
+FROM said WHERE n % 5 = 0;
+
 INSERT INTO files (tenant_id, user_id, id, name, media_type, size, status, created_at)
 SELECT tenant_id, user_id, bench_id('file', n), 'notes.txt', 'text/plain', 100, 'ready', at
 FROM script WHERE stored AND n % 5 = 0 AND sitting % 3 = 0;

@@ -7,8 +7,8 @@ from litestar import Litestar
 from backstay_api.app import build_app
 from backstay_functions.features import load_features
 from backstay_jobs.runtime import Runtime
+from backstay_protocols.common.errors import error_response
 from backstay_protocols.responses import routes as responses
-from backstay_protocols.responses.errors import error_response
 from backstay_protocols.use_chat import routes as use_chat
 
 # Both servers run the application on uvicorn with these options.

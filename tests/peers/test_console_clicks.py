@@ -98,6 +98,7 @@ async def test_every_button_of_every_page_acts_once(console, app, provider, tool
     await console.open()
     lists = await page.locator("nav a").evaluate_all("all => all.map(a => a.hash.slice(1))")
     details = ["/users/u1", f"/webhooks/{webhook['id']}", f"/playground/{playground}"]
+    details += [f"/sessions/{playground}"]
     for where in details + lists:
         await console.open(where)
         names = await console.main.get_by_role("button").all_inner_texts()

@@ -2,7 +2,7 @@
 
 import { path } from "./address.js";
 import { post, tenant } from "./api.js";
-import { money, signedMoney, toMicros, tokens } from "./format.js";
+import { money, signedMoney, toMicros, used } from "./format.js";
 import { html } from "./preact.js";
 import { FormButton, toast } from "./ui/dialogs.js";
 import { Field } from "./ui/forms.js";
@@ -59,6 +59,7 @@ export function ledgerColumns(onRefund, owner) {
   const origin = (entry) => [
     sessionLink(entry.session_id, entry.turn_id) ??
       (entry.tool_run_id && link("Tool run", path`/tool-runs/${entry.tool_run_id}`)),
+    entry.call_id && link("Call", path`/calls/${entry.call_id}`),
     entry.user !== owner && html`<small>by ${userLink(entry.user)}</small>`,
     entry.payer !== owner && html`<small>paid by ${userLink(entry.payer)}</small>`,
   ];
@@ -66,7 +67,7 @@ export function ledgerColumns(onRefund, owner) {
     Kind: (entry) => badge(entry.kind),
     For: ({ model, tool, paid_micros, usage, estimated }) => [
       model ?? tool ?? (paid_micros ? `A payment of ${money(paid_micros)}` : null),
-      usage?.output_tokens !== undefined && note([tokens(usage), estimated && ", estimated"]),
+      model && used(usage) && note([used(usage), estimated && ", estimated"]),
     ],
     ...(owner && { Where: origin, When: (entry) => time(entry.created_at) }),
     "Your cost.number": (entry) => entry.cost_micros !== 0 && money(entry.cost_micros),

@@ -57,6 +57,26 @@ export const tokensIn = (usage) =>
 export const tokens = (usage) =>
   `${count(tokensIn(usage))} tokens in, ${count(usage.output_tokens)} out`;
 
+/** Say what a model's call used, in the units that it was counted in. */
+export function used(usage) {
+  const { images, characters, seconds, output_tokens } = usage ?? {};
+  const input = tokensIn({ input_tokens: 0, cache_read_tokens: 0, cache_write_tokens: 0, ...usage });
+  const amounts = [
+    images && counted(images, "image"),
+    characters && counted(characters, "character"),
+    seconds && counted(seconds, "second"),
+    input && `${counted(input, "token")} in`,
+    output_tokens && `${count(output_tokens)} out`,
+  ];
+  return amounts.filter(Boolean).join(", ");
+}
+
+export function duration(milliseconds) {
+  if (milliseconds === null) return null;
+  if (milliseconds < 1000) return `${milliseconds} ms`;
+  return `${(milliseconds / 1000).toLocaleString([], { maximumFractionDigits: 1 })} s`;
+}
+
 export const words = (name) => name.replaceAll("_", " ");
 
 export const capital = (word) => word[0].toUpperCase() + word.slice(1);

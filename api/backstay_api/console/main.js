@@ -18,6 +18,7 @@ import { link, note } from "./ui/values.js";
 // `list` names the file in pages/ for an address like `#/users`, and `one` for `#/users/ID`.
 const PAGES = {
   sessions: { label: "Sessions", list: "sessions", one: "session" },
+  calls: { label: "Calls", list: "calls", one: "call" },
   users: { label: "Users", list: "users", one: "user" },
   approvals: { label: "Approvals", list: "approvals" },
   "tool-runs": { label: "Tool runs", list: "tool-runs", one: "tool-run" },

@@ -8,6 +8,7 @@ import { count, money, tokens, words } from "./format.js";
 import { useListener, useRenderOn } from "./hooks.js";
 import { html, useLayoutEffect, useRef, useState } from "./preact.js";
 import { RunCard, describeWaits } from "./runs.js";
+import { TurnRequest } from "./turn-request.js";
 import { Alert, FoldedJson, Metadata, StoredError } from "./ui/layout.js";
 import { Table } from "./ui/lists.js";
 import { badge, link, note, time } from "./ui/values.js";
@@ -78,6 +79,7 @@ function Turn({ chat, id, name, marked }) {
       <${StoredError} error=${turn?.error} />
       ${turn?.waiting_for.filter((wait) => !chat.runs.has(wait.tool_run_id)).map(otherWait)}
       ${turn && html`<${Metadata} value=${turn.metadata} />`}
+      ${turn?.model && html`<${TurnRequest} id=${id} />`}
       ${entries.length > 0 && html`<${Charges} chat=${chat} turn=${turn} entries=${entries} />`}
     </article>`;
 }

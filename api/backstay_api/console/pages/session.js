@@ -1,13 +1,14 @@
 // One session: its totals and settings beside its transcript.
 
-import { path } from "../address.js";
-import { get } from "../api.js";
+import { path, refresh } from "../address.js";
+import { get, patch } from "../api.js";
 import { Conversation } from "../conversation.js";
 import { charged, sum } from "../credit.js";
 import { count, money } from "../format.js";
 import { useRenderOn } from "../hooks.js";
 import { html } from "../preact.js";
 import { Transcript } from "../transcript.js";
+import { ActionForm } from "../ui/forms.js";
 import { Empty, Facts, FoldedJson, Heading, Metadata } from "../ui/layout.js";
 import { badge, code, link, sessionLink, time, userLink } from "../ui/values.js";
 
@@ -33,8 +34,10 @@ export default function Session({ id, data: chat, query }) {
     User: userLink(session.user),
     Agent: session.agent && `${session.agent}, version ${session.agent_version}`,
     Model: session.model,
+    Effort: session.effort,
     Tools: session.tools.join(", "),
     Started: time(session.created_at),
+    "Last active": time(session.last_active_at),
     "External id": session.external_id,
     "Forked from": sessionLink(session.forked_from),
     Parent: sessionLink(session.parent_session_id),
@@ -43,15 +46,30 @@ export default function Session({ id, data: chat, query }) {
       link("Their sessions", "/sessions", { parent_session_id: id }),
   };
   return html`
-    <${Heading} title=${session.title || "Untitled session"} about=${code(session.id)} />
+    <${Heading} title=${session.title || "Untitled session"} about=${code(session.id)}>
+      <${Toggle} session=${session} field="pinned" labels=${["Pin", "Unpin"]} />
+      <${Toggle} session=${session} field="archived" labels=${["Archive", "Unarchive"]} />
+    <//>
     <div class="split">
       <div class="about">
         <${Facts} values=${totals} />
         <${Facts} values=${settings} />
         ${instructions && html`<${FoldedJson} label="Instructions" value=${instructions} />`}
+        <${Metadata} label="Variables" value=${session.variables} />
         <${Metadata} value=${metadata} />
+        <${Metadata} label="Private metadata" value=${session.private_metadata} />
         ${metadata.playground && link("Continue in the playground", path`/playground/${id}`)}
       </div>
       ${chat.turnIds.length ? html`<${Transcript} chat=${chat} marked=${query.turn} />` : NO_TURNS}
     </div>`;
+}
+
+/** Show a button that flips one of the session's flags. Its user sees the change too. */
+function Toggle({ session, field, labels }) {
+  async function toggle() {
+    await patch(path`/v1/sessions/${session.id}`, { [field]: !session[field] });
+    refresh();
+  }
+  const label = labels[Number(session[field])];
+  return html`<${ActionForm} action=${toggle}><button name=${field}>${label}</button><//>`;
 }

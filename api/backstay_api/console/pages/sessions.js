@@ -3,15 +3,18 @@
 import { href, path, redirect } from "../address.js";
 import { get, getPage } from "../api.js";
 import { html } from "../preact.js";
+import { Field } from "../ui/forms.js";
 import { Heading } from "../ui/layout.js";
 import { Filter, Filters, NoRows, PagedTable } from "../ui/lists.js";
 import { badge, code, link, note, sessionLink, time, userLink } from "../ui/values.js";
 
 const COLUMNS = {
-  "Session.lead": ({ id, title, excerpt, active_turn_id, parent_session_id }) => [
+  "Session.lead": ({ id, title, excerpt, active_turn_id, parent_session_id, ...session }) => [
     link(title || "Untitled", path`/sessions/${id}`),
     active_turn_id && [" ", badge("active")],
     parent_session_id && [" ", badge("delegate")],
+    session.pinned && [" ", badge("pinned")],
+    session.archived && [" ", badge("archived")],
     excerpt && excerpt !== title && html`<p class="excerpt" dir="auto">${excerpt}</p>`,
     note(code(id)),
   ],
@@ -19,26 +22,40 @@ const COLUMNS = {
   Agent: (session) => session.agent,
   Model: (session) => session.model,
   Started: (session) => time(session.created_at),
+  "Last active": (session) => time(session.last_active_at),
 };
+const ORDERS = [
+  ["", "Newest"],
+  ["last_active", "Last active"],
+];
+const YES_OR_NO = [
+  ["true", "Yes"],
+  ["false", "No"],
+];
 
-export async function load({ query: { q, user, agent, external_id, parent_session_id, cursor } }) {
+export async function load({ query }) {
+  const { q, user, agent, external_id, parent_session_id, pinned, archived, order, cursor } = query;
   const address = await addressOf(q);
   if (address) return redirect(address);
-  return getPage("/v1/sessions", { q, user, agent, external_id, parent_session_id, cursor });
+  const filters = { q, user, agent, external_id, parent_session_id, pinned, archived };
+  return getPage("/v1/sessions", { ...filters, order, cursor });
 }
 
-export default function Sessions({ data, query: { parent_session_id: parent } }) {
+export default function Sessions({ data, query: { parent_session_id: parent, order } }) {
   const about = parent
     ? html`Those delegated by ${sessionLink(parent, null, "one session")}.`
-    : "Every conversation, newest first.";
+    : "Every conversation.";
   return html`
     <${Heading} title="Sessions" about=${about} />
     <${Filters}>
       <${Filter} label="Search" name="q" class="wide"
-        placeholder="Words, or a session, turn or run id" />
+        placeholder="Words, or any id" />
       <${Filter} label="User" name="user" />
       <${Filter} label="Agent" name="agent" />
       <${Filter} label="External id" name="external_id" />
+      <${Filter} label="Pinned" name="pinned" options=${YES_OR_NO} />
+      <${Filter} label="Archived" name="archived" options=${YES_OR_NO} />
+      <${Field} label="Order" name="order" options=${ORDERS} defaultValue=${order} />
     <//>
     <${PagedTable} page=${data} columns=${COLUMNS}>
       <${NoRows} title="No sessions yet">
@@ -49,9 +66,10 @@ export default function Sessions({ data, query: { parent_session_id: parent } })
 
 /** An id from a log or a complaint leads straight to its page. */
 async function addressOf(text = "") {
-  const kind = text.match(/^(ses|turn|run)_[0-9a-z]{20,}$/i)?.[1];
+  const kind = text.match(/^(ses|turn|run|call)_[0-9a-z]{20,}$/i)?.[1];
   if (kind === "ses") return href(path`/sessions/${text}`);
   if (kind === "run") return href(path`/tool-runs/${text}`);
+  if (kind === "call") return href(path`/calls/${text}`);
   if (kind === "turn") {
     // An id that names no turn is searched for like any other text.
     const turn = await get(path`/v1/turns/${text}`).catch(() => null);

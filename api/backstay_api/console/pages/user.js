@@ -43,6 +43,7 @@ export default function User({ id, data, query }) {
   };
   const links = [
     link("Sessions", "/sessions", { user: id }),
+    link("Calls", "/calls", { user: id }),
     link("Tool runs", "/tool-runs", { user: id }),
     link("Schedules", "/schedules", { user: id }),
     link("Connections", "/connections", { user: id }),

@@ -56,5 +56,6 @@ export function Json({ value }) {
 export const FoldedJson = ({ label, value }) =>
   html`<details><summary>${label}</summary><${Json} value=${value} /></details>`;
 
-export const Metadata = ({ value }) =>
-  Object.keys(value).length > 0 && html`<${FoldedJson} label="Metadata" value=${value} />`;
+/** Show an object folded, or nothing if it is empty. */
+export const Metadata = ({ value, label = "Metadata" }) =>
+  Object.keys(value).length > 0 && html`<${FoldedJson} label=${label} value=${value} />`;
