@@ -24,6 +24,9 @@ class HistoryBuilder:
         self._ids: set[str] = set()
         self._answer_at = ""
 
+    def system(self, text: str) -> None:
+        self._messages.append(PromptMessage("system", [TextPart(text)]))
+
     def user(self, parts: list[Part]) -> None:
         # An empty message would be left out, and the model would answer the one before it.
         self._messages.append(PromptMessage("user", parts or [TextPart("")]))
@@ -56,11 +59,14 @@ class HistoryBuilder:
         part = ToolResultPart(own, text, is_error, file_ids=[file.file_id for file in files])
         self._messages.append(PromptMessage("tool", [part]))
 
-    def finish(self) -> list[PromptMessage]:
-        """Return the history, unless it has a call with no result, or ends with an answer."""
+    def finish(self, *, may_prefill: bool = False) -> list[PromptMessage]:
+        """Return the history, unless it has a call with no result.
+
+        Only if `may_prefill` may it end with an answer, which the model is to continue.
+        """
         for id, (_, at) in self._open_calls.items():
             raise invalid(at, f"The tool call {id[:128]!r} has no result. Add one after it.")
-        if self._messages and self._messages[-1].role == "assistant":
+        if not may_prefill and self._messages and self._messages[-1].role == "assistant":
             detail = "An answer cannot be begun for this model. End with the user's message."
             raise invalid(self._answer_at, detail)
         return self._messages
