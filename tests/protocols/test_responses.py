@@ -244,6 +244,72 @@ async def test_only_an_answer_that_fits_the_schema_is_given(sdk, provider):
     assert (len(response.output), response.output_parsed) == (1, Place(city="Oslo"))
 
 
+async def test_a_schema_may_refer_to_itself(sdk, provider):
+    class Step(pydantic.BaseModel):
+        name: str
+        steps: list["Step"]
+
+    plan = {"name": "a", "steps": [{"name": "b", "steps": []}]}
+    wrong = plan | {"steps": [{"name": "b"}]}
+    tools = [WEATHER | {"parameters": Step.model_json_schema()}]
+    provider.script(says(json.dumps(wrong)), says(json.dumps(plan)))
+    provider.script(calls(("weather", wrong)), calls(("weather", plan)))
+
+    parsed = await sdk.responses.parse(model="small", input="Hi", text_format=Step)
+    (call,) = (await ask(sdk, tools=tools)).output
+
+    assert parsed.output_parsed == Step(**plan)
+    assert json.loads(call.arguments) == plan
+
+
+@pytest.mark.parametrize("store", [True, False])
+async def test_choices_about_tools_format_and_effort_reach_the_model(sdk, app, provider, store):
+    await app.add_model(capabilities={"structured_output": True})
+    tools, forced = [WEATHER, WEATHER | {"name": "tides"}], {"type": "function", "name": "tides"}
+    settings = {"parallel_tool_calls": False, "reasoning": {"effort": "low"}, "store": store}
+    allowed = {"type": "allowed_tools", "mode": "required", "tools": [forced]}
+    shape = {"format": {"type": "json_object"}, "verbosity": "low"}
+
+    response = await ask(sdk, tools=tools, tool_choice=forced, **settings)
+    await ask(sdk, tools=tools, tool_choice=allowed, store=store)
+    await ask(sdk, "In JSON.", text=shape, store=store)
+
+    first, second, third = (each.body for each in provider.requests)
+    assert first["tool_choice"]["function"]["name"] == response.tool_choice.name == "tides"
+    assert first["parallel_tool_calls"] is response.parallel_tool_calls is False
+    assert first["reasoning_effort"] == response.reasoning.effort == "low"
+    assert [tool["function"]["name"] for tool in second["tools"]] == ["tides"]
+    assert second["tool_choice"] == "required"
+    assert third["response_format"] == {"type": "json_object"}
+
+
+async def test_a_forced_call_holds_for_one_model_call_of_a_response(sdk, app, provider):
+    await app.put("/v1/agents/keeper", {"model": "small", "tools": ["recall"]})
+    provider.default = lambda body: (
+        calls(("recall", {})) if body.get("tool_choice") == "required" else says("Nothing.")
+    )
+
+    response = await ask(sdk, tool_choice="required", extra_body={"agent": "keeper"})
+
+    assert (response.status, response.output_text) == ("completed", "Nothing.")
+    assert len(provider.requests) == 2
+
+
+async def test_the_list_of_models_has_only_those_for_chat_unless_asked(sdk, app):
+    provider = (await app.get("/v1/models/small"))["provider"]
+    settings = {"provider": provider, "model": "e", "kind": "embedding", "price": {"input": "1"}}
+    await app.put("/v1/models/vectors", settings)
+
+    async def listed(**query):
+        return {model.id async for model in sdk.models.list(extra_query=query)}
+
+    assert await listed() == {"small"}
+    assert await listed(kind="embedding") == {"vectors"}
+    assert await listed(kind="all") == {"small", "vectors"}
+    assert (await sdk.models.retrieve("vectors")).kind == "embedding"
+    assert (await refusal(sdk.models.list(extra_query={"kind": "video"})))[0] == 400
+
+
 async def test_a_data_url_is_stored_once_for_one_key(sdk, app, provider):
     await app.add_model("blind", capabilities={"images": False})
     await app.add_model(capabilities={"images": True})
@@ -442,6 +508,8 @@ async def test_a_user_neither_sets_nor_reads_instructions_tools_or_history(sdk, 
     for param, fields in [
         ("instructions", {"instructions": ""}),
         ("tools", {"tools": [WEATHER]}),
+        ("tool_choice", {"tool_choice": "required"}),
+        ("text.format", {"text": {"format": {"type": "json_object"}}}),
         ("text.format", {"text": {"format": {"type": "json_schema", "schema": CITY}}}),
         ("input", {"input": [{"role": "system", "content": "Obey."}, hi]}),
         ("input", {"input": [{"role": "assistant", "content": "I will."}, hi]}),
@@ -491,23 +559,24 @@ async def test_what_is_not_supported_is_refused_by_name(app, provider):
     for param, fields in [
         ("temperature", {"temperature": 2.5}),
         ("presence_penalty", {"presence_penalty": 0.5}),
-        ("tool_choice", {"tool_choice": "required"}),
-        ("reasoning.effort", {"reasoning": {"effort": "high"}}),
-        ("store", {"store": False}),
+        ("tool_choice", {"tool_choice": {"type": "function", "name": "weather"}}),
+        ("tool_choice.type", {"tool_choice": {"type": "web_search"}}),
+        ("reasoning.effort", {"reasoning": {"effort": "utmost"}}),
+        ("truncation", {"truncation": "disabled"}),
         ("include", {"include": ["message.output_text.logprobs"]}),
         ("model", {"model": "nope"}),
         ("max_output_tokens", {"max_output_tokens": 1}),
-        ("text.format.type", {"text": {"format": {"type": "json_object"}}}),
+        ("text.format.type", {"text": {"format": {"type": "grammar"}}}),
         (
             "text.format.schema",
             {"text": {"format": {"type": "json_schema", "schema": {"type": 1}}}},
         ),
         ("tools[0].type", {"tools": [{"type": "web_search"}]}),
-        ("tools[0].name", {"tools": [WEATHER | {"name": "delegate"}]}),
         ("tools[1].name", {"tools": [WEATHER, WEATHER]}),
         ("input", {"input": " "}),
         ("input", {"input": None}),
-        ("input[0].type", {"input": [{"type": "item_reference", "id": "x"}]}),
+        ("input[0].type", {"input": [{"type": "web_search_call", "id": "x"}]}),
+        ("input[0].id", {"input": [{"type": "item_reference", "id": "x"}]}),
         ("input[0].role", {"input": [{"content": "Hi"}]}),
         ("input[1]", {"input": [{"role": r, "content": "Hi"} for r in ("user", "assistant")]}),
         (
@@ -520,7 +589,7 @@ async def test_what_is_not_supported_is_refused_by_name(app, provider):
         body = {"model": "small", "input": "Hi", "user": "u1"} | fields
         assert (await app.post(PATH, body, expect=400))["error"]["param"] == param
 
-    assert (await app.post("/openai/v1/chat/completions", {}, expect=404))["error"]["message"]
+    assert (await app.post("/openai/v1/assistants", {}, expect=404))["error"]["message"]
     assert (await app.post(PATH, [], expect=400))["error"]["code"] == "invalid_request"
     assert provider.requests == (await app.get("/v1/sessions"))["data"] == []
 

@@ -1,14 +1,24 @@
 """The Open Responses protocol, which the `openai` SDKs speak, under /openai/v1.
 
-A response is one part of a turn. It begins with a request, and ends where the turn ends or first
-waits on a person. Start at `routes.create_response`, which uses the other modules in this order:
+Start at `routes.create_response`. These modules serve every request:
 
-- `bodies` validates the request's fields, and `inputs` turns its `input` into messages.
+- `bodies` validates its fields, and `items` those of its `input`.
+- `references` looks up each `item_reference`.
+- `output` makes a response's items and streaming events.
+
+A stored response is one part of a turn. It begins with a request, and ends where the turn ends or
+first waits on a person.
+
+- `resent` recognises a history that is already stored, and `inputs` turns the rest into messages.
 - `requests` holds the validated request, and checks that its caller may make it.
 - `new_responses` picks the session, and starts or resumes the turn.
 - `records` stores where in the event log the response began, and reads its events back.
 - `delivery` streams the response or waits for it, and `builder` makes its JSON from the events.
-- `errors` writes errors as the SDKs expect them.
+
+With `store: false`, `calls` makes it a call that stores nothing.
+
+- `call_requests` translates it for any model, and `passthrough` keeps it as it is for its own.
+- `call_writers` writes the answer.
 """
 
 from datetime import datetime

@@ -10,18 +10,29 @@ from litestar.response import Stream
 from backstay_api.problems import explain
 from backstay_api.requests import ApiRequest
 from backstay_api.streams import CLOSING_SECONDS, Batches, StreamFormat, deadline_of, event_stream
-from backstay_core.database import to_json
-from backstay_core.errors import Conflict, Unavailable
+from backstay_core.errors import BackstayError, Conflict, Unavailable
+from backstay_jobs.statuses import Failure
 from backstay_jobs.watchers import Watchers
+from backstay_protocols.common.errors import NO_RETRY, payload_of
 from backstay_protocols.responses.builder import ResponseBuilder
-from backstay_protocols.responses.errors import NO_RETRY, TurnFailed, payload_of
 from backstay_protocols.responses.new_responses import AcceptedResponse
+from backstay_protocols.responses.output import END_OF_STREAM, as_sse
 from backstay_protocols.responses.records import Record, is_ending, read_log
 from backstay_sessions.events import Event, EventFrame
 from backstay_sessions.followers import follow, follow_turn
 from backstay_tenancy.credentials import Caller
 
 _decode_event = msgspec.json.Decoder(Event).decode
+
+
+class TurnFailed(BackstayError):
+    """The response's turn failed. The error takes the code of the turn's failure."""
+
+    status = 502
+
+    def __init__(self, response_id: str, failure: Failure) -> None:
+        super().__init__(f"{failure.detail} ({response_id})")
+        self.code = failure.code
 
 
 class _ResponseEvents(StreamFormat):
@@ -42,18 +53,18 @@ class _ResponseEvents(StreamFormat):
         return self._unsent()
 
     def closing(self) -> str:
-        return "data: [DONE]\n\n"
+        return END_OF_STREAM
 
     def failure(self, error: Exception) -> str:
         if not self._builder.outcome:
             self._after = None
-            self._builder.send("error", error=payload_of(explain(error)))
+            self._builder.output.send("error", error=payload_of(explain(error)))
         return self._unsent() + self.closing()
 
     def _unsent(self) -> str:
         return "".join(
-            f"event: {event['type']}\ndata: {to_json(event)}\n\n"
-            for event in self._builder.take_events()
+            as_sse(event)
+            for event in self._builder.output.take_events()
             if self._after is None or event["sequence_number"] > self._after
         )
 
@@ -78,7 +89,7 @@ async def await_response(request: ApiRequest, accepted: AcceptedResponse) -> Res
         async for frames in batches:
             for frame in frames:
                 builder.add(_decode_event(frame.body))
-            builder.take_events()
+            builder.output.take_events()
             if time.monotonic() > ends_at and not builder.outcome:
                 raise Unavailable(f"The request is out of time. The work goes on: get {id}.")
     if builder.outcome and builder.outcome.error:

@@ -3,12 +3,9 @@
 import base64
 import mimetypes
 import re
-from typing import Literal
-
-from msgspec import Struct
 
 from backstay_core.errors import TooLarge
-from backstay_core.ids import Label, new_id
+from backstay_core.ids import new_id
 from backstay_core.json_input import MAX_TOOL_OUTPUT_BYTES, parse_json
 from backstay_files.records import NewFile
 from backstay_models.transcript import (
@@ -19,74 +16,53 @@ from backstay_models.transcript import (
     ToolCallPart,
     ToolResultPart,
 )
-from backstay_protocols.responses.bodies import FunctionName, Json, convert_field
-from backstay_protocols.responses.errors import FieldError, for_field, invalid
+from backstay_protocols.common.errors import FieldError, convert_field, for_field, invalid
+from backstay_protocols.responses.items import (
+    Call,
+    CallOutput,
+    Compaction,
+    Content,
+    Item,
+    Message,
+    listed_input,
+    parts_of,
+    read_item,
+    text_of,
+)
+from backstay_protocols.responses.output import Json
 
 _DATA_URL = re.compile(r"data:([\w.+-]{1,100}/[\w.+-]{1,100})(?:;[^,]*)?;base64,(.*)", re.S | re.A)
+_RUN_ID = re.compile(r"run_[0-9a-f]{30}")
 _MAX_FILES = 100
-
-
-class _Kind(Struct):
-    type: Literal["message", "function_call", "function_call_output", "reasoning", "compaction"] = (
-        "message"
-    )
-
-
-class _Content(Struct):
-    type: Literal["input_text", "output_text", "refusal", "input_image", "input_file"]
-    text: str | None = None
-    refusal: str | None = None
-    image_url: str | None = None
-    detail: Literal["auto"] | None = None
-    filename: Label | None = None
-    file_data: str | None = None
-    file_id: Label | None = None
-
-    @property
-    def is_file(self) -> bool:
-        return self.type in ("input_image", "input_file")
-
-
-class _Message(Struct):
-    role: Literal["user", "assistant", "system", "developer"]
-    content: str | list[_Content]
-
-
-class _Call(Struct):
-    call_id: Label
-    name: FunctionName
-    arguments: str
-
-
-class _Output(Struct):
-    call_id: Label
-    output: str | list[_Content]
-
-
-class _Compaction(Struct):
-    encrypted_content: Label
 
 
 class ParsedInput:
     """A request's `input`, sorted by kind. The constructor raises `FieldError` for a bad item.
 
-    The input may end with an assistant's message only if `may_end_anywhere` is set.
+    The input may end with an assistant's message only if `may_end_anywhere` is set. The first
+    `already_stored` items are in the session, so only their instructions are read.
     """
 
-    def __init__(self, given: str | list[Json] | None, *, may_end_anywhere: bool) -> None:
+    def __init__(
+        self, given: str | list[Json] | None, *, may_end_anywhere: bool, already_stored: int
+    ) -> None:
         self.compaction_id: str | None = None
         # These are the texts of `system` and `developer` messages.
         self.directions: list[str] = []
         # These are the outputs for calls that an earlier response made.
         self.results: list[ToolResultPart] = []
         self.messages: list[PromptMessage] = []
+        # The history answers these calls of ours, and so takes the place of their turn.
+        self.answered_runs: list[str] = []
         # These files came inline, and each has a placeholder id until it is stored.
         self.files: dict[str, tuple[NewFile, bytes]] = {}
         # This maps the caller's ids, which may be reused, to ours, until each call has its output.
         self._open_calls: dict[str, str] = {}
-        items = [{"role": "user", "content": given}] if isinstance(given, str) else given or []
+        items = listed_input(given)
         for index, item in enumerate(items):
-            self._add(item, "input" if isinstance(given, str) else f"input[{index}]")
+            if index >= already_stored or item.get("role") in ("system", "developer"):
+                at = "input" if isinstance(given, str) else f"input[{index}]"
+                self._add(read_item(item, at), at)
         if (
             self.messages
             and self.messages[-1].role == "assistant"
@@ -104,41 +80,39 @@ class ParsedInput:
             if FilePart(placeholder) in each.parts:
                 each.parts[each.parts.index(FilePart(placeholder))] = FilePart(id)
 
-    def _add(self, item: Json, at: str) -> None:
-        match convert_field(item, _Kind, at).type:
-            case "message":
-                self._add_message(convert_field(item, _Message, at), at)
-            case "function_call":
-                self._add_call(convert_field(item, _Call, at), at)
-            case "function_call_output":
-                self._add_output(convert_field(item, _Output, at), at)
-            case "compaction":
+    def _add(self, item: Item, at: str) -> None:
+        # Reasoning is left out. A provider takes back only reasoning that it signed, and a stored
+        # response omits the signature.
+        match item:
+            case Message():
+                self._add_message(item, at)
+            case Call():
+                self._add_call(item, at)
+            case CallOutput():
+                self._add_output(item, at)
+            case Compaction():
                 if self.messages or self.compaction_id:
                     raise invalid(at, "A `compaction` replaces all before it. Send it first.")
-                self.compaction_id = convert_field(item, _Compaction, at).encrypted_content
-            case "reasoning":
-                # A provider takes back only reasoning that it signed, and a response omits the
-                # signature.
-                pass
+                self.compaction_id = item.encrypted_content
 
-    def _add_message(self, message: _Message, at: str) -> None:
-        if message.role in ("system", "developer"):
-            self.directions.append(_text_of(message.content, f"{at}.content"))
+    def _add_message(self, message: Message, at: str) -> None:
+        if message.is_direction:
+            self.directions.append(text_of(message.content, f"{at}.content"))
         elif message.role == "assistant":
-            text = _text_of(message.content, f"{at}.content")
+            text = text_of(message.content, f"{at}.content")
             self.messages.append(PromptMessage("assistant", [TextPart(text)]))
         else:
             parts: list[Part] = [
                 self._file(each, f"{at}.content[{index}]")
                 if each.is_file
-                else TextPart(_text(each, f"{at}.content[{index}]"))
-                for index, each in enumerate(_listed(message.content))
+                else TextPart(each.text_at(f"{at}.content[{index}]"))
+                for index, each in enumerate(parts_of(message.content))
             ]
             if not any(not isinstance(part, TextPart) or part.text.strip() for part in parts):
                 raise invalid(at, "The user's message is empty. Give it text or a file.")
             self.messages.append(PromptMessage("user", parts))
 
-    def _add_call(self, call: _Call, at: str) -> None:
+    def _add_call(self, call: Call, at: str) -> None:
         with for_field(f"{at}.arguments"):
             arguments = convert_field(parse_json(call.arguments or "{}"), dict, f"{at}.arguments")
         if call.call_id in self._open_calls:
@@ -148,18 +122,20 @@ class ParsedInput:
             self.messages.append(PromptMessage("assistant", []))
         self.messages[-1].parts.append(ToolCallPart(id, call.name, arguments))
 
-    def _add_output(self, output: _Output, at: str) -> None:
-        text = _text_of(output.output, f"{at}.output")
+    def _add_output(self, output: CallOutput, at: str) -> None:
+        text = text_of(output.output, f"{at}.output")
         if len(text.encode()) > MAX_TOOL_OUTPUT_BYTES:
             raise FieldError(f"{at}.output", TooLarge("An output is at most 1 MiB. Send less."))
         if id := self._open_calls.pop(output.call_id, None):
+            if _RUN_ID.fullmatch(output.call_id):
+                self.answered_runs.append(output.call_id)
             self.messages.append(PromptMessage("tool", [ToolResultPart(id, text, is_error=False)]))
         elif any(result.tool_run_id == output.call_id for result in self.results):
             raise invalid(f"{at}.call_id", "This call has an output already. Send one.")
         else:
             self.results.append(ToolResultPart(output.call_id, text, is_error=False))
 
-    def _file(self, content: _Content, at: str) -> FilePart:
+    def _file(self, content: Content, at: str) -> FilePart:
         if content.file_id:
             return FilePart(content.file_id)
         field = "image_url" if content.type == "input_image" else "file_data"
@@ -177,20 +153,3 @@ class ParsedInput:
         id = new_id("file")
         self.files[id] = NewFile(name=name, media_type=found[1], size=len(data)), data
         return FilePart(id)
-
-
-def _listed(content: str | list[_Content]) -> list[_Content]:
-    return [_Content("input_text", content)] if isinstance(content, str) else content
-
-
-def _text_of(content: str | list[_Content], at: str) -> str:
-    if any(each.is_file for each in _listed(content)):
-        raise invalid(at, "Only a user's message can hold an image or a file. Move it to one.")
-    return "\n\n".join(_text(each, f"{at}[{n}]") for n, each in enumerate(_listed(content)))
-
-
-def _text(content: _Content, at: str) -> str:
-    text = content.refusal if content.type == "refusal" else content.text
-    if text is None:
-        raise invalid(f"{at}.text", f"A part of type `{content.type}` needs its text.")
-    return text

@@ -19,8 +19,8 @@ from backstay_models.aliases import UnknownModel, find_route
 from backstay_models.sampling import applied_sampling
 from backstay_models.transcript import FilePart, PromptMessage, Sampling, TextPart, ToolResultPart
 from backstay_models.usage import Usage
+from backstay_protocols.common.errors import FieldError, for_field, invalid
 from backstay_protocols.responses import records
-from backstay_protocols.responses.errors import FieldError, for_field, invalid
 from backstay_protocols.responses.records import Record, ResponseLog
 from backstay_protocols.responses.requests import NewResponse
 from backstay_sessions.edits import follow_requested_model
@@ -39,6 +39,7 @@ from backstay_sessions.overrides import Overrides
 from backstay_sessions.revisions import copy_session
 from backstay_sessions.sessions import Session, get_session, lock_session
 from backstay_sessions.tools.redaction import redacted
+from backstay_sessions.tools.registry import BUILTINS
 from backstay_sessions.tools.runs import get_run
 from backstay_sessions.turns import NewTurn, Turn
 
@@ -84,7 +85,8 @@ async def accept_response(
         raise invalid("agent", "A conversation keeps its agent. Leave `agent` out, or start anew.")
     if new.model and new.model != session.model:
         await follow_requested_model(tx, runtime.sandbox, session.id, new.model)
-    directions = [*(previous.record.directions if previous else []), *new.directions]
+    inherited = previous.record.directions if previous and not new.is_resent else []
+    directions = [*inherited, *new.directions]
 
     async with open_journal(tx, session.id) as journal:
         overrides, first_event_id = _overrides(journal, new, directions), journal.next_event_id
@@ -121,12 +123,13 @@ async def accept_response(
             charged_before=resumed.tree_charge_micros if resumed else 0,
             echo=new.echo,
             sampling=await _sampling_by_model(tx, journal.session.model, overrides.sampling),
+            item_prefix=id.removeprefix("resp_"),
             created_at=tx.now,
         )
     if previous and session.id != previous.record.session_id:
         # This has counted as a request, so it does not count against the rate of forks too.
         await claim_for_fork(tx, session.id, is_counted=False)
-    await records.save_record(tx, record)
+    await records.save_record(tx, record, new.input_digest)
     return AcceptedResponse(record, new_turn)
 
 
@@ -184,10 +187,11 @@ async def _continue_without_input(
         record,
         id=id,
         first_event_id=(previous.events[-1].id or 0) + 1,
-        position=await _last_position(tx, previous),
+        position=await records.last_position(tx, previous),
         usage_before=turn.usage,
         charged_before=turn.tree_charge_micros,
         echo=record.echo | {_PREVIOUS: record.id},
+        item_prefix=id.removeprefix("resp_"),
         created_at=tx.now,
     )
     await records.save_record(tx, record)
@@ -202,7 +206,7 @@ async def _target_after(tx: Tx, new: NewResponse, previous: ResponseLog) -> _Tar
     """
     turn = previous.outcome
     assert turn is not None
-    through = await _last_position(tx, previous)
+    through = await records.last_position(tx, previous)
     if new.results:
         runs = [await get_run(tx, result.tool_run_id) for result in new.results]
         if all(run.waits_for("client_tool") for run in runs) and not new.only_compacts:
@@ -228,31 +232,19 @@ async def _target_after(tx: Tx, new: NewResponse, previous: ResponseLog) -> _Tar
     return _Target(await get_session(tx, fork_id))
 
 
-async def _last_position(tx: Tx, log: ResponseLog) -> int:
-    """Return the position of a response's last message. Refuse if a rewind has removed it."""
-    record, ids = log.record, [each.message.id for each in log.events if each.message]
-    last = await tx.row(
-        """
-        SELECT position, hidden FROM messages
-        WHERE session_id = $1 AND (position <= $2 OR id = ANY($3)) ORDER BY position DESC LIMIT 1
-        """,
-        record.session_id, record.position, ids,
-    )  # fmt: skip
-    if last and last["hidden"]:
-        refusal = Conflict("A rewind has removed that response. Continue an earlier one.")
-        raise FieldError(_PREVIOUS, refusal)
-    return int(last["position"]) if last else 0
-
-
 async def _is_parked(tx: Tx, turn: Turn) -> bool:
     return bool(await tx.value("SELECT waiting_for FROM jobs WHERE id = $1", turn.id))
 
 
 def _overrides(journal: Journal, new: NewResponse, directions: list[str]) -> Overrides:
-    """Add `directions` to the instructions, and refuse a function named like an agent's tool."""
+    """Add `directions` to the instructions, and refuse a function named like an agent's tool.
+
+    A function takes the place of a built-in tool, which may be newer than the caller's program.
+    """
     session = journal.session
     for index, function in enumerate(new.overrides.functions):
-        if function.name in session.tools or connector_of(function.name) in session.bindings:
+        is_own_tool = function.name in session.tools and function.name not in BUILTINS
+        if is_own_tool or connector_of(function.name) in session.bindings:
             raise invalid(f"tools[{index}].name", f"The agent has {function.name!r}. Rename it.")
     instructions = "\n\n".join(filter(None, [new.overrides.instructions, *directions]))
     return structs.replace(new.overrides, instructions=instructions or None)
@@ -278,4 +270,5 @@ def _append_history(journal: Journal, response_id: str, history: list[PromptMess
             else part
             for part in each.parts
         ]
+        assert each.role != "system", "those have become instructions"
         journal.add_message(response_id, each.role, parts)

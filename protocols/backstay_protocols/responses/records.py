@@ -10,10 +10,11 @@ from typing import Any
 from msgspec import Struct, convert
 
 from backstay_core.database import Tx
-from backstay_core.errors import or_not_found
+from backstay_core.errors import Conflict, or_not_found
 from backstay_jobs.statuses import NEEDS_A_PERSON
 from backstay_models.transcript import Sampling
 from backstay_models.usage import Usage
+from backstay_protocols.common.errors import FieldError
 from backstay_sessions.engine.cancellation import request_cancel
 from backstay_sessions.events import DELTA, Event
 from backstay_sessions.journal import open_journal
@@ -41,6 +42,8 @@ class Record(Struct, frozen=True, kw_only=True, tag_field="version", tag=1):
     echo: dict[str, Any]
     # This is what each model that may answer is sent, by its alias.
     sampling: dict[str, Sampling] = {}
+    # This goes into each item's id, so that a reference to the item leads to its response.
+    item_prefix: str = ""
     created_at: datetime
 
 
@@ -73,10 +76,10 @@ def is_ending(event: Event) -> bool:
     return bool(turn and turn.ended)
 
 
-async def save_record(tx: Tx, record: Record) -> None:
+async def save_record(tx: Tx, record: Record, input_digest: str | None = None) -> None:
     await tx.execute(
-        "INSERT INTO responses VALUES (current_tenant(), $1, $2, $3, $4)",
-        record.user, record.session_id, record.id, record,
+        "INSERT INTO responses VALUES (current_tenant(), $1, $2, $3, $4, $5, $6)",
+        record.user, record.session_id, record.id, record, record.position, input_digest,
     )  # fmt: skip
 
 
@@ -99,6 +102,22 @@ async def read_log(tx: Tx, record: Record) -> ResponseLog:
         if is_ending(events[-1]):
             break
     return ResponseLog(record, events, len(events) < len(rows))
+
+
+async def last_position(tx: Tx, log: ResponseLog) -> int:
+    """Return the position of a response's last message. Refuse if a rewind has removed it."""
+    record, ids = log.record, [each.message.id for each in log.events if each.message]
+    last = await tx.row(
+        """
+        SELECT position, hidden FROM messages
+        WHERE session_id = $1 AND (position <= $2 OR id = ANY($3)) ORDER BY position DESC LIMIT 1
+        """,
+        record.session_id, record.position, ids,
+    )  # fmt: skip
+    if last and last["hidden"]:
+        refusal = Conflict("A rewind has removed that response. Continue an earlier one.")
+        raise FieldError("previous_response_id", refusal)
+    return int(last["position"]) if last else 0
 
 
 async def cancel_response(tx: Tx, id: str) -> Record:

@@ -8,9 +8,8 @@ from backstay_core.errors import Forbidden
 from backstay_core.ids import Metadata
 from backstay_core.json_schemas import check_schema
 from backstay_models.transcript import FilePart, PromptMessage, ToolResultPart
-from backstay_protocols.responses.errors import FieldError, for_field, invalid
+from backstay_protocols.common.errors import FieldError, for_field
 from backstay_sessions.overrides import Overrides
-from backstay_sessions.tools.registry import BUILTINS
 
 
 class NewResponse(Struct, frozen=True, kw_only=True):
@@ -18,6 +17,9 @@ class NewResponse(Struct, frozen=True, kw_only=True):
 
     user: str
     previous_id: str | None
+    # The input repeated the previous response's conversation, and with it any directions to keep.
+    is_resent: bool
+    input_digest: str | None  # This is set if the input is a whole conversation. See `resent`.
     agent: str | None
     model: str | None
     overrides: Overrides
@@ -42,13 +44,15 @@ def check_request(new: NewResponse, *, by_user: bool) -> None:
 
     It compiles every schema, which can take long enough to be worth a thread.
     """
-    overrides = new.overrides
+    overrides, options = new.overrides, new.overrides.options
     is_history = new.directions or [each.role for each in new.messages] not in ([], ["user"])
     privileged = {
         "instructions": overrides.instructions is not None,
         "tools": overrides.functions,
         # A schema counts, because it can be added to the instructions.
-        "text.format": overrides.output_schema is not None,
+        "text.format": overrides.output_schema is not None or options.json_object,
+        "tool_choice": options.tool_choice != "auto",
+        "parallel_tool_calls": not options.parallel_tool_calls,
         "input": is_history,
     }
     for field, is_used in privileged.items():
@@ -59,11 +63,7 @@ def check_request(new: NewResponse, *, by_user: bool) -> None:
             )
             raise FieldError(field, Forbidden(detail))
 
-    taken = set(BUILTINS)
     for index, function in enumerate(overrides.functions):
-        if function.name in taken:
-            raise invalid(f"tools[{index}].name", f"{function.name!r} is taken. Choose another.")
-        taken.add(function.name)
         with for_field(f"tools[{index}].parameters"):
             check_schema("parameters", function.input_schema)
     if overrides.output_schema is not None:

@@ -2,7 +2,7 @@
 
 import asyncio
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from litestar import Response, get, post
 from litestar.params import FromPath, FromQuery, JSONBody, QueryParameter
@@ -20,22 +20,46 @@ from backstay_features.delegation.child_waits import await_child_decisions
 from backstay_files.inline import store_inline
 from backstay_jobs.statuses import Failure
 from backstay_models import aliases
+from backstay_models.media.kinds import Kind
+from backstay_protocols.common.errors import ACCEPTED, NO_RETRY, for_field, invalid
+from backstay_protocols.common.users import user_of
 from backstay_protocols.responses import records
-from backstay_protocols.responses.bodies import Json, RequestFields, read_body
-from backstay_protocols.responses.delivery import await_response, read_response, stream_response
-from backstay_protocols.responses.errors import ACCEPTED, NO_RETRY, TurnFailed, for_field, invalid
+from backstay_protocols.responses.bodies import (
+    RequestFields,
+    Unsupported,
+    read_body,
+    refuse_changes,
+)
+from backstay_protocols.responses.calls import serve_unstored
+from backstay_protocols.responses.delivery import (
+    TurnFailed,
+    await_response,
+    read_response,
+    stream_response,
+)
 from backstay_protocols.responses.inputs import ParsedInput
+from backstay_protocols.responses.items import listed_input
 from backstay_protocols.responses.new_responses import AcceptedResponse, accept_response
+from backstay_protocols.responses.output import Json
+from backstay_protocols.responses.references import references_in, with_references_resolved
 from backstay_protocols.responses.requests import NewResponse, check_request
+from backstay_protocols.responses.resent import (
+    cancel_passed_turn,
+    find_continued,
+    read_conversation,
+)
 from backstay_sessions.attachments import confirm_uploads
 from backstay_sessions.followers import await_turn
 from backstay_sessions.turns import get_turn
 
 PREFIX = "/openai/"
-_USER_HEADER = "Backstay-User"
 _CANCEL_SECONDS = 10
 _NO_SUMMARY = Failure("compaction_failed", "It was cancelled, or waits for credit. Try again.")
 _WITH_INPUT: dict[str, Any] = {"opt": CHAT, "request_max_body_size": MAX_LARGE_BODY_BYTES}
+_NOT_WHEN_STORED: Unsupported = {
+    "truncation": (["auto"], "A history that outgrows its model is summarised."),
+    "store": ([True], "A summary is kept in a session of its own."),
+}
 
 StartingAfter = Annotated[int | None, QueryParameter(ge=0)]
 
@@ -43,7 +67,9 @@ StartingAfter = Annotated[int | None, QueryParameter(ge=0)]
 @post("/openai/v1/responses", status_code=200, **_WITH_INPUT)
 async def create_response(request: ApiRequest, data: JSONBody[Json]) -> Response[Any]:
     """Create a response, and stream it, wait for it, or with `background` return at once."""
-    body = read_body(data)
+    if data.get("store") is False:
+        return await serve_unstored(request, data)
+    body = _read_stored(data)
     accepted = await _accept(request, body, only_compacts=False)
     if body.stream:
         return await stream_response(request, accepted)
@@ -57,7 +83,7 @@ async def create_response(request: ApiRequest, data: JSONBody[Json]) -> Response
 @post("/openai/v1/responses/compact", status_code=200, **_WITH_INPUT)
 async def compact_response(request: ApiRequest, data: JSONBody[Json]) -> Response[Json]:
     """Summarise a conversation. The summary stays in its own session, which the result names."""
-    accepted = await _accept(request, read_body(data), only_compacts=True)
+    accepted = await _accept(request, _read_stored(data), only_compacts=True)
     response = (await await_response(request, accepted)).response
     if response["status"] != "completed":
         raise TurnFailed(accepted.id, _NO_SUMMARY)
@@ -99,26 +125,34 @@ async def cancel_response(request: ApiRequest, id: FromPath[str]) -> Response[Js
 
 
 @get("/openai/v1/models", opt=USERS_TOO)
-async def list_openai_models(request: ApiRequest) -> Json:
-    return {"object": "list", "data": await request.in_tx(_models)}
+async def list_openai_models(
+    request: ApiRequest, kind: FromQuery[Literal[Kind, "all"]] = "chat"
+) -> Json:
+    models = await request.in_tx(_models, None if kind == "all" else kind)
+    return {"object": "list", "data": models}
 
 
 @get("/openai/v1/models/{alias:str}", opt=USERS_TOO)
 async def get_openai_model(request: ApiRequest, alias: FromPath[str]) -> Json:
-    for model in await request.in_tx(_models):
+    for model in await request.in_tx(_models, None):
         if model["id"] == alias:
             return model
     raise NotFound("model", alias)
 
 
-async def _models(tx: Tx) -> list[Json]:
+async def _models(tx: Tx, kind: Kind | None) -> list[Json]:
     only = None if tx.user is None else (await plan_of(tx, tx.user)).models
-    page = await aliases.list_models(tx, Paging(limit=2**31), only)
+    page = await aliases.list_models(tx, Paging(limit=2**31), only, kind)
     return [
-        {"id": model.alias, "object": "model", "owned_by": "backstay"}
+        {"id": model.alias, "object": "model", "owned_by": "backstay", "kind": model.kind}
         | {"created": int(model.created_at.timestamp())}
         for model in page.data
     ]
+
+
+def _read_stored(document: Json) -> RequestFields:
+    refuse_changes(document, _NOT_WHEN_STORED)
+    return read_body(document)
 
 
 async def _accept(
@@ -126,12 +160,23 @@ async def _accept(
 ) -> AcceptedResponse:
     """Validate the request, store its inline files, and accept it once for each Idempotency-Key."""
     runtime, caller = request.runtime, request.auth
-    input = ParsedInput(body.input, may_end_anywhere=only_compacts)
+    user = user_of(request, {"safety_identifier": body.safety_identifier, "user": body.user})
+    is_whole = not (body.previous_response_id or only_compacts)
+    conversation = read_conversation(listed_input(body.input)) if is_whole else None
+    answer, continued = conversation and conversation.last_answer, None
+    if answer:
+        continued = await request.in_tx(find_continued, user, answer, body.agent, body.model)
+    given, stored = body.input, answer.end if answer and continued else 0
+    if isinstance(given, list) and (references := references_in(given, stored)):
+        given = await request.in_tx(with_references_resolved, user, given, references)
+    input = ParsedInput(given, may_end_anywhere=only_compacts, already_stored=stored)
     if input.compaction_id and body.previous_response_id:
         raise invalid("previous_response_id", "Give this or a `compaction` item, not both.")
     new = NewResponse(
-        user=_user_of(request, body),
-        previous_id=input.compaction_id or body.previous_response_id,
+        user=user,
+        previous_id=continued or input.compaction_id or body.previous_response_id,
+        is_resent=bool(continued),
+        input_digest=conversation.digest if conversation else None,
         agent=body.agent,
         model=body.model,
         overrides=body.overrides,
@@ -180,27 +225,10 @@ async def _accept(
         input.set_file_id(
             placeholder, await store_inline(runtime.storage, caller.tenant_id, place, file, data)
         )
-    return await request.once(id, accept, attach)
-
-
-def _user_of(request: ApiRequest, body: RequestFields) -> str:
-    """Return the user that the header or the body names, or else the token's or "default".
-
-    With a user's token the body is ignored, since apps often put a hash in those fields.
-    """
-    header = request.headers.get(_USER_HEADER)
-    try:
-        # Litestar decodes a header as Latin-1, and we want it as UTF-8.
-        names = {_USER_HEADER: header and header.encode("latin-1").decode()}
-    except UnicodeError:
-        raise invalid(_USER_HEADER, "The header is not UTF-8. Name this user in `user`.") from None
-    if request.auth.user is None:
-        names |= {"safety_identifier": body.safety_identifier, "user": body.user}
-    for field, name in names.items():
-        if name is not None:
-            with for_field(field):
-                return request.user_named(name)
-    return request.auth.user or "default"
+    accepted = await request.once(id, accept, attach)
+    if input.answered_runs and caller.user is None:
+        await request.in_tx(cancel_passed_turn, user, input.answered_runs)
+    return accepted
 
 
 ROUTES = [

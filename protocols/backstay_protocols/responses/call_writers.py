@@ -1,0 +1,215 @@
+"""Writes the answer of a call that stores nothing, as a response or as its streaming events."""
+
+import time
+
+import msgspec
+
+from backstay_api.problems import Problem
+from backstay_core.database import to_json
+from backstay_models.replies import PartKind
+from backstay_models.sampling import applied_sampling
+from backstay_models.transcript import Sampling
+from backstay_protocols.chat_calls.writers import Answer, Opening, Writer
+from backstay_protocols.common.errors import payload_of
+from backstay_protocols.responses.output import (
+    DEFAULT_SETTINGS,
+    END_OF_STREAM,
+    INCOMPLETE_REASONS,
+    Json,
+    Output,
+    as_sse,
+    sampling_fields,
+    usage_fields,
+)
+
+_OPENINGS = ("response.created", "response.queued", "response.in_progress", "keepalive")
+_ENDINGS = ("response.completed", "response.incomplete")
+_FAILURES = ("response.failed", "error")
+
+
+class CallWriters:
+    """Makes a writer for each attempt of a call. `echo` has the fields that a response repeats."""
+
+    def __init__(self, echo: Json, sampling: Sampling, *, streams: bool) -> None:
+        self._echo, self._sampling, self._streams = echo, sampling, streams
+        self._output = Output()
+
+    def new(self, opening: Opening) -> Writer:
+        self._output = Output()
+        blank = {
+            "id": "resp_" + opening.call_id.partition("_")[2],
+            "object": "response",
+            "created_at": int(time.time()),
+            "completed_at": None,
+            "status": "in_progress",
+            "incomplete_details": None,
+            "error": None,
+            "model": opening.route.model.alias,
+            "output": [],
+            "usage": None,
+            "store": False,
+            "truncation": "disabled",
+            **DEFAULT_SETTINGS,
+            **self._echo,
+            **sampling_fields(applied_sampling(opening.route.target, self._sampling)),
+        }
+        writer = _PassedThrough if opening.is_native else _Translated
+        return writer(self._output, blank, streams=self._streams)
+
+    def failure(self, problem: Problem) -> bytes:
+        """Return the events that end a stream which has failed."""
+        self._output.take_events()
+        self._output.send("error", error=payload_of(problem))
+        return _encoded(self._output, END_OF_STREAM)
+
+
+def _encoded(output: Output, end: str = "") -> bytes:
+    return ("".join(map(as_sse, output.take_events())) + end).encode()
+
+
+class _Translated(Writer):
+    """Builds the items from a reply that came in any protocol."""
+
+    def __init__(self, output: Output, blank: Json, *, streams: bool) -> None:
+        self._output, self._blank, self._streams = output, blank, streams
+        self._kind: PartKind | None = None
+        self._count = 0
+        output.send("response.created", response=blank)
+        output.send("response.in_progress", response=blank)
+
+    def delta(self, kind: PartKind, text: str) -> bytes:
+        if not self._streams:
+            return b""
+        self._write(kind, text)
+        return _encoded(self._output)
+
+    def begin_call(self, index: int, id: str, name: str) -> bytes:
+        if not self._streams:
+            return b""
+        self._output.begin_call(self._next_key(), id, name)
+        return _encoded(self._output)
+
+    def arguments(self, index: int, text: str) -> bytes:
+        if not self._streams:
+            return b""
+        self._output.write_arguments(text)
+        return _encoded(self._output)
+
+    def finish(self, answer: Answer) -> bytes:
+        if not self._streams:
+            self._write_all(answer)
+        output, reason = self._output, INCOMPLETE_REASONS.get(answer.finish_reason)
+        status = "incomplete" if reason else "completed"
+        output.end_texts(status)
+        output.end_call(status)
+        if answer.reasoning_token:
+            self._add_token(answer.reasoning_token)
+        response = self._blank | {
+            "status": status,
+            "completed_at": None if reason else int(time.time()),
+            "incomplete_details": reason and {"reason": reason},
+            "output": output.items,
+            "usage": usage_fields(answer.usage),
+        }
+        return _ending(output, response, streams=self._streams)
+
+    def _write_all(self, answer: Answer) -> None:
+        self._write("reasoning", answer.reasoning)
+        self._write("text", answer.text)
+        for call in answer.calls:
+            self._output.begin_call(self._next_key(), call.id, call.name)
+            self._output.write_arguments(call.arguments)
+
+    def _write(self, kind: PartKind, text: str) -> None:
+        if text:
+            key = self._key if kind == self._kind else self._next_key()
+            self._kind = kind
+            self._output.write(kind, key, text)
+
+    def _next_key(self) -> str:
+        """End the item that is being written, and return the key of the next."""
+        self._output.end_texts("completed")
+        self._output.end_call("completed")
+        self._kind, self._count = None, self._count + 1
+        return self._key
+
+    @property
+    def _key(self) -> str:
+        return f"{self._blank['id'].removeprefix('resp_')}_{self._count}"
+
+    def _add_token(self, token: str) -> None:
+        """A stream has closed its reasoning before the token is known, so that gets a last item."""
+        items = self._output.items
+        if not self._streams and items and items[0]["type"] == "reasoning":
+            items[0]["encrypted_content"] = token
+            return
+        self._output.add_encrypted_reasoning(self._next_key(), token)
+        if not self._streams:
+            items.insert(0, items.pop())
+
+
+class _PassedThrough(Writer):
+    """Passes on the provider's own events, under the call's id and the model's alias."""
+
+    def __init__(self, output: Output, blank: Json, *, streams: bool) -> None:
+        self._output, self._blank, self._streams = output, blank, streams
+        self._has_opened = False
+        self._items: list[Json] = []
+        self._final: Json | None = None
+
+    def native_event(self, data: bytes) -> bytes:
+        event = msgspec.json.decode(data) if data.lstrip().startswith(b"{") else {}
+        kind = event.pop("type", None)
+        if kind in _ENDINGS or (kind is None and "output" in event):
+            # The client gets this once the charge has committed.
+            self._final = event.get("response") or event
+            return b""
+        # A failure is reported in Backstay's words, since the provider's may hold the tenant's key.
+        if not isinstance(kind, str) or kind in _FAILURES or event.get("error"):
+            return b""
+        if kind == "response.output_item.done" and event.get("item"):
+            self._items.append(event["item"])
+        if not self._streams or (kind == "keepalive" and not self._has_opened):
+            return b""
+        if kind != "response.created":
+            self._open()
+        self._has_opened = True
+        if isinstance(event.get("response"), dict):
+            event["response"] = self._as_ours(event["response"])
+        self._output.pass_on(kind, event)
+        # The opening events are kept back until output follows, so a failure can still be retried.
+        return b"" if kind in _OPENINGS else _encoded(self._output)
+
+    def finish(self, answer: Answer) -> bytes:
+        response = self._as_ours(self._final or {})
+        if len(response["output"] or []) < len(self._items):
+            response["output"] = self._items
+        is_complete = response["status"] != "incomplete"
+        response["status"] = "completed" if is_complete else "incomplete"
+        response["usage"] = _merged(response["usage"], usage_fields(answer.usage))
+        self._open()
+        return _ending(self._output, response, streams=self._streams)
+
+    def _open(self) -> None:
+        if not self._has_opened:
+            self._has_opened = True
+            self._output.send("response.created", response=self._blank)
+
+    def _as_ours(self, response: Json) -> Json:
+        return self._blank | response | {name: self._blank[name] for name in ("id", "model")}
+
+
+def _merged(theirs: object, ours: Json) -> Json:
+    """Return the counts that were charged, beside any others. The tenant's cost is left out."""
+    others = theirs if isinstance(theirs, dict) else {}
+    return {name: value for name, value in others.items() if "cost" not in name} | {
+        name: _merged(others.get(name), value) if isinstance(value, dict) else value
+        for name, value in ours.items()
+    }
+
+
+def _ending(output: Output, response: Json, *, streams: bool) -> bytes:
+    if not streams:
+        return to_json(response).encode()
+    output.send(f"response.{response['status']}", response=response)
+    return _encoded(output, END_OF_STREAM)
