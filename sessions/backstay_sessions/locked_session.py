@@ -7,7 +7,7 @@ from msgspec import Struct
 from backstay_sessions.sessions import SessionEffort
 from backstay_sessions.tools.toolbox import StoredBinding
 from backstay_sessions.variables import Values, values_of
-from backstay_tenancy.policies import Policies
+from backstay_tenancy.policies import Policy
 
 SESSION_COLUMNS = """
     s.id AS session_id, s.user_id, s.model, s.agent, s.instructions, s.tools, s.max_steps,
@@ -42,7 +42,7 @@ class LockedSession(Struct, rename={"id": "session_id"}):
     tools: list[str]
     max_steps: int
     output_schema: dict[str, Any] | None
-    approvals: Policies
+    approvals: dict[str, Policy]  # Two agents' may be merged here, so their limit does not hold.
     approved_tools: list[str]  # The user has approved these for the rest of the session.
     bindings: dict[str, StoredBinding]  # The keys are the names of connectors.
     delegates: list[str]
