@@ -13,6 +13,7 @@ from msgspec import Struct, structs
 from backstay_models.aliases import Route
 from backstay_models.replies import Reply, RequestedCall
 from backstay_models.streams.readers import value_at
+from backstay_models.unicode import fix_surrogates
 from backstay_models.usage import Usage, likely_tokens
 
 # Hosted models write faster than the first rate, which is therefore safe to charge for. The second
@@ -49,6 +50,7 @@ class ProviderOutput(Struct, frozen=True):
     unbilled: bool = False  # The provider does not bill for this call.
     dispatched: bool = False  # It is known that the provider had the whole request.
     lacks_cached_share: bool = False  # The input was counted, but not yet its cached part.
+    other_answers: str = ""  # This has all but the first, if several were asked for.
 
     @classmethod
     def of(cls, reply: Reply, unseen_reasoning_tokens: int = 0) -> "ProviderOutput":
@@ -62,10 +64,11 @@ class ProviderOutput(Struct, frozen=True):
             cost=reply.cost,
             unbilled=reply.unbilled,
             dispatched=reply.dispatched,
+            other_answers=fix_surrogates("".join(reply.other_answers)),
         )
 
     def __bool__(self) -> bool:
-        return bool(self.text or self.reasoning or self.calls or self.usage)
+        return bool(self.text or self.reasoning or self.calls or self.usage or self.other_answers)
 
     @property
     def reports_input(self) -> bool:
@@ -78,7 +81,7 @@ class ProviderOutput(Struct, frozen=True):
     @property
     def likely_output_tokens(self) -> int:
         calls = "".join(call.name + call.arguments for call in self.calls)
-        return self.likely_reasoning_tokens + _tokens_in(self.text + calls)
+        return self.likely_reasoning_tokens + _tokens_in(self.text + calls + self.other_answers)
 
 
 class ReasoningClock:

@@ -9,14 +9,14 @@ import asyncio
 import re
 import secrets
 from base64 import b64encode
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from hashlib import sha256
 
 import msgspec
 from msgspec import structs
 
-from backstay_core.errors import Unavailable
+from backstay_core.errors import NotFound, Unavailable
 from backstay_core.fair_slots import FairSlots
 from backstay_files.inspections import TEXT
 from backstay_files.inspector import forget_inspection, read_original
@@ -36,10 +36,18 @@ _SECRET = secrets.token_hex(12).encode()
 # A text file's placeholder appears in the body as it is, and any other appears in base64.
 _PLACEHOLDER = re.compile(b"(%b.{24}|%b.{32})" % (_SECRET, re.escape(b64encode(_SECRET))))
 
+# These files are in memory and not in the store. Each key is a file's id and the name of its copy.
+HeldFiles = Mapping[tuple[str, str | None], bytes]
+
 
 def placeholder_for(file_id: str, copy: str | None, place: int) -> bytes:
     """Return the bytes that stand for one piece of a file until the request is sent."""
     return _SECRET + sha256(f"{file_id} {copy} {place}".encode()).hexdigest()[:24].encode()
+
+
+def without_files(encoded: bytes) -> bytes:
+    """Replace each placeholder in an encoded body with words that are the same in any process."""
+    return _PLACEHOLDER.sub(b"[file bytes left out]", encoded)
 
 
 class _FileGone(Exception):
@@ -49,15 +57,22 @@ class _FileGone(Exception):
 
 @asynccontextmanager
 async def with_files_loaded(
-    storage: FileStorage, tenant_id: str, prompt: Prompt, rendered: RenderedPrompt, target: Target
+    storage: FileStorage,
+    tenant_id: str,
+    prompt: Prompt,
+    rendered: RenderedPrompt,
+    target: Target,
+    held: HeldFiles | None = None,
 ) -> AsyncIterator[RenderedPrompt]:
     """Yield the request to send, with its files loaded. A file deleted meanwhile is left out."""
     while rendered.file_forms:
         user = prompt.files[rendered.file_ids[0]].user
-        body = _Body(storage, tenant_id, user, rendered.file_forms)
+        body = _Body(storage, tenant_id, user, rendered.file_forms, held or {})
         try:
             await body.load()
         except _FileGone as gone:
+            if rendered.parameters is not None:  # A client's own body cannot be rendered again.
+                raise NotFound("file", gone.file_id) from None
             prompt = _without(prompt, rendered, gone.file_id)
             rendered = render(prompt, target)
         else:
@@ -78,8 +93,14 @@ class _Body:
     """A request's body as a stream of known length. It can be sent again, as after a redirect."""
 
     def __init__(
-        self, storage: FileStorage, tenant_id: str, user: str, forms: list[tuple[str, Form]]
+        self,
+        storage: FileStorage,
+        tenant_id: str,
+        user: str,
+        forms: list[tuple[str, Form]],
+        held: HeldFiles,
     ) -> None:
+        self._held = held
         self._storage = storage
         self._tenant_id = tenant_id
         self._user = user
@@ -142,6 +163,8 @@ class _Body:
             self._contents[b64encode(piece.data)], rest = rest[: piece.size], rest[piece.size :]
 
     async def _read(self, file_id: str, form: Form) -> bytes:
+        if (held := self._held.get((file_id, form.copy))) is not None:
+            return held
         storage, tenant_id = self._storage, self._tenant_id
         if form.copy:
             copy = await storage.store.read(Blob(tenant_id, file_id, form.copy))

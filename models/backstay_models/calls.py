@@ -1,10 +1,12 @@
 """One attempt at a model call. The caller handles retries and fallbacks, and limits them."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import takewhile
 
 import msgspec
+from msgspec import structs
 
 from backstay_core.egress.guard import (
     Egress,
@@ -15,15 +17,20 @@ from backstay_core.egress.guard import (
 )
 from backstay_models import failures
 from backstay_models.conversations import Conversation
+from backstay_models.options import provider_can_stop
 from backstay_models.prompts.reasoning import encode_layout
 from backstay_models.protocols.registry import PROTOCOLS
-from backstay_models.protocols.wire import RequestSpec
+from backstay_models.protocols.wire import Json, RequestSpec
 from backstay_models.quirks import quirks_of
 from backstay_models.replies import ProviderError, Reply
+from backstay_models.reply_layouts import LayoutItem
 from backstay_models.requests import RenderedPrompt
 from backstay_models.schemas.argument_names import restore_names
+from backstay_models.sending import post_to_provider
 from backstay_models.streams.builder import OnDelta, ReplyBuilder
+from backstay_models.streams.listeners import CallRelay, Listeners
 from backstay_models.streams.readers import BrokenStream, Reader, StreamError
+from backstay_models.streams.stops import StopFinder
 from backstay_models.targets import Credentials, Target
 from backstay_models.truncation import find_truncation
 
@@ -37,10 +44,22 @@ _USAGE_SECONDS = 10  # The usage may arrive this long after the finish reason.
 # to its end leaves a connection that can be reused.
 _DRAIN_SECONDS = 0.25
 _ERROR_BODY_SECONDS = 2
+_NO_LISTENERS = Listeners()
 
 
 class _OnlyKeepAlives(BrokenStream):
     """The stream has sent nothing but keep-alives for too long."""
+
+
+def build_request(
+    target: Target, rendered: RenderedPrompt, max_output_tokens: int
+) -> tuple[str, Json]:
+    """Return the URL and the body that `call_model` would send. Files are still placeholders."""
+    if rendered.parameters is not None:
+        target = structs.replace(target, parameters=rendered.parameters)
+    conversation, fields, quirks = rendered.conversation, rendered.fields, quirks_of(target)
+    spec = RequestSpec(target, quirks, conversation, fields, max_output_tokens, rendered.sampling)
+    return PROTOCOLS[target.protocol].request(spec)
 
 
 async def call_model(
@@ -53,6 +72,7 @@ async def call_model(
     idle_seconds: float,
     reply: Reply,
     on_delta: OnDelta,
+    listeners: Listeners = _NO_LISTENERS,
 ) -> None:
     """Send the request, and stream the answer into `reply` and `on_delta`.
 
@@ -61,27 +81,41 @@ async def call_model(
     `idle_seconds` limits how long the provider may stay silent, and not the length of the call.
     """
     protocol, quirks = PROTOCOLS[target.protocol], quirks_of(target)
-    conversation, fields = rendered.conversation, rendered.fields
-    spec = RequestSpec(target, quirks, conversation, fields, max_output_tokens, rendered.sampling)
-    url, body = protocol.request(spec)
-    headers = {
-        **protocol.HEADERS,
-        **credentials.as_headers(quirks.key_header),
-        "content-type": "application/json",
-    }
+    conversation, options = rendered.conversation, rendered.conversation.options
+    url, body = build_request(target, rendered, max_output_tokens)
+    headers = {**protocol.HEADERS, **rendered.headers, "content-type": "application/json"}
     content = rendered.content(msgspec.json.encode(body))
-    builder = ReplyBuilder(reply, on_delta, rendered.tool_names)
+    # The whole answer is still read after a stop sequence that is found here, for its usage.
+    stops = None if provider_can_stop(options.stop, quirks) else StopFinder(options.stop)
+    builder = ReplyBuilder(
+        reply,
+        on_delta,
+        rendered.tool_names,
+        on_event=listeners.on_event,
+        stops=stops,
+        answers=rendered.answers,
+    )
+    relay = listeners.on_call and CallRelay(listeners.on_call, rendered.argument_aliases)
+    most_calls = None if options.parallel_tool_calls else 1
     reader = protocol.reader(builder)
     response = None
 
     def note_sent() -> None:
         reply.dispatched = True
 
+    def after_read() -> None:
+        if relay and reply.partial_calls:
+            relay.advance(reply.partial_calls[:most_calls])
+        if listeners.on_read:
+            listeners.on_read()
+
     try:
         async with (
             asyncio.timeout(idle_seconds) as timer,
-            egress.stream(
-                "POST",
+            post_to_provider(
+                egress,
+                target,
+                credentials,
                 url,
                 headers=headers,
                 content=content,
@@ -93,10 +127,11 @@ async def call_model(
             if not 200 <= response.status < 300:
                 timer.reschedule(None)
                 raise await _http_failure(response, credentials, idle_seconds)
-            await _read(response, reader, builder, timer, idle_seconds)
+            await _read(response, reader, builder, timer, idle_seconds, after_read)
     except (TimeoutError, EgressRefused, Unreachable, BrokenStream, StreamError) as error:
         # Once the finish reason has arrived, the answer is complete despite any later error.
         if reply.finish_reason is None:
+            builder.release_text()
             builder.flush()
             raise _explain(error, credentials, idle_seconds, begun=response is not None) from None
     layout = reader.complete()
@@ -105,9 +140,25 @@ async def call_model(
     if cut := find_truncation(conversation, target, reply.usage, builder.server_fingerprint):
         reply.finish_reason = None
         raise cut
+    if most_calls:
+        layout = _keep_first_call(reply, layout)
+    if stops and stops.met:
+        reply.stop_sequence, reply.finish_reason, layout = stops.met, "stop", []
+    elif reply.stop_sequence not in options.stop and rendered.parameters is None:
+        reply.stop_sequence = None  # vLLM also names the model's own end marker.
+    if relay:
+        relay.finish(reply.partial_calls)
     reply.opaque = encode_layout(layout, conversation if quirks.binds_reasoning else None)
     if reply.finish_reason == "stop" and not (reply.partial_calls or reply.text.strip()):
-        reply.lacks_answer = not (quirks.may_end_after_results and _has_text_in_turn(conversation))
+        may_end = quirks.may_end_after_results and _has_text_in_turn(conversation)
+        reply.lacks_answer = not (may_end or options.stop or reply.stop_sequence)
+
+
+def _keep_first_call(reply: Reply, layout: list[LayoutItem]) -> list[LayoutItem]:
+    """Drop every call but the first, since not every provider can be told to make only one."""
+    del reply.partial_calls[1:]
+    later = [place for place, item in enumerate(layout) if item.kind == "call"][1:]
+    return [item for place, item in enumerate(layout) if place not in later]
 
 
 def _has_text_in_turn(conversation: Conversation) -> bool:
@@ -122,6 +173,7 @@ async def _read(
     builder: ReplyBuilder,
     timer: asyncio.Timeout,
     idle_seconds: float,
+    after_read: Callable[[], None],
 ) -> None:
     """Feed the body to `reader` until it ends, and extend `timer` as data arrives."""
     clock = asyncio.get_running_loop().time
@@ -131,6 +183,7 @@ async def _read(
             continue
         reader.feed(data)
         progressed = builder.flush()
+        after_read()
         if builder.ended:
             _reset_timer(timer, min(idle_seconds, _DRAIN_SECONDS))
         elif progressed and builder.reply.finish_reason:

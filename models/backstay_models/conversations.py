@@ -10,7 +10,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from backstay_models.transcript import Attachment, ToolSpec
+from backstay_models.transcript import Attachment, Options, ToolSpec
 
 
 class Thought(Struct, frozen=True):
@@ -90,3 +90,16 @@ class Conversation(Struct, frozen=True):
     messages: list[ModelMessage]
     tools: list[ToolSpec]
     output_schema: dict[str, Any] | None  # This is set only if the provider enforces it.
+    options: Options = Options()  # These have been fitted to the model. See `options`.
+    verbatim: bool = False  # See `Prompt.verbatim`.
+
+    @property
+    def is_cached(self) -> bool:
+        """Whether to mark the prompt for caching. Writing a cache costs more than plain input."""
+        return self.options.cache or not self.verbatim
+
+    @property
+    def is_prefilled(self) -> bool:
+        """Whether the model is to continue the last message, and not to answer it."""
+        last = self.messages[-1] if self.messages else None
+        return last is not None and last.role == "assistant" and not last.exchanges

@@ -8,12 +8,13 @@ _PORTABLE_ID = re.compile(r"[a-zA-Z0-9_-]{1,40}")
 _UNPORTABLE = re.compile(r"[^a-zA-Z0-9_-]")
 
 
-def portable_name(name: str) -> str:
+def portable_name(name: str, accepted: str | None = None) -> str:
     """Return `name` if every provider accepts it, and otherwise a substitute with a digest.
 
-    Names that a model made up need this too, or every later request would be rejected.
+    Names that a model made up need this too, or every later request would be rejected. A name that
+    matches the pattern `accepted` is kept too.
     """
-    if _PORTABLE_NAME.fullmatch(name):
+    if _PORTABLE_NAME.fullmatch(name) or (accepted and re.fullmatch(accepted, name)):
         return name
     return f"_{_UNPORTABLE.sub('_', name)[:50]}_{_digest(name)[:12]}"
 

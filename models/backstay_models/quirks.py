@@ -8,6 +8,9 @@ from msgspec import Struct, structs
 
 from backstay_models.targets import Target
 
+SAMPLING_OPTIONS = ("frequency_penalty", "presence_penalty", "seed", "top_k")
+_WITHOUT_TOP_K = SAMPLING_OPTIONS[:3]
+
 
 class Quirks(Struct, frozen=True):
     """What one model at one provider accepts (`takes_*`) and requires (`needs_*`).
@@ -21,6 +24,19 @@ class Quirks(Struct, frozen=True):
     key_header: str | None = None  # With None, the key is sent as a bearer token.
     takes_stream_options: bool = True
     takes_sampling: bool = True
+    takes_options: tuple[str, ...] = SAMPLING_OPTIONS
+    seed_field: str = "seed"
+    most_stop_sequences: int = 4
+    needs_visible_stops: bool = False  # A stop sequence may not be only white space.
+    tool_names: str = r"[a-zA-Z0-9_-]{1,64}"  # A tool's name must match this.
+    needs_portable_arguments: bool = False  # See `schemas.argument_names`.
+    takes_forced_tools: bool = True
+    takes_forced_tools_while_thinking: bool = True
+    takes_unused_tools: bool = True  # A request can define tools, and forbid calls to them.
+    takes_strict_tools: bool = True
+    takes_references: bool = True  # A schema may refer to itself.
+    takes_system_messages: bool = False  # They may stand anywhere in the history.
+    takes_prefill: bool = False  # The model continues a final assistant message.
     # The provider can enforce an output schema.
     takes_schema: bool = True
     takes_schema_with_tools: bool = True
@@ -53,11 +69,22 @@ class Quirks(Struct, frozen=True):
     needs_prompted_answers: bool = False
 
 
-_AZURE = Quirks(output_cap="max_completion_tokens", key_header="api-key")
+_OPENAI = Quirks(
+    output_cap="max_completion_tokens", takes_options=_WITHOUT_TOP_K, takes_system_messages=True
+)
+_AZURE = structs.replace(_OPENAI, key_header="api-key")
+_GEMINI_AS_OPENAI = Quirks(
+    takes_options=(),
+    takes_strict_tools=False,
+    takes_references=False,
+    takes_schema_with_tools=False,
+    needs_signed_calls=True,
+    needs_prompted_answers=True,
+)
 _REASONER = Quirks(needs_reasoning_back=True, takes_schema=False)
 
 _BY_DOMAIN = {
-    "openai.com": Quirks(output_cap="max_completion_tokens"),
+    "openai.com": _OPENAI,
     "openai.azure.com": _AZURE,
     "openai.azure.us": _AZURE,
     "cognitiveservices.azure.com": _AZURE,
@@ -66,22 +93,29 @@ _BY_DOMAIN = {
     # Mistral reports usage without being asked, and refuses fields it does not know.
     "mistral.ai": Quirks(
         takes_stream_options=False,
+        takes_options=_WITHOUT_TOP_K,
+        seed_field="random_seed",
         needs_short_call_ids=True,
         needs_assistant_after_results=True,
         needs_prompted_answers=True,
     ),
-    "x.ai": Quirks(cap_covers_reasoning=False),
+    "x.ai": Quirks(cap_covers_reasoning=False, takes_references=False, most_stop_sequences=0),
     "deepseek.com": _REASONER,
     "moonshot.ai": _REASONER,
     "moonshot.cn": _REASONER,
     "openrouter.ai": Quirks(binds_reasoning=True),  # It may serve Claude, which does.
-    "generativelanguage.googleapis.com": Quirks(
-        takes_schema_with_tools=False, needs_signed_calls=True, needs_prompted_answers=True
-    ),
+    "generativelanguage.googleapis.com": _GEMINI_AS_OPENAI,
 }
 
 _CLAUDE = Quirks(
     key_header="x-api-key",
+    takes_options=("top_k",),
+    most_stop_sequences=64,
+    needs_visible_stops=True,
+    tool_names=r"[a-zA-Z0-9_-]{1,128}",
+    needs_portable_arguments=True,
+    takes_prefill=True,
+    takes_forced_tools_while_thinking=False,
     takes_cache_points=True,
     takes_cache_points_after_tools=True,
     takes_result_status=True,
@@ -92,10 +126,20 @@ _CLAUDE = Quirks(
     needs_prompted_answers=True,
 )
 _GEMINI = Quirks(
-    key_header="x-goog-api-key", needs_narrow_schemas=True, needs_prompted_answers=True
+    key_header="x-goog-api-key",
+    most_stop_sequences=5,
+    tool_names=r"[a-zA-Z_][a-zA-Z0-9_.:-]{0,63}",
+    takes_strict_tools=False,
+    needs_narrow_schemas=True,
+    needs_prompted_answers=True,
 )
 # A model may be given by an ARN that does not name it, so these must suit any Bedrock model.
 _BEDROCK = Quirks(
+    takes_options=(),
+    most_stop_sequences=0,
+    needs_portable_arguments=True,
+    takes_unused_tools=False,
+    takes_references=False,
     takes_schema=False,
     binds_reasoning=True,
     needs_bare_tool_schemas=True,
@@ -104,11 +148,19 @@ _BEDROCK = Quirks(
     needs_prompted_answers=True,
 )
 _BEDROCK_NOVA = structs.replace(_BEDROCK, takes_cache_points=True, takes_result_status=True)
-_BEDROCK_CLAUDE = structs.replace(_CLAUDE, key_header=None, takes_schema=False)
+_BEDROCK_CLAUDE = structs.replace(
+    _CLAUDE,
+    key_header=None,
+    takes_schema=False,
+    takes_unused_tools=False,
+    most_stop_sequences=4,
+    tool_names=_BEDROCK.tool_names,
+)
 # Bedrock refuses an output schema for newer models as well as for older ones.
 _CLAUDE_WITH_SCHEMAS_ON_BEDROCK = r"anthropic\.claude-[a-z]+-4-[56]\b"
 
-_CLAUDE_SINCE_4_7 = re.compile(r"claude-[a-z]+-(4-[7-9]|[5-9])\b")
+_CLAUDE_VERSION = re.compile(r"claude-(?:[a-z]+-|v)?(\d)(?:[-.](\d))?\b")
+_OPENAI_REASONERS = re.compile(r"(^|/)(o[134]\b|gpt-[5-9])")
 _NARROW_MODELS = re.compile(r"gemini|gemma|kimi|moonshot", re.I)
 _NOVA = re.compile(r"amazon[./]nova", re.I)
 _GROK = re.compile(r"\bgrok-", re.I)
@@ -141,19 +193,44 @@ def quirks_of(target: Target) -> Quirks:
     return _look_up(target.protocol, target.base_url, target.model)
 
 
+def claude_version(model: str) -> tuple[int, int] | None:
+    """Return the version in a name such as `claude-opus-4-6`, or None for any other model."""
+    found = _CLAUDE_VERSION.search(model)
+    return (int(found[1]), int(found[2] or 0)) if found else None
+
+
 @lru_cache(maxsize=1024)
 def _look_up(protocol: str, base_url: str, model: str) -> Quirks:
     quirks = _of_protocol(protocol, base_url, model)
     # The cap means the same to xAI's models under every protocol, and behind every gateway.
     if _GROK.search(model) or not _of_host(base_url).cap_covers_reasoning:
         quirks = structs.replace(quirks, cap_covers_reasoning=bool(_GROK_PLAIN.search(model)))
-    if protocol in ("anthropic", "bedrock") and _CLAUDE_SINCE_4_7.search(model):
-        quirks = structs.replace(quirks, takes_sampling=False, explains_refusals=True)
+    if protocol in ("anthropic", "bedrock"):
+        quirks = _of_claude_version(quirks, claude_version(model))
+    if _OPENAI_REASONERS.search(model):
+        quirks = structs.replace(quirks, most_stop_sequences=0)
     # A gateway passes a schema on to the model's own provider.
     if _NARROW_MODELS.search(model):
-        quirks = structs.replace(quirks, needs_narrow_schemas=True)
+        is_direct = protocol == "gemini"
+        quirks = structs.replace(quirks, needs_narrow_schemas=True, takes_references=is_direct)
     if _NOVA.search(model):
-        quirks = structs.replace(quirks, needs_bare_tool_schemas=True)
+        quirks = structs.replace(quirks, needs_bare_tool_schemas=True, takes_references=False)
+    if "claude" in model:
+        quirks = structs.replace(quirks, needs_portable_arguments=True)
+    return quirks
+
+
+def _of_claude_version(quirks: Quirks, version: tuple[int, int] | None) -> Quirks:
+    is_strict = quirks.takes_schema and (version is None or version >= (4, 5))
+    quirks = structs.replace(quirks, takes_strict_tools=is_strict)
+    if version and version >= (4, 6):
+        quirks = structs.replace(quirks, takes_prefill=False)
+    if version and version >= (4, 7):
+        quirks = structs.replace(
+            quirks, takes_sampling=False, takes_options=(), explains_refusals=True
+        )
+    if version and version >= (5, 1):
+        quirks = structs.replace(quirks, takes_forced_tools=False)
     return quirks
 
 
@@ -164,7 +241,14 @@ def _of_protocol(protocol: str, base_url: str, model: str) -> Quirks:
     if protocol == "openai_chat":
         return quirks
     # llama.cpp's Responses cannot join two assistant messages in a row.
-    return Quirks(key_header=quirks.key_header, needs_prompted_answers=True)
+    return Quirks(
+        key_header=quirks.key_header,
+        takes_options=(),
+        most_stop_sequences=0,
+        takes_references=quirks.takes_references,
+        takes_system_messages=quirks.takes_system_messages,
+        needs_prompted_answers=True,
+    )
 
 
 def _of_host(base_url: str) -> Quirks:

@@ -8,6 +8,8 @@ from backstay_core.streamed_bodies import StreamedBody
 from backstay_models.quirks import quirks_of
 from backstay_models.targets import Credentials, Target
 
+_BETAS = "anthropic-beta"  # This header is a list, to which a client may add.
+
 
 @asynccontextmanager
 async def post_to_provider(
@@ -26,7 +28,10 @@ async def post_to_provider(
     The names in `headers` are in lower case. This raises what `Egress.stream` does, and
     `ProviderError` if Google gives no token. The caller checks the status, and limits the time.
     """
-    headers = {**headers, **credentials.as_headers(quirks_of(target).key_header)}
+    own = credentials.as_headers(quirks_of(target).key_header)
+    if _BETAS in own and _BETAS in headers:
+        own[_BETAS] += f",{headers[_BETAS]}"
+    headers = {**headers, **own}
     async with egress.stream(
         "POST", url, headers=headers, content=content, max_bytes=max_bytes, on_sent=on_sent
     ) as response:

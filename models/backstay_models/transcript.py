@@ -141,6 +141,10 @@ class Options(Struct, frozen=True, omit_defaults=True, kw_only=True):
     def forces_call(self) -> bool:
         return self.tool_choice == "required" or self.tool_name is not None
 
+    @property
+    def wants_reasoning(self) -> bool:
+        return self.thinking is not None or self.effort not in (None, "none")
+
 
 class Prompt(Struct, frozen=True):
     """Everything that a model is to be sent, before it is fitted to a provider."""

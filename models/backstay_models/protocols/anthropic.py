@@ -18,7 +18,7 @@ from backstay_models.streams import blocks
 from backstay_models.streams.builder import ReplyBuilder
 from backstay_models.streams.readers import StreamError, decode_event, token_count
 from backstay_models.streams.sse import SseReader
-from backstay_models.transcript import Attachment, ToolSpec
+from backstay_models.transcript import Attachment, Options, ToolSpec
 from backstay_models.usage import Usage
 
 DEFAULT_URL = "https://api.anthropic.com/v1"
@@ -56,7 +56,7 @@ def prompt_fields(conversation: Conversation, quirks: Quirks) -> Json:
     system: list[Json] = [{"type": "text", "text": instructions}] if instructions else []
     tools = list(map(_tool, conversation.tools))
     for cached in (system or tools, *(m["content"] for m in claude.cached_messages(messages))):
-        if cached:
+        if cached and conversation.is_cached:
             cached[-1]["cache_control"] = {"type": "ephemeral"}
     fields = {"system": system, "tools": tools, "messages": messages}
     return {name: value for name, value in fields.items() if value}
@@ -65,7 +65,10 @@ def prompt_fields(conversation: Conversation, quirks: Quirks) -> Json:
 def request(spec: RequestSpec) -> tuple[str, Json]:
     target = spec.target
     body = spec.parameters(RESERVED_PARAMETERS, {"tool_choice"})
-    body |= claude.sampling(spec, body)
+    claude.ask_for_thinking(body, spec)
+    body |= claude.sampling(spec, body) | claude.top_k(spec, body) | _tool_choice(spec.options)
+    if stop := spec.stop:
+        body["stop_sequences"] = stop
     claude.fit_thinking(body, spec)
     body |= {"model": target.model, "stream": True, "max_tokens": spec.max_output_tokens}
     if schema := spec.conversation.output_schema:
@@ -73,6 +76,17 @@ def request(spec: RequestSpec) -> tuple[str, Json]:
     # Anthropic's SDKs take a base URL without the version, so providers publish it both ways.
     has_version = urlsplit(target.base_url).path.rstrip("/").endswith("/v1")
     return target.url("/messages" if has_version else "/v1/messages"), body | spec.fields
+
+
+def _tool_choice(options: Options) -> Json:
+    if options.tool_choice == "none":
+        return {"tool_choice": {"type": "none"}}
+    choice: Json = {"type": "any" if options.forces_call else "auto"}
+    if options.tool_name:
+        choice = {"type": "tool", "name": options.tool_name}
+    if not options.parallel_tool_calls:
+        choice["disable_parallel_tool_use"] = True
+    return {} if choice == {"type": "auto"} else {"tool_choice": choice}
 
 
 def _block(block: Block) -> Json:
@@ -101,7 +115,8 @@ def _file(file: Attachment) -> Json:
 
 
 def _tool(tool: ToolSpec) -> Json:
-    return {"name": tool.name, "description": tool.description, "input_schema": tool.input_schema}
+    spec = {"name": tool.name, "description": tool.description, "input_schema": tool.input_schema}
+    return spec | {"strict": True} if tool.strict else spec
 
 
 class _Content(Struct, frozen=True):
@@ -117,6 +132,7 @@ class _Content(Struct, frozen=True):
     input: Any = None
     partial_json: str | None = None
     stop_reason: str | None = None
+    stop_sequence: str | None = None
     stop_details: Any = None
 
 
@@ -130,6 +146,7 @@ class _Event(Struct, frozen=True):
     content_block: _Content | None = None
     delta: _Content | None = None
     stop_reason: str | None = None
+    stop_sequence: str | None = None
     stop_details: Any = None
     usage: Any = None
     error: Any = None
@@ -182,6 +199,7 @@ class _EventReader(SseReader):
             raise StreamError({"code": ending.stop_reason})
         if reason := ending.stop_reason:
             self._stop_details = ending.stop_details
+            self._builder.reply.stop_sequence = ending.stop_sequence
             self._builder.finish(_FINISH_REASONS.get(reason, "stop"))
 
     def _read_content(self, index: int, content: _Content) -> None:

@@ -1,4 +1,4 @@
-"""The wire format of Amazon Bedrock's ConverseStream, with an API key. See `wire.WireProtocol`."""
+"""The wire format of Amazon Bedrock's ConverseStream. See `wire.WireProtocol`."""
 
 from base64 import b64decode, b64encode
 from collections.abc import Iterator
@@ -48,26 +48,38 @@ def prompt_fields(conversation: Conversation, quirks: Quirks) -> Json:
     messages = _messages(conversation, quirks)
     system: list[Json] = [{"text": conversation.instructions}] if conversation.instructions else []
     tools = list(map(_tool, conversation.tools))
-    if quirks.takes_cache_points:
+    if quirks.takes_cache_points and conversation.is_cached:
         for cached in (system or tools, *(m["content"] for m in claude.cached_messages(messages))):
             if cached and ("text" in cached[-1] or quirks.takes_cache_points_after_tools):
                 cached.append(_CACHE_POINT)
-    fields = {"system": system, "toolConfig": tools and {"tools": tools}, "messages": messages}
+    tool_config: Json = {"tools": tools} if tools else {}
+    if conversation.options.forces_call:
+        name = conversation.options.tool_name
+        tool_config["toolChoice"] = {"tool": {"name": name}} if name else {"any": {}}
+    fields = {"system": system, "toolConfig": tool_config, "messages": messages}
     return {name: value for name, value in fields.items() if value}
 
 
 def request(spec: RequestSpec) -> tuple[str, Json]:
     body = spec.parameters(RESERVED_PARAMETERS)
-    config, model_fields = section(body, "inferenceConfig"), {}
+    config, model_fields = section(body, "inferenceConfig"), section(body, _MODEL_FIELDS)
     config["maxTokens"] = spec.max_output_tokens
-    if _MODEL_FIELDS in body:
-        model_fields = section(body, _MODEL_FIELDS)
-        model_fields.pop("max_tokens", None)
+    model_fields.pop("max_tokens", None)
     # Claude's rules apply to every model, because a model that is given by ARN may be Claude.
+    claude.ask_for_thinking(model_fields, spec)
+    if spec.options.wants_reasoning:
+        claude.remove_sampling(config)
     config |= claude.sampling(spec, config | model_fields, "topP")
+    model_fields |= claude.top_k(spec, model_fields)
     claude.fit_thinking(model_fields, spec)
-    if spec.quirks.explains_refusals:  # Bedrock ignores a path that the model's answer lacks.
-        body.setdefault("additionalModelResponseFieldPaths", ["/delta/stop_details"])
+    if not model_fields and _MODEL_FIELDS not in spec.target.parameters:
+        del body[_MODEL_FIELDS]
+    paths = ["/delta/stop_details"] if spec.quirks.explains_refusals else []
+    if stop := spec.stop:
+        config["stopSequences"] = stop
+        paths += ["/stop_sequence", "/delta/stop_sequence"]
+    if paths:  # Bedrock ignores a path that the model's answer lacks.
+        body.setdefault("additionalModelResponseFieldPaths", paths)
     if schema := spec.conversation.output_schema:
         structure = {"jsonSchema": {"name": "answer", "schema": encode_json(schema).decode()}}
         text_format = {"type": "json_schema", "structure": structure}
@@ -125,7 +137,8 @@ def _file(file: Attachment, numbers: Iterator[int]) -> Json:
 
 
 def _tool(tool: ToolSpec) -> Json:
-    spec = {"name": tool.name, "inputSchema": {"json": tool.input_schema}}
+    spec: Json = {"name": tool.name, "inputSchema": {"json": tool.input_schema}}
+    spec |= {"strict": True} if tool.strict else {}
     return {"toolSpec": spec | {"description": tool.description} if tool.description else spec}
 
 
@@ -202,6 +215,8 @@ class _FrameReader:
         if event.stop_reason:
             fields = event.additional_model_response_fields
             self._stop_details = value_at(fields, "delta", "stop_details")
+            met = value_at(fields, "stop_sequence") or value_at(fields, "delta", "stop_sequence")
+            self._builder.reply.stop_sequence = met if isinstance(met, str) else None
             self._builder.finish(_FINISH_REASONS.get(event.stop_reason, "stop"))
 
 

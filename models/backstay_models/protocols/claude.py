@@ -3,9 +3,10 @@
 from typing import Any
 
 from backstay_models.conversations import Exchange, ModelMessage, Thought
-from backstay_models.protocols.wire import Json, RequestSpec
+from backstay_models.protocols.wire import Json, RequestSpec, section
 from backstay_models.replies import Reply
 from backstay_models.reply_layouts import LayoutItem
+from backstay_models.streams.readers import value_at
 
 # This stop reason means that the answer does not fit its schema. Anthropic says to discard the
 # answer, and not to run its calls.
@@ -14,6 +15,42 @@ SCHEMA_FAILED = "schema_enforcement_failed"
 _LEAST_BUDGET = 1024
 # Anthropic bills a refusal in any other category, such as `bio`, even before any output.
 _UNBILLED_REFUSALS = (None, "cyber", "cryptanalysis", "general_harms")
+
+
+def thinks(parameters: Json) -> bool:
+    thinking = parameters.get("thinking")
+    return isinstance(thinking, dict) and thinking.get("type") != "disabled"
+
+
+def remove_sampling(parameters: Json) -> None:
+    for name in ("temperature", "top_p", "topP", "top_k"):
+        parameters.pop(name, None)
+
+
+def ask_for_thinking(parameters: Json, spec: RequestSpec) -> None:
+    """Put the request's own choice of thinking in place of the tenant's."""
+    options = spec.options
+    if options.effort == "none":
+        parameters["thinking"] = {"type": "disabled"}
+    elif isinstance(budget := options.thinking, int):
+        if options.effort:  # The budget stands for an effort, and must leave room for the answer.
+            budget = min(budget, max(_LEAST_BUDGET, spec.max_output_tokens // 2))
+        parameters["thinking"] = {"type": "enabled", "budget_tokens": budget}
+    elif options.wants_reasoning:
+        display = value_at(parameters, "thinking", "display") or (options.thinking and "summarized")
+        parameters["thinking"] = {"type": "adaptive"} | ({"display": display} if display else {})
+        if options.effort:
+            section(parameters, "output_config")["effort"] = options.effort
+    elif options.forces_call or spec.conversation.is_prefilled:
+        parameters.pop("thinking", None)  # Claude can do neither while it thinks.
+    if options.wants_reasoning:
+        remove_sampling(parameters)
+
+
+def top_k(spec: RequestSpec, parameters: Json) -> Json:
+    """Return the request's `top_k`, unless the tenant has set it or Claude thinks."""
+    is_taken = spec.options.top_k and "top_k" not in parameters and not thinks(parameters)
+    return {"top_k": spec.options.top_k} if is_taken else {}
 
 
 def fit_thinking(parameters: Json, spec: RequestSpec) -> None:
@@ -34,10 +71,9 @@ def sampling(spec: RequestSpec, parameters: Json, top_p: str = "top_p") -> Json:
     `parameters` as the tenant gave them, before `fit_thinking`, so that every call of a model gets
     the same sampling.
     """
-    asked, thinking = spec.sampling, parameters.get("thinking")
-    thinks = isinstance(thinking, dict) and thinking.get("type") != "disabled"
+    asked = spec.sampling
     is_set_by_tenant = parameters.keys() & {"temperature", "top_p", top_p}
-    if thinks or is_set_by_tenant or not spec.quirks.takes_sampling:
+    if thinks(parameters) or is_set_by_tenant or not spec.quirks.takes_sampling:
         return {}
     if asked.temperature is not None:
         return {"temperature": min(asked.temperature, 1)}

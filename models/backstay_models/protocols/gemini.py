@@ -16,7 +16,7 @@ from backstay_models.reply_layouts import LayoutItem
 from backstay_models.streams.builder import ReplyBuilder
 from backstay_models.streams.readers import StreamError, decode_event, token_count, value_at
 from backstay_models.streams.sse import SseReader
-from backstay_models.transcript import Attachment
+from backstay_models.transcript import Attachment, Options
 from backstay_models.usage import Usage
 
 DEFAULT_URL = "https://generativelanguage.googleapis.com/v1beta"
@@ -39,6 +39,13 @@ _RESERVED_CONFIG = (
     *("candidateCount", "candidate_count", "max_output_tokens"),
     *("responseModalities", "response_modalities"),
 )
+_SAMPLING_NAMES = {
+    "frequency_penalty": "frequencyPenalty",
+    "presence_penalty": "presencePenalty",
+    "seed": "seed",
+    "top_k": "topK",
+}
+_LEAST_BUDGET = 512
 _REFUSALS = (
     *("SAFETY", "RECITATION", "LANGUAGE", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII"),
     *("IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT", "IMAGE_RECITATION", "MODEL_ARMOR", "ESCALATION"),
@@ -80,11 +87,47 @@ def request(spec: RequestSpec) -> tuple[str, Json]:
         config.pop(name, None)
     config["maxOutputTokens"] = spec.max_output_tokens
     spec.sample(config, "topP")
+    _add_options(body, config, spec)
     if schema := spec.conversation.output_schema:
         config |= {"responseMimeType": "application/json", "responseJsonSchema": schema}
     model = quote(spec.target.model.removeprefix("models/"), safe="@")
     url = spec.target.url(f"/models/{model}:streamGenerateContent", query="alt=sse")
     return url, body | spec.fields
+
+
+def _add_options(body: Json, config: Json, spec: RequestSpec) -> None:
+    options = spec.options
+    spec.tune(config, _SAMPLING_NAMES)
+    if stop := spec.stop:
+        config.pop("stop_sequences", None)
+        config["stopSequences"] = stop
+    if options.json_object:
+        config["responseMimeType"] = "application/json"
+    if options.tool_choice != "auto":
+        calling: Json = {"mode": "ANY" if options.forces_call else "NONE"}
+        calling |= {"allowedFunctionNames": [options.tool_name]} if options.tool_name else {}
+        body.pop("tool_config", None)
+        section(body, "toolConfig")["functionCallingConfig"] = calling
+    if options.effort or options.thinking:
+        _add_thinking(config, options, spec.max_output_tokens)
+
+
+def _add_thinking(config: Json, options: Options, cap: int) -> None:
+    """Replace the tenant's budget or level, since Gemini refuses a request that has both."""
+    own = config.pop("thinking_config", None) or config.get("thinkingConfig")
+    is_shown = value_at(own, "includeThoughts") or value_at(own, "include_thoughts")
+    is_shown = is_shown or (options.thinking and not options.effort)
+    thinking = config["thinkingConfig"] = Json()
+    if options.effort == "none":
+        thinking["thinkingBudget"] = 0
+        return
+    if isinstance(options.thinking, int):
+        # Thoughts count against the cap, so they must leave room for the answer.
+        thinking["thinkingBudget"] = min(options.thinking, max(cap // 2, _LEAST_BUDGET))
+    elif options.effort:
+        thinking["thinkingLevel"] = options.effort.upper()
+    if is_shown or options.thinking == "adaptive":
+        thinking["includeThoughts"] = True
 
 
 def _parts(message: ModelMessage) -> list[Json]:
@@ -193,7 +236,8 @@ class _ChunkReader(SseReader):
         kept: Json = {"thoughtSignature": part.thought_signature} if signed else {}
         if call := part.function_call:
             arguments = json.dumps(call.args or {}, ensure_ascii=False)
-            self._builder.write_call(len(self._layout), "", call.name or "unnamed", arguments)
+            name = call.name or "unnamed"
+            self._builder.write_call(len(self._layout), call.id or "", name, arguments)
             kept |= {"id": call.id} if call.id else {}
             self._layout.append(LayoutItem("call", kept, signed=signed))
         elif part.thought:

@@ -6,8 +6,9 @@ from typing import Any
 from backstay_models.prompts.attachments import MB, FileLimits
 from backstay_models.protocols.wire import Json
 from backstay_models.schemas.outputs import is_strict
+from backstay_models.schemas.recursion import is_closed, nested
 from backstay_models.streams.readers import token_count
-from backstay_models.transcript import Attachment
+from backstay_models.transcript import Attachment, Effort, Options
 from backstay_models.usage import Usage
 
 URL = "https://api.openai.com/v1"
@@ -21,7 +22,22 @@ def data_url(attachment: Attachment) -> str:
 
 def schema_format(schema: Json) -> Json:
     """Return the fields that describe an output schema, in strict mode if OpenAI allows it."""
-    return {"name": "answer", "schema": schema, "strict": is_strict(schema)}
+    is_recursive = any("$ref" in each for each in nested(schema)) or "$defs" in schema
+    strict = is_closed(schema) if is_recursive else is_strict(schema)
+    return {"name": "answer", "schema": schema, "strict": strict}
+
+
+def tool_fields(options: Options, named: Json) -> Json:
+    """Return the fields that say how tools may be used. `named` is the choice of one tool."""
+    fields: Json = {} if options.parallel_tool_calls else {"parallel_tool_calls": False}
+    if options.tool_choice != "auto":
+        fields["tool_choice"] = named if options.tool_name else options.tool_choice
+    return fields
+
+
+def effort_of(options: Options) -> Effort | None:
+    """Return the effort to ask for. Some models do not reason unless they are given one."""
+    return options.effort or ("medium" if options.thinking else None)
 
 
 def read_usage(reported: Any, input_name: str, output_name: str) -> Usage:

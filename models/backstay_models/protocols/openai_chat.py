@@ -8,22 +8,22 @@ from base64 import b32encode
 from hashlib import sha256
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
 from msgspec.json import Decoder
 
 from backstay_models.conversations import Conversation, Exchange, ModelMessage, Thought
 from backstay_models.prompts.attachments import PDF
 from backstay_models.protocols import openai
 from backstay_models.protocols.gemini import FOREIGN_SIGNATURE
-from backstay_models.protocols.wire import SSE_HEADERS, Json, RequestSpec
-from backstay_models.quirks import Quirks
+from backstay_models.protocols.wire import SSE_HEADERS, Json, RequestSpec, section
+from backstay_models.quirks import SAMPLING_OPTIONS, Quirks
 from backstay_models.replies import FinishReason
 from backstay_models.reply_layouts import LayoutItem
 from backstay_models.streams.builder import ReplyBuilder
 from backstay_models.streams.readers import StreamError, decode_event, token_count, value_at
 from backstay_models.streams.sse import SseReader
 from backstay_models.streams.think_tags import ThinkSplitter
-from backstay_models.transcript import Attachment
+from backstay_models.transcript import Attachment, ToolSpec
 from backstay_models.unicode import encode_json
 from backstay_models.usage import Usage
 
@@ -54,23 +54,25 @@ def prompt_fields(conversation: Conversation, quirks: Quirks) -> Json:
         messages.append({"role": "system", "content": conversation.instructions})
     needs_reasoning = quirks.needs_reasoning_back
     for message in conversation.messages:
-        if message.exchanges or message.original or (needs_reasoning and message.role != "user"):
+        if (
+            message.exchanges
+            or message.original
+            or (needs_reasoning and message.role == "assistant")
+        ):
             messages += _assistant_messages(message, quirks)
         elif message.files:
             content = [*map(_file, message.attachments), {"type": "text", "text": message.text}]
             messages.append({"role": "user", "content": content})
         else:
             messages.append({"role": message.role, "content": message.text})
-    tools = [
-        _function(name=tool.name, description=tool.description, parameters=tool.input_schema)
-        for tool in conversation.tools
-    ]
+    tools = list(map(_tool, conversation.tools))
     return {"messages": messages, "tools": tools} if tools else {"messages": messages}
 
 
 def request(spec: RequestSpec) -> tuple[str, Json]:
     body = spec.parameters(RESERVED_PARAMETERS, openai.NEED_TOOLS)
     spec.sample(body)
+    _add_options(body, spec)
     body |= {"model": spec.target.model, "stream": True}
     body[spec.quirks.output_cap] = spec.max_output_tokens
     if spec.quirks.takes_stream_options:
@@ -79,6 +81,29 @@ def request(spec: RequestSpec) -> tuple[str, Json]:
         schema_format = openai.schema_format(schema)
         body["response_format"] = {"type": "json_schema", "json_schema": schema_format}
     return spec.target.url("/chat/completions"), body | spec.fields
+
+
+def _add_options(body: Json, spec: RequestSpec) -> None:
+    options = spec.options
+    spec.tune(body, {name: name for name in SAMPLING_OPTIONS} | {"seed": spec.quirks.seed_field})
+    body |= openai.tool_fields(options, _function(name=options.tool_name))
+    if stop := spec.stop:
+        body["stop"] = stop
+    if options.json_object:
+        body["response_format"] = {"type": "json_object"}
+    if (effort := openai.effort_of(options)) and isinstance(body.get("reasoning"), dict):
+        # This is OpenRouter's form, which may have an effort or a budget but not both.
+        section(body, "reasoning").pop("max_tokens", None)
+        body["reasoning"]["effort"] = effort
+    elif effort:
+        body["reasoning_effort"] = effort
+
+
+def _tool(tool: ToolSpec) -> Json:
+    fields: Json = {"strict": True} if tool.strict else {}
+    return _function(
+        name=tool.name, description=tool.description, parameters=tool.input_schema, **fields
+    )
 
 
 def _assistant_messages(message: ModelMessage, quirks: Quirks) -> list[Json]:
@@ -146,7 +171,10 @@ class _Delta(Struct, frozen=True):
 class _Choice(Struct, frozen=True):
     delta: _Delta | None = None
     message: _Delta | None = None
+    index: Any = None
     finish_reason: str | None = None
+    stop_reason: Any = None  # vLLM names the stop sequence that was met here, and SGLang below.
+    matched_stop: Any = None
     usage: Any = None
     error: Any = None
 
@@ -176,6 +204,7 @@ class _ChunkReader(SseReader):
         self._details: list[Json] = []
         self._signatures: dict[int, Json] = {}  # The key is the position of the call.
         self._whole: _Delta | None = None  # This full message may repeat the deltas.
+        self._finishes: dict[int, str] = {}  # These are of several answers, by their indexes.
 
     def feed_eof(self) -> None:
         super().feed_eof()
@@ -215,8 +244,25 @@ class _ChunkReader(SseReader):
         if chunk.error or (chunk.message and not chunk.choices):
             fields = ("error", "message", "code", "type")
             raise StreamError({name: getattr(chunk, name) for name in fields})
-        if chunk.choices:
+        if chunk.choices and self._builder.answers == 1:
             self._read_choice(chunk.choices[0])
+        elif chunk.choices:
+            self._read_choices(chunk.choices)
+
+    def _read_choices(self, choices: list[_Choice]) -> None:
+        """Read a chunk of several answers. The reply is the first, and finishes with the last."""
+        for choice in choices:
+            index, reason = choice.index if type(choice.index) is int else 0, choice.finish_reason
+            if choice.error or reason in _FAILED_FINISHES:
+                raise StreamError(choice.error or {"code": reason})
+            if index == 0:
+                self._read_choice(structs.replace(choice, finish_reason=None))
+            elif delta := choice.delta or choice.message:
+                self._builder.write_other_answer(_all_text(delta))
+            if reason:
+                self._finishes[index] = reason
+        if len(self._finishes) >= self._builder.answers:
+            self._builder.finish(_FINISH_REASONS.get(self._finishes.get(0, ""), "stop"))
 
     def _read_usage(self, chunk: _Chunk) -> None:
         """Find the usage, wherever this provider puts it.
@@ -249,6 +295,8 @@ class _ChunkReader(SseReader):
             raise StreamError(choice.error or {"code": choice.finish_reason})
         if choice.finish_reason:
             self._builder.finish(_FINISH_REASONS.get(choice.finish_reason, "stop"))
+            if isinstance(met := choice.stop_reason or choice.matched_stop, str):
+                self._builder.reply.stop_sequence = met
 
     def _read_reasoning(self, delta: _Delta) -> None:
         # Some providers send the same text under both names.
@@ -296,6 +344,11 @@ def _add_detail(details: list[Json], fragment: Json) -> None:
         last |= {key: value for key, value in fragment.items() if value} | {field: text}
     else:
         details.append(fragment)
+
+
+def _all_text(delta: _Delta) -> str:
+    calls = (str(call.function.arguments or "") for call in delta.tool_calls or () if call.function)
+    return "".join([delta.reasoning_content or "", _text_of(delta.content), *calls])
 
 
 def _text_of(blocks: str | list[_Block] | None) -> str:

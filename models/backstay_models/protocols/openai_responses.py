@@ -14,12 +14,12 @@ from backstay_models.prompts.attachments import PDF
 from backstay_models.protocols import openai
 from backstay_models.protocols.wire import SSE_HEADERS, Json, RequestSpec, section
 from backstay_models.quirks import Quirks
-from backstay_models.replies import FinishReason
+from backstay_models.replies import FinishReason, PartialCall
 from backstay_models.reply_layouts import LayoutItem
 from backstay_models.streams.builder import ReplyBuilder
 from backstay_models.streams.readers import StreamError, decode_event, token_count
 from backstay_models.streams.sse import SseReader
-from backstay_models.transcript import Attachment, ToolSpec
+from backstay_models.transcript import Attachment, Options, ToolSpec
 from backstay_models.unicode import encode_json
 
 DEFAULT_URL = openai.URL
@@ -33,19 +33,21 @@ RESERVED_PARAMETERS = frozenset(
 )
 FILE_LIMITS = openai.LIMITS
 
-_ENCRYPTED_REASONING = "reasoning.encrypted_content"
+ENCRYPTED_REASONING = "reasoning.encrypted_content"
 _LEAST_OUTPUT_TOKENS = 16
 
 
 def prompt_fields(conversation: Conversation, quirks: Quirks) -> Json:
     items: list[Json] = []
+    if conversation.options.json_object:  # OpenAI looks for the word "JSON" in the input alone.
+        items.append({"type": "message", "role": "user", "content": "(Answer in JSON.)"})
     for message in conversation.messages:
         if message.exchanges or message.original:
             items += map(_item, message.blocks)
             items += map(_result, message.exchanges)
         elif message.files:
             text = {"type": "input_text", "text": message.text}
-            content = [*map(_file, message.attachments), text]
+            content = [*map(file_part, message.attachments), text]
             items.append({"type": "message", "role": "user", "content": content})
         else:
             # OpenAI can do without the type, and llama.cpp cannot.
@@ -61,15 +63,26 @@ def prompt_fields(conversation: Conversation, quirks: Quirks) -> Json:
 def request(spec: RequestSpec) -> tuple[str, Json]:
     body = spec.parameters(RESERVED_PARAMETERS, openai.NEED_TOOLS)
     spec.sample(body)
+    _add_options(body, spec.options)
     cap = max(spec.max_output_tokens, _LEAST_OUTPUT_TOKENS)
     body |= {"model": spec.target.model, "stream": True, "store": False, "max_output_tokens": cap}
     # OpenAI always sends encrypted reasoning. Other providers must be asked for it, but a model
     # that cannot reason may refuse the request.
     if "reasoning" in body:
-        body.setdefault("include", [_ENCRYPTED_REASONING])
+        body.setdefault("include", [ENCRYPTED_REASONING])
     if schema := spec.conversation.output_schema:
         section(body, "text")["format"] = {"type": "json_schema", **openai.schema_format(schema)}
     return spec.target.url("/responses"), body | spec.fields
+
+
+def _add_options(body: Json, options: Options) -> None:
+    body |= openai.tool_fields(options, {"type": "function", "name": options.tool_name})
+    if options.json_object:
+        section(body, "text")["format"] = {"type": "json_object"}
+    if effort := openai.effort_of(options):
+        section(body, "reasoning")["effort"] = effort
+    if options.thinking:  # A client that asks for thinking expects to be shown it.
+        section(body, "reasoning").setdefault("summary", "auto")
 
 
 def _item(block: Block) -> Json:
@@ -92,7 +105,7 @@ def _result(exchange: Exchange) -> Json:
     return {"type": "function_call_output", "call_id": exchange.id, "output": exchange.output}
 
 
-def _file(file: Attachment) -> Json:
+def file_part(file: Attachment) -> Json:
     url = openai.data_url(file)
     if file.media_type == PDF:
         return {"type": "input_file", "filename": file.name, "file_data": url}
@@ -105,7 +118,7 @@ def _tool(tool: ToolSpec) -> Json:
         "name": tool.name,
         "description": tool.description,
         "parameters": tool.input_schema,
-        "strict": False,  # The default would make every optional argument required.
+        "strict": tool.strict,  # The default would make every optional argument required.
     }
 
 
@@ -122,6 +135,7 @@ class _Item(Struct, frozen=True):
     content: list[_Content] | None = None
     summary: list[_Content] | None = None
     encrypted_content: str | None = None
+    call_id: str | None = None
     name: str | None = None
     arguments: str | None = None
 
@@ -171,6 +185,7 @@ class _EventReader(SseReader):
 
     def complete(self) -> list[LayoutItem]:
         builder, reply = self._builder, self._builder.reply
+        builder.release_text()
         builder.flush()
         if not reply.reasoning:
             thoughts = filter(None, map(_thought, self._items_of("reasoning")))
@@ -179,7 +194,7 @@ class _EventReader(SseReader):
         if text.startswith(reply.text):
             builder.write("text", text.removeprefix(reply.text))
         if calls := self._items_of("function_call"):
-            builder.replace_calls([(call.name or "", call.arguments or "") for call in calls])
+            builder.replace_calls(list(map(_call, calls)))
         parts = (part for item in self._items_of("message") for part in item.content or ())
         if self._refused or any(part.refusal for part in parts):
             builder.finish("refusal")
@@ -223,7 +238,7 @@ class _EventReader(SseReader):
         if event.type == "response.output_item.done":
             self._items.append(item)
         elif item.type == "function_call":
-            self._builder.write_call(event.output_index, "", item.name or "", "")
+            self._builder.write_call(event.output_index, item.call_id or "", item.name or "", "")
 
     def _read_ending(self, response: _Event, status: str) -> None:
         status = response.status or status
@@ -242,6 +257,10 @@ class _EventReader(SseReader):
             reason = "refusal" if details.reason == "content_filter" else "length"
         self._builder.finish(reason)
         self._builder.ended = True
+
+
+def _call(item: _Item) -> PartialCall:
+    return PartialCall(item.name or "", [item.arguments or ""], item.call_id or "")
 
 
 def _thought(item: _Item) -> str:

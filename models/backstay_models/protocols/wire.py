@@ -1,17 +1,18 @@
 """The interface that each wire format's module implements. None of its functions does I/O."""
 
-from collections.abc import Set
+from collections.abc import Mapping, Set
 from typing import Any, Protocol
 
 from msgspec import Raw, Struct
 
 from backstay_models.conversations import Conversation
+from backstay_models.options import provider_can_stop
 from backstay_models.prompts.attachments import FileLimits
 from backstay_models.quirks import Quirks
 from backstay_models.streams.builder import ReplyBuilder
 from backstay_models.streams.readers import Reader
 from backstay_models.targets import Target
-from backstay_models.transcript import Sampling
+from backstay_models.transcript import Options, Sampling
 
 Json = dict[str, Any]
 
@@ -27,6 +28,22 @@ class RequestSpec(Struct, frozen=True):
     fields: dict[str, Raw]  # This is what `prompt_fields` returned, already encoded.
     max_output_tokens: int
     sampling: Sampling
+
+    @property
+    def options(self) -> Options:
+        return self.conversation.options
+
+    @property
+    def stop(self) -> list[str]:
+        """The stop sequences to send. There are none if the provider would refuse them."""
+        sequences = self.options.stop
+        return sequences if sequences and provider_can_stop(sequences, self.quirks) else []
+
+    def tune(self, parameters: Json, names: Mapping[str, str]) -> None:
+        """Add the options in `names` that the tenant has not set, under their names on the wire."""
+        for option, name in names.items():
+            if (value := getattr(self.options, option)) is not None and option not in parameters:
+                parameters.setdefault(name, value)
 
     def parameters(self, reserved: Set[str], need_tools: Set[str] = frozenset()) -> Json:
         """Return a copy of the tenant's parameters, without the `reserved` ones.

@@ -4,12 +4,16 @@ Providers enforce only a part of JSON Schema, so the caller must still validate 
 """
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 from backstay_models.quirks import Quirks
 from backstay_models.schemas.dialects import Schema
+from backstay_models.schemas.recursion import with_references
 from backstay_models.schemas.tools import fit_output
 from backstay_models.unicode import encode_json
+
+ANY_OBJECT = "Give your final answer as one JSON object, with no other text and no code fence."
 
 # In a closed schema, any other keyword goes into the description.
 _ENFORCED = {"type", "enum", "required", "title", "description"}
@@ -39,12 +43,15 @@ def as_instruction(schema: Schema) -> str:
 
 def enforceable(schema: Schema, quirks: Quirks) -> Schema | None:
     """Return the schema as this provider can enforce it, or None if the provider cannot."""
+    # Claude follows references in a tool's schema, but cannot enforce a recursive one.
+    if not quirks.needs_closed_schema and (recursive := with_references(schema, quirks)):
+        return recursive
     if schema.get("type") != "object":  # OpenAI takes nothing else at the top.
         return None
     fitted = fit_output(schema, quirks)
     if not quirks.needs_closed_schema:
         return fitted
-    return closed(fitted) if _is_simple_enough_for_claude(fitted) else None
+    return closed(fitted) if is_simple_enough_for_claude([fitted]) else None
 
 
 def closed(fitted: Schema) -> Schema | None:
@@ -79,9 +86,10 @@ def is_strict(fitted: Schema) -> bool:
     )
 
 
-def _is_simple_enough_for_claude(fitted: Schema) -> bool:
+def is_simple_enough_for_claude(enforced: list[Schema]) -> bool:
+    """Return whether Claude can enforce all of these schemas in one request."""
     optional = unions = 0
-    for schema, _ in _walk(fitted):
+    for schema, _ in chain.from_iterable(map(_walk, enforced)):
         optional += len(schema.get("properties", ())) - len(schema.get("required", ()))
         unions += "anyOf" in schema or isinstance(schema.get("type"), list)
     return optional <= _CLAUDE_MAX_OPTIONAL and unions <= _CLAUDE_MAX_UNIONS

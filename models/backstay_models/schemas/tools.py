@@ -3,13 +3,14 @@
 from collections import OrderedDict
 from hashlib import sha256
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from backstay_models.portable_names import portable_name
 from backstay_models.quirks import Quirks
 from backstay_models.schemas.argument_names import Aliases, choose_aliases
 from backstay_models.schemas.dialects import Schema, write_schema
 from backstay_models.schemas.parser import SchemaParser
+from backstay_models.schemas.recursion import as_written, is_closed, with_references
 from backstay_models.schemas.shapes import Shape, all_of, json_note
 from backstay_models.transcript import ToolSpec
 from backstay_models.unicode import encode_json
@@ -28,13 +29,15 @@ class FittedTools(Struct, frozen=True):
     aliases: Aliases
 
 
-def fit_tools(tools: list[ToolSpec], quirks: Quirks) -> FittedTools:
-    """Return each tool with a name and a schema that the provider accepts, in the same order."""
+def fit_tools(tools: list[ToolSpec], quirks: Quirks, *, verbatim: bool = False) -> FittedTools:
+    """Return each tool with a name and a schema that the provider accepts, in the same order.
+
+    With `verbatim`, a name changes only if this provider would refuse it.
+    """
     if not tools:
         return FittedTools([], {})
-    dialect = (quirks.needs_narrow_schemas, quirks.needs_bare_tool_schemas)
-    key = sha256(encode_json((dialect, tools))).digest()
-    return _CACHE.get(key) or _CACHE.put(key, _fit_tools(tools, quirks))
+    key = sha256(encode_json((quirks, verbatim, tools))).digest()
+    return _CACHE.get(key) or _CACHE.put(key, _fit_tools(tools, quirks, verbatim))
 
 
 def fit_output(schema: Schema, quirks: Quirks) -> Schema:
@@ -46,19 +49,43 @@ def fit_output(schema: Schema, quirks: Quirks) -> Schema:
     return write_schema(_as_object(parser.read(schema)), narrow=quirks.needs_narrow_schemas)
 
 
-def _fit_tools(tools: list[ToolSpec], quirks: Quirks) -> FittedTools:
+def _fit_tools(tools: list[ToolSpec], quirks: Quirks, verbatim: bool) -> FittedTools:
     sizes = [len(encode_json(tool.input_schema)) for tool in tools]
     specs, aliases, steps_left = list(tools), {}, MAX_STEPS
     # The smallest go first, and leave what they do not need of their share to the larger ones.
     for done, index in enumerate(sorted(range(len(tools)), key=sizes.__getitem__)):
         tool, share = tools[index], steps_left // (len(tools) - done)
+        name = portable_name(tool.name, quirks.tool_names if verbatim else None)
+        if (verbatim or tool.strict) and (unchanged := _unchanged(tool, quirks)):
+            specs[index] = structs.replace(unchanged, name=name)
+            continue
         parser = SchemaParser(tool.input_schema, sizes[index], share)
         shape = _as_object(parser.read(tool.input_schema))
         steps_left -= share - parser.steps_left
-        if renamed := _rename_arguments(shape):
+        needs_aliases = quirks.needs_portable_arguments or not verbatim
+        if needs_aliases and (renamed := _rename_arguments(shape)):
             aliases[tool.name] = renamed
-        specs[index] = _spec_of(tool, shape, quirks)
+        specs[index] = _spec_of(name, tool, shape, quirks)
     return FittedTools(specs, aliases)
+
+
+def _unchanged(tool: ToolSpec, quirks: Quirks) -> ToolSpec | None:
+    """Return the tool with its own schema, if that is strict or recursive and the provider agrees.
+
+    Fitting such a schema would loosen it.
+    """
+    is_rewritten = quirks.needs_narrow_schemas or quirks.needs_bare_tool_schemas
+    is_like_openai = quirks.takes_references and not (is_rewritten or quirks.needs_closed_schema)
+    if tool.strict and quirks.takes_strict_tools and is_like_openai:
+        schema = as_written(tool.input_schema)
+        if schema and is_closed(schema):
+            return structs.replace(tool, input_schema=schema)
+    schema = with_references(tool.input_schema, quirks)
+    if not schema or not isinstance(names := schema.get("properties", {}), dict):
+        return None
+    if quirks.needs_portable_arguments and choose_aliases(names):
+        return None
+    return ToolSpec(tool.name, tool.description, schema)
 
 
 def _as_object(shape: Shape) -> Shape:
@@ -77,14 +104,16 @@ def _rename_arguments(shape: Shape) -> dict[str, str]:
     return aliases
 
 
-def _spec_of(tool: ToolSpec, shape: Shape, quirks: Quirks) -> ToolSpec:
+def _spec_of(name: str, tool: ToolSpec, shape: Shape, quirks: Quirks) -> ToolSpec:
     schema, description = write_schema(shape, narrow=quirks.needs_narrow_schemas), tool.description
     if shape.additional is None:  # A tool that names no arguments most likely takes none.
         schema.pop("additionalProperties", None)
     if quirks.needs_bare_tool_schemas:
         description = "\n\n".join(filter(None, [description, schema.get("description")]))
         schema = {key: schema[key] for key in ("type", "properties", "required") if key in schema}
-    return ToolSpec(portable_name(tool.name), description, schema)
+    # Claude's strict mode takes optional arguments. See `strict_tools`.
+    is_strict = tool.strict and quirks.takes_strict_tools and quirks.needs_closed_schema
+    return ToolSpec(name, description, schema, is_strict)
 
 
 class _Cache:

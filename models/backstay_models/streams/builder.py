@@ -5,7 +5,9 @@ from typing import Any
 
 from backstay_models.replies import FinishReason, PartialCall, PartKind, Reply
 from backstay_models.streams.charges import read_cost, read_uses
+from backstay_models.streams.listeners import OnEvent
 from backstay_models.streams.readers import BrokenStream
+from backstay_models.streams.stops import StopFinder
 from backstay_models.streams.tool_calls import CallAssembler
 from backstay_models.unicode import encode_json, fix_surrogates
 from backstay_models.usage import Usage
@@ -26,8 +28,20 @@ class ReplyBuilder:
     hold the same characters. A write raises `BrokenStream` if the reply grows too large.
     """
 
-    def __init__(self, reply: Reply, on_delta: OnDelta, tool_names: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        reply: Reply,
+        on_delta: OnDelta,
+        tool_names: Mapping[str, str],
+        *,
+        on_event: OnEvent | None = None,
+        stops: StopFinder | None = None,
+        answers: int = 1,
+    ) -> None:
         self.reply = reply
+        self.on_event = on_event
+        self.stops = stops  # This is set only if the provider does not stop by itself.
+        self.answers = answers
         self.ended = False  # The protocol's end marker has arrived.
         self.server_fingerprint: object = None  # Some servers name their software here.
         self._on_delta = on_delta
@@ -45,14 +59,30 @@ class ReplyBuilder:
             return
         self._count(text)
         self._progressed = True
-        self.reply.reasoning_began |= kind == "reasoning"
+        if kind == "reasoning":
+            self.reply.reasoning_began = True
+        elif self.stops and not (text := self.stops.feed(text)):
+            return
         if self._runs and self._runs[-1][0] == kind:
             self._runs[-1][1].append(text)
         else:
             self._runs.append((kind, [text]))
 
+    def write_other_answer(self, text: str) -> None:
+        """Add a piece of an answer other than the first. It is kept only to estimate usage."""
+        if text:
+            self._count(text)
+            self._progressed = True
+            self.reply.other_answers.append(text)
+
+    def release_text(self) -> None:
+        """Pass on the text that waits in case it begins a stop sequence."""
+        if self.stops and (held := self.stops.release()):
+            self._runs.append(("text", [held]))
+
     def turn_text_into_reasoning(self) -> None:
         """Reclassify all text so far as reasoning. Deltas that were passed on cannot be changed."""
+        self.release_text()
         deltas, half = self.reply.deltas, self._half_pairs.pop("text", "")
         deltas["reasoning"] += deltas["text"]
         deltas["text"] = []
@@ -63,15 +93,20 @@ class ReplyBuilder:
     def write_call(self, index: int | None, id: str, name: str, arguments: str) -> None:
         """Add a fragment of a tool call. Any of its fields may be empty."""
         self._count(arguments)
+        if self.stops and self.stops.met:
+            self._progressed = True
+            return
         self._progressed |= self._calls.add(index, id, name, arguments)
         if len(self.reply.partial_calls) > _MAX_CALLS:
             raise BrokenStream(f"held more than {_MAX_CALLS} tool calls")
 
-    def replace_calls(self, calls: list[tuple[str, str]]) -> None:
-        """Replace the streamed calls with the provider's final names and arguments."""
-        self.reply.partial_calls[:] = [
-            PartialCall(self._tool_names.get(name, name), [arguments]) for name, arguments in calls
-        ]
+    def replace_calls(self, calls: list[PartialCall]) -> None:
+        """Replace the streamed calls with the provider's final ones."""
+        if self.stops and self.stops.met:
+            return
+        for call in calls:
+            call.name = self._tool_names.get(call.name, call.name)
+        self.reply.partial_calls[:] = calls
 
     def note_progress(self) -> None:
         """Record progress that leaves no text, such as encrypted reasoning."""
@@ -115,6 +150,7 @@ class ReplyBuilder:
 
     def close(self) -> None:
         """Flush for the last time, including any half of a surrogate pair that still waits."""
+        self.release_text()
         self.flush()
         for kind, half in self._half_pairs.items():
             self._emit(kind, half)

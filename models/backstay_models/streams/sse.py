@@ -24,9 +24,12 @@ class SseReader(Reader):
         self._read_events(self._events.feed_eof())
 
     def _read_events(self, events: list[bytes]) -> None:
+        builder, on_event = self._builder, self._builder.on_event
         for data in events:
-            if not self._builder.ended:
-                self.read_data(data)
+            if not builder.ended:
+                self.read_data(data)  # This raises for an error, which may show the tenant's key.
+                if on_event:
+                    on_event(data)
 
 
 class EventSplitter:

@@ -44,6 +44,7 @@ class CallAssembler:
         if id:
             self._by_id[index, id] = slot
         slot.call.name = slot.call.name or name
+        slot.call.id = slot.call.id or id
         slot.just_named = not arguments and (bool(name) or slot.just_named)
         if arguments:
             slot.call.fragments.append(arguments)
@@ -55,10 +56,11 @@ def _begins_another(slot: _Slot, id: str, name: str, arguments: str) -> bool:
         return True
     # The same tool again under the same id and index shows only as a second JSON object.
     is_named = bool(name) or slot.just_named
-    return is_named and arguments.lstrip().startswith("{") and _is_whole(slot.call)
+    return is_named and arguments.lstrip().startswith("{") and is_whole(slot.call)
 
 
-def _is_whole(call: PartialCall) -> bool:
+def is_whole(call: PartialCall) -> bool:
+    """Return whether the call's arguments are complete JSON."""
     try:
         json.loads("".join(call.fragments))
     except (ValueError, RecursionError):
