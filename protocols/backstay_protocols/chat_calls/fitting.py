@@ -1,0 +1,156 @@
+"""Fits a chat request to one route, and refuses it if any part of it would be lost there."""
+
+from collections import Counter
+
+from backstay_models.native import NativeRequest
+from msgspec import Struct, structs
+
+from backstay_core.errors import BackstayError, InvalidRequest, Unavailable
+from backstay_jobs.runtime import Runtime
+from backstay_metering.model_requests import PricedRequest
+from backstay_models.aliases import Route
+from backstay_models.prompts.attachments import FileBudget
+from backstay_models.prompts.file_parts import FileParts
+from backstay_models.quirks import quirks_of
+from backstay_models.requests import file_budget
+from backstay_models.transcript import AttachedFile, Attachment, FilePart, Prompt, PromptMessage
+from backstay_protocols.chat_calls.loading import FileLoader
+from backstay_protocols.chat_calls.requests import ChatRequest, NativeBody
+from backstay_protocols.common.errors import FieldError, invalid
+
+# The input is only estimated. Up to this share of the window, the provider decides whether it fits.
+_DOUBTFUL_SHARE = 1.25
+
+
+class TooLongForModel(InvalidRequest):
+    code = "context_overflow"
+
+
+class FittedRequest(Struct, frozen=True):
+    priced: PricedRequest
+    native: NativeBody | None  # This is set if it is what the provider is sent.
+    held: dict[tuple[str, str | None], bytes]  # These are files' bytes, by their id and copy.
+
+
+class RequestFitter:
+    """Fits one request to each route that is tried. Its files are loaded only once."""
+
+    def __init__(self, runtime: Runtime, tenant_id: str, user: str, chat: ChatRequest) -> None:
+        self._chat = chat
+        self._loader = FileLoader(runtime, tenant_id, user)
+        self._files: dict[str, AttachedFile] | BackstayError | None = None
+
+    async def fit(self, route: Route) -> FittedRequest:
+        """Return what to send on this route, or raise `FieldError` for what it cannot take."""
+        native, model = self._native_for(route), route.model
+        if self._chat.answers > 1 and not native:
+            field = self._field("answers")
+            detail = f"The model {model.alias!r} gives one answer at a time. Leave out `{field}`."
+            raise invalid(field, detail)
+        priced = await self.price(route)
+        unsupported = {} if native else priced.rendered.unsupported | self._unsampled(route)
+        for option, reason in unsupported.items():
+            field = self._field(option)
+            raise invalid(field, f"The model {model.alias!r} cannot honour `{field}`. {reason}")
+        if priced.rendered.tokens > model.context_window * _DOUBTFUL_SHARE:
+            detail = (
+                f"The input has about {priced.rendered.tokens:,} tokens, which exceeds the context "
+                f"window of {model.alias!r}, {model.context_window:,} tokens. Send less."
+            )
+            raise FieldError(self._field("history"), TooLongForModel(detail))
+        return FittedRequest(priced, native, await self._held_bytes(priced))
+
+    async def price(self, route: Route) -> PricedRequest:
+        """Render the request for this route, whether or not it can honour the options."""
+        chat, native, model = self._chat, self._native_for(route), route.model
+        if chat.untranslatable and not native:
+            raise chat.untranslatable
+        prompt = structs.replace(
+            chat.prompt,
+            verbatim=True,
+            file_tokens=model.input_budget,
+            context_window=model.context_window,
+        )
+        budget = file_budget(route.target, model.input_budget, model.context_window)
+        if chat.files.sources:
+            prompt = structs.replace(prompt, files=await self._load_files())
+            self._check_files(prompt.files, budget)
+        if native is None:
+            return PricedRequest.of(route, prompt, chat.max_output_tokens)
+        request = self._native_request(native, route, prompt.files, budget)
+        return PricedRequest.native(route, prompt, request, chat.max_output_tokens)
+
+    def _native_for(self, route: Route) -> NativeBody | None:
+        native = self._chat.native
+        return native if native and native.protocol == route.endpoint.protocol else None
+
+    def _unsampled(self, route: Route) -> dict[str, str]:
+        """Name the sampling that is asked of a model which takes none. 1 is every default."""
+        if quirks_of(route.target).takes_sampling:
+            return {}
+        asked = structs.asdict(self._chat.prompt.sampling)
+        names = (name for name, value in asked.items() if value not in (None, 1))
+        return dict.fromkeys(names, "This model has no such setting. Leave it out.")
+
+    def _field(self, name: str) -> str:
+        return self._chat.field_names.get(name, name)
+
+    async def _load_files(self) -> dict[str, AttachedFile]:
+        if self._files is None:
+            try:
+                self._files = await self._loader.load(self._chat.files.sources)
+            except BackstayError as error:
+                self._files = error
+        if isinstance(self._files, BackstayError):
+            raise self._files
+        return self._files
+
+    def _check_files(self, files: dict[str, AttachedFile], budget: FileBudget) -> None:
+        """Refuse a file that would be left out, as the oldest files of a turn's history are."""
+        sources, newest_first = self._chat.files.sources, self._chat.files.uses[::-1]
+        for id, source in sources.items():
+            if refusal := budget.refusal(files[id]):
+                raise invalid(source.at, refusal)
+        if None in (shares := budget.share([files[id] for id in newest_first])):
+            raise invalid(
+                sources[newest_first[shares.index(None)]].at,
+                "Together the files are more than this model takes at once. Send fewer.",
+            )
+
+    def _native_request(
+        self, native: NativeBody, route: Route, files: dict[str, AttachedFile], budget: FileBudget
+    ) -> NativeRequest:
+        # The native body may hold what the neutral history could not, so this one has only files.
+        history = [PromptMessage("user", [FilePart(id) for id in self._chat.files.uses])]
+        parts = FileParts(Prompt(None, history, [], files), budget, Counter())
+
+        def show_file(id: str) -> list[str | Attachment]:
+            pieces, note = parts.show(id)
+            shown: list[str | Attachment] = [note] if note else []
+            for piece in pieces:
+                file = piece.attachment
+                shown.append(f"{piece.heading}\n{file.data.decode()}" if piece.heading else file)
+            return shown
+
+        body = native.build(route, show_file)
+        file_tokens = sum(option.load.tokens for _, option in parts.shown)
+        billed_tokens = sum(option.billed_tokens for _, option in parts.shown)
+        return NativeRequest(
+            body,
+            headers=native.headers(route),
+            answers=self._chat.answers,
+            file_forms=[(id, option.form) for id, option in parts.shown],
+            file_tokens=file_tokens,
+            unseen_tokens=billed_tokens - file_tokens + native.unseen_tokens,
+            uses=dict(native.uses),
+            passes=1 + sum(native.uses.values()),
+        )
+
+    async def _held_bytes(self, priced: PricedRequest) -> dict[tuple[str, str | None], bytes]:
+        held = {}
+        for id, form in priced.rendered.file_forms:
+            if file := self._loader.held.get(id):
+                if (data := await file.read(form.copy)) is None:
+                    raise Unavailable("A file could not be converted just now. Try again.")
+                held[id, form.copy] = data
+        return held

@@ -1,0 +1,75 @@
+"""Reads a request's body into a `ChatRequest`."""
+
+from functools import partial
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from backstay_core.ids import Name
+from backstay_models.transcript import Prompt
+from backstay_protocols.chat_calls.files import RequestFiles
+from backstay_protocols.chat_calls.reasoning import ReasoningTokens
+from backstay_protocols.chat_calls.requests import ChatRequest, Json, NativeBody
+from backstay_protocols.chat_completions import native
+from backstay_protocols.chat_completions.file_parts import with_file_slots
+from backstay_protocols.chat_completions.options import FIELD_NAMES, translate
+from backstay_protocols.common.errors import FieldError, convert_field
+
+MAX_MESSAGES = 20_000
+MAX_TOOLS = 1024
+MAX_ANSWERS = 128
+
+_Cap = Annotated[int, Meta(ge=1, le=2**31)]
+
+
+class _StreamOptions(Struct, frozen=True):
+    include_usage: bool | None = None
+
+
+class Body(Struct, frozen=True):
+    """The fields that Backstay acts on itself, whichever protocol the provider speaks."""
+
+    model: Name
+    messages: Annotated[list[Json], Meta(min_length=1, max_length=MAX_MESSAGES)]
+    tools: Annotated[list[Json], Meta(max_length=MAX_TOOLS)] | None = None
+    n: Annotated[int, Meta(ge=1, le=MAX_ANSWERS)] | None = None
+    max_completion_tokens: _Cap | None = None
+    max_tokens: _Cap | None = None
+    stream: bool | None = None
+    stream_options: _StreamOptions | None = None
+    safety_identifier: str | None = None
+    user: str | None = None
+
+    @property
+    def includes_usage(self) -> bool:
+        return bool(self.stream_options and self.stream_options.include_usage)
+
+
+def read_body(document: Json, tokens: ReasoningTokens) -> tuple[Body, ChatRequest]:
+    """Raise `FieldError` for what no provider could be sent. The rest depends on the route."""
+    body, files = convert_field(document, Body), RequestFiles()
+    fields = {
+        name: value
+        for name, value in document.items()
+        if name not in Body.__struct_fields__ and value is not None
+    }
+    messages = [
+        with_file_slots(message, files, f"messages[{index}]")
+        for index, message in enumerate(body.messages)
+    ]
+    prompt, untranslatable = Prompt(None, [], []), None
+    try:
+        prompt = translate(fields, messages, body.tools or [], tokens)
+    except FieldError as error:
+        untranslatable = error
+    build = partial(native.build, fields, messages, body.tools or [])
+    return body, ChatRequest(
+        model=body.model,
+        prompt=prompt,
+        files=files,
+        max_output_tokens=body.max_completion_tokens or body.max_tokens,
+        answers=body.n or 1,
+        native=NativeBody("openai_chat", build, least_uses=native.searches_in(fields)),
+        untranslatable=untranslatable,
+        field_names=FIELD_NAMES,
+    )
