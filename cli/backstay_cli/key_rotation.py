@@ -4,6 +4,7 @@ from backstay_billing.stripe import links, settings
 from backstay_connectors import connectors, consents, credentials, issuers, revocations
 from backstay_core.errors import Misconfigured
 from backstay_core.pool import Connection
+from backstay_features.calls import answers
 from backstay_models import providers
 from backstay_sessions.tools import catalog
 from backstay_tenancy.admin import as_tenant
@@ -15,6 +16,8 @@ from backstay_tenancy.webhooks import endpoints
 SEALED_COLUMNS = (
     providers.API_KEY,
     providers.HEADERS,
+    providers.AWS_KEY,
+    providers.GOOGLE_KEY,
     catalog.SIGNING_SECRET,
     connectors.CLIENT_SECRET,
     connectors.HEADERS,
@@ -26,6 +29,7 @@ SEALED_COLUMNS = (
     settings.WEBHOOK_SECRET,
     links.URL,
     endpoints.WEBHOOK_SECRET,
+    answers.ANSWER_KEY,
 )
 
 

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Any, NamedTuple
 
+from backstay_models.clouds.google import cached_token
 from backstay_models.replies import ProviderError, Reply
 from backstay_models.streams.readers import value_at
 from backstay_models.targets import Credentials
@@ -220,6 +221,10 @@ def _is_about_an_image(text: str) -> bool:
 def _quote(text: str, credentials: Credentials) -> str:
     """Redact secrets and then shorten, so that the cut cannot leave a part of a secret behind."""
     values = [credentials.api_key or "", *credentials.headers.values()]
+    if aws := credentials.aws:
+        values += [aws.access_key_id, aws.secret_access_key]
+    if credentials.google:
+        values.append(cached_token(credentials.google))
     # The last word of "Bearer abc" is a secret on its own.
     secrets = {form for value in values if value.strip() for form in (value, value.split()[-1])}
     if secrets:

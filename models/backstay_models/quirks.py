@@ -81,6 +81,8 @@ _GEMINI_AS_OPENAI = Quirks(
     needs_signed_calls=True,
     needs_prompted_answers=True,
 )
+# Vertex serves open models here as well as Gemini, and they must not be sent its signatures.
+_VERTEX_AS_OPENAI = structs.replace(_GEMINI_AS_OPENAI, needs_signed_calls=False)
 _REASONER = Quirks(needs_reasoning_back=True, takes_schema=False)
 
 _BY_DOMAIN = {
@@ -239,7 +241,7 @@ def _of_protocol(protocol: str, base_url: str, model: str) -> Quirks:
         return next(quirks for pattern, quirks in by_model.items() if re.search(pattern, model))
     quirks = _of_host(base_url)
     if protocol == "openai_chat":
-        return quirks
+        return _GEMINI_AS_OPENAI if quirks is _VERTEX_AS_OPENAI and "gemini" in model else quirks
     # llama.cpp's Responses cannot join two assistant messages in a row.
     return Quirks(
         key_header=quirks.key_header,
@@ -253,5 +255,7 @@ def _of_protocol(protocol: str, base_url: str, model: str) -> Quirks:
 
 def _of_host(base_url: str) -> Quirks:
     host = f".{urlsplit(base_url).hostname}"
+    if host.endswith("aiplatform.googleapis.com"):
+        return _VERTEX_AS_OPENAI
     matches = (quirks for domain, quirks in _BY_DOMAIN.items() if host.endswith(f".{domain}"))
     return next(matches, Quirks())

@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 
 from backstay_core.egress.guard import Egress, Response
 from backstay_core.streamed_bodies import StreamedBody
+from backstay_models.clouds import aws, google
 from backstay_models.quirks import quirks_of
 from backstay_models.targets import Credentials, Target
 
@@ -32,7 +33,13 @@ async def post_to_provider(
     if _BETAS in own and _BETAS in headers:
         own[_BETAS] += f",{headers[_BETAS]}"
     headers = {**headers, **own}
+    if credentials.aws:
+        headers = await aws.signed_headers(credentials.aws, url, headers, content)
+    elif credentials.google:
+        headers["authorization"] = f"Bearer {await google.access_token(egress, credentials.google)}"
     async with egress.stream(
         "POST", url, headers=headers, content=content, max_bytes=max_bytes, on_sent=on_sent
     ) as response:
+        if credentials.google and response.status == 401:
+            google.forget_token(credentials.google)
         yield response

@@ -1,10 +1,15 @@
 """The destination of a model call, and the credentials that it is sent with."""
 
+import re
 from hashlib import sha256
 from typing import Any
 from urllib.parse import urlsplit, urlunsplit
 
 from msgspec import Struct
+
+from backstay_models.clouds.accounts import AwsKey, GoogleKey
+
+_VERTEX_PATH = re.compile(r"/projects/[^/]+/locations/[^/]+/(publishers|endpoints)/")
 
 
 class Capabilities(Struct, frozen=True, forbid_unknown_fields=True):
@@ -33,6 +38,11 @@ class Target(Struct, frozen=True):
         identity = "\n".join([self.protocol, self.base_url.rstrip("/"), self.model])
         return sha256(identity.encode()).hexdigest()[:16]
 
+    @property
+    def is_vertex(self) -> bool:
+        """Whether the URL is one of Vertex AI's, on whichever host."""
+        return bool(_VERTEX_PATH.search(self.base_url))
+
     def url(self, path: str, query: str = "") -> str:
         """Return `path` under the base URL. The base's query stays, for Azure's API version."""
         base = urlsplit(self.base_url)
@@ -41,10 +51,12 @@ class Target(Struct, frozen=True):
 
 
 class Credentials(Struct, frozen=True):
-    """A provider's decrypted key and headers. Its `repr` hides them, to keep them out of logs."""
+    """A provider's decrypted secrets. Its `repr` hides them, to keep them out of logs."""
 
     api_key: str | None
     headers: dict[str, str]
+    aws: AwsKey | None = None
+    google: GoogleKey | None = None
 
     def as_headers(self, key_header: str | None) -> dict[str, str]:
         """Return the headers to send. The tenant's own headers take precedence over the key.

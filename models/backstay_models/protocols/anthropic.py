@@ -2,7 +2,7 @@
 
 import json
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from msgspec import Struct
 from msgspec.json import Decoder
@@ -73,6 +73,10 @@ def request(spec: RequestSpec) -> tuple[str, Json]:
     body |= {"model": target.model, "stream": True, "max_tokens": spec.max_output_tokens}
     if schema := spec.conversation.output_schema:
         section(body, "output_config")["format"] = {"type": "json_schema", "schema": schema}
+    if target.is_vertex:  # The model is named in the path, and the version in the body.
+        body.setdefault("anthropic_version", "vertex-2023-10-16")
+        path = f"/models/{quote(body.pop('model'), safe='@')}:streamRawPredict"
+        return target.url(path), body | spec.fields
     # Anthropic's SDKs take a base URL without the version, so providers publish it both ways.
     has_version = urlsplit(target.base_url).path.rstrip("/").endswith("/v1")
     return target.url("/messages" if has_version else "/v1/messages"), body | spec.fields
