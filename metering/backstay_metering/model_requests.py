@@ -187,8 +187,10 @@ class PricedRequest(Struct, frozen=True):
 
         async def call(request: "PricedRequest") -> None:
             target, prompt = route.target, request.prompt
-            files = with_files_loaded(storage, tenant_id, prompt, request.rendered, target, held)
-            async with files as rendered:
+            readings = 2 if route.endpoint.sealed_aws else 1  # A signature needs the body's hash.
+            async with with_files_loaded(
+                storage, tenant_id, prompt, request.rendered, target, held, readings
+            ) as rendered:
                 await call_model(
                     services.egress,
                     target,

@@ -63,11 +63,15 @@ async def with_files_loaded(
     rendered: RenderedPrompt,
     target: Target,
     held: HeldFiles | None = None,
+    readings: int = 1,
 ) -> AsyncIterator[RenderedPrompt]:
-    """Yield the request to send, with its files loaded. A file deleted meanwhile is left out."""
+    """Yield the request to send, with its files loaded. A file deleted meanwhile is left out.
+
+    The files are let go once the body has been read `readings` times.
+    """
     while rendered.file_forms:
         user = prompt.files[rendered.file_ids[0]].user
-        body = _Body(storage, tenant_id, user, rendered.file_forms, held or {})
+        body = _Body(storage, tenant_id, user, rendered.file_forms, held or {}, readings)
         try:
             await body.load()
         except _FileGone as gone:
@@ -99,8 +103,10 @@ class _Body:
         user: str,
         forms: list[tuple[str, Form]],
         held: HeldFiles,
+        readings: int,
     ) -> None:
         self._held = held
+        self._readings_left = readings
         self._storage = storage
         self._tenant_id = tenant_id
         self._user = user
@@ -151,7 +157,9 @@ class _Body:
                 chunk = bytes(self._contents[part][start : start + _CHUNK_BYTES])
                 yield chunk if part.startswith(_SECRET) else b64encode(chunk)
                 await asyncio.sleep(0)  # A fast receiver never makes the sender wait.
-        await self.unload()
+        self._readings_left -= 1
+        if self._readings_left <= 0:
+            await self.unload()
 
     async def _load(self, file_id: str, form: Form) -> None:
         data = await self._read(file_id, form)

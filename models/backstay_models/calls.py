@@ -126,14 +126,14 @@ async def call_model(
             note_sent()  # A provider may answer before it has read the whole request.
             if not 200 <= response.status < 300:
                 timer.reschedule(None)
-                raise await _http_failure(response, credentials, idle_seconds)
+                raise await http_failure(response, credentials, idle_seconds)
             await _read(response, reader, builder, timer, idle_seconds, after_read)
     except (TimeoutError, EgressRefused, Unreachable, BrokenStream, StreamError) as error:
         # Once the finish reason has arrived, the answer is complete despite any later error.
         if reply.finish_reason is None:
             builder.release_text()
             builder.flush()
-            raise _explain(error, credentials, idle_seconds, begun=response is not None) from None
+            raise explain(error, credentials, idle_seconds, begun=response is not None) from None
     layout = reader.complete()
     builder.close()
     restore_names(reply, rendered.argument_aliases)
@@ -209,9 +209,10 @@ def _reset_timer(timer: asyncio.Timeout, seconds: float) -> None:
         timer.reschedule(latest)
 
 
-async def _http_failure(
+async def http_failure(
     response: Response, credentials: Credentials, idle_seconds: float
 ) -> ProviderError:
+    """Return the error for a response whose status is not 2xx."""
     body = b""
     # The status alone decides that the call failed, so the body is read only if it comes soon.
     with suppress(TimeoutError, Unreachable, EgressRefused):
@@ -223,7 +224,7 @@ async def _http_failure(
     return failures.from_response(response.status, response.headers, body, credentials)
 
 
-def _explain(
+def explain(
     error: Exception, credentials: Credentials, idle_seconds: float, *, begun: bool
 ) -> ProviderError:
     """Turn an error in the transport or the stream into the error that callers see."""

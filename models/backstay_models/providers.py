@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from datetime import datetime
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from msgspec import UNSET, Meta, Struct, UnsetType, structs
 
@@ -169,9 +169,7 @@ async def resolve_provider(
     blank = ProviderRow(name, settings.protocol, base_url, settings.timeout_seconds, None, None)
     kept = old if old and old.base_url == base_url else blank
 
-    def sealed(
-        column: SealedColumn[T], given: T | UnsetType | None, stored: bytes | None
-    ) -> bytes | None:
+    def sealed(column: SealedColumn[Any], given: object, stored: bytes | None) -> bytes | None:
         if given is UNSET:
             return stored
         return column.seal(vault, tx.tenant_id, given, name, base_url) if given else None

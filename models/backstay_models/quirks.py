@@ -51,6 +51,7 @@ class Quirks(Struct, frozen=True):
     may_end_after_results: bool = False
     # Reasoning is accepted back only if everything before it in the conversation is unchanged.
     binds_reasoning: bool = False
+    takes_reasoning_back: bool = True  # An assistant message may have `reasoning_content`.
     needs_reasoning_back: bool = False  # Earlier reasoning must be sent back as plain text.
     # The first tool call of each message must carry a thought signature.
     needs_signed_calls: bool = False
@@ -83,6 +84,7 @@ _GEMINI_AS_OPENAI = Quirks(
 )
 # Vertex serves open models here as well as Gemini, and they must not be sent its signatures.
 _VERTEX_AS_OPENAI = structs.replace(_GEMINI_AS_OPENAI, needs_signed_calls=False)
+_WITHOUT_EXTRAS = Quirks(takes_options=_WITHOUT_TOP_K, takes_reasoning_back=False)
 _REASONER = Quirks(needs_reasoning_back=True, takes_schema=False)
 
 _BY_DOMAIN = {
@@ -97,11 +99,14 @@ _BY_DOMAIN = {
         takes_stream_options=False,
         takes_options=_WITHOUT_TOP_K,
         seed_field="random_seed",
+        takes_reasoning_back=False,
         needs_short_call_ids=True,
         needs_assistant_after_results=True,
         needs_prompted_answers=True,
     ),
     "x.ai": Quirks(cap_covers_reasoning=False, takes_references=False, most_stop_sequences=0),
+    "groq.com": _WITHOUT_EXTRAS,
+    "cerebras.ai": _WITHOUT_EXTRAS,
     "deepseek.com": _REASONER,
     "moonshot.ai": _REASONER,
     "moonshot.cn": _REASONER,

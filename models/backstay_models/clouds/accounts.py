@@ -40,7 +40,7 @@ class GooglePlace(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class GoogleSettings(GooglePlace, frozen=True):
-    """A service account's key file, as an object or as text. Leave it out to keep the stored one."""
+    """A service account's key file, as an object or as text. If left out, the stored one stays."""
 
     service_account: dict[str, Any] | Annotated[str, Meta(max_length=32_768)] | None = None
 

@@ -13,6 +13,7 @@ from urllib.parse import urlencode
 from weakref import WeakValueDictionary
 
 import msgspec
+from cryptography.exceptions import UnsupportedAlgorithm
 from msgspec import Meta, Struct
 
 from backstay_core.egress.guard import Egress
@@ -69,7 +70,7 @@ async def read_key_file(given: dict[str, Any] | str, egress: Egress) -> GoogleKe
     key = GoogleKey(file.client_email, file.private_key, file.private_key_id, file.token_uri)
     try:
         await asyncio.to_thread(_assertion, key)
-    except (ValueError, TypeError):
+    except (ValueError, TypeError, UnsupportedAlgorithm):
         raise InvalidRequest(
             "`google.service_account` has a `private_key` that is not an RSA key in PEM. "
             "Give the key file unchanged."
@@ -135,9 +136,10 @@ def _assertion(key: GoogleKey) -> str:
     from google.auth import crypt, jwt
 
     now = int(time.time())
-    claims = {"iss": key.client_email, "scope": _SCOPE, "aud": key.token_uri}
-    signer = crypt.RSASigner.from_string(key.private_key, key.private_key_id)
-    assertion: bytes = jwt.encode(signer, claims | {"iat": now, "exp": now + _LIFETIME_SECONDS})
+    claims: dict[str, Any] = {"iss": key.client_email, "scope": _SCOPE, "aud": _TOKEN_URL}
+    claims |= {"iat": now, "exp": now + _LIFETIME_SECONDS}
+    signer = crypt.RSASigner.from_string(key.private_key, key.private_key_id)  # type: ignore[no-untyped-call]
+    assertion: bytes = jwt.encode(signer, claims)  # type: ignore[no-untyped-call]
     return assertion.decode()
 
 
