@@ -6,17 +6,20 @@ import os
 import random
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
-from subprocess import PIPE, Popen
+from subprocess import PIPE
 from tempfile import TemporaryDirectory
 from typing import Any
+
+import psutil
 
 from benchmarks.contenders.contender import Contender
 
 _TOPICS = [f"topic{number}" for number in range(2000)]
 _MESSAGES = 10
 _WORDS = 60
-_MAXRSS_BYTES = 1 if sys.platform == "darwin" else 1024
+_SAMPLE_SECONDS = 0.02
 
 
 async def import_seconds_and_megabytes(
@@ -34,14 +37,17 @@ def _import(file: Path, size: int, env: dict[str, str]) -> tuple[float, float]:
     _write(file, size)
     command = [sys.executable, "-m", "backstay_cli", "import", file, f"--user=mover{size}"]
     started = time.perf_counter()
-    with Popen(command, env=env, stdout=PIPE, text=True) as process:
-        output = process.stdout.read() if process.stdout else ""
-        # Unlike `wait`, this gives the peak memory of this one process.
-        _, status, used = os.wait4(process.pid, 0)
-    elapsed = time.perf_counter() - started
-    if status or f"Added {size:,} sessions, {size * _MESSAGES:,} messages" not in output:
-        raise RuntimeError(f"The import of {size} chats ended with {status}: {output}")
-    return elapsed, used.ru_maxrss * _MAXRSS_BYTES / 1e6
+    peak = 0
+    with psutil.Popen(command, env=env, stdout=PIPE, text=True) as process:
+        # The kernel's own figure for the peak would include this process, which it was forked from.
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                peak = max(peak, process.memory_info().rss)
+            time.sleep(_SAMPLE_SECONDS)
+        elapsed, output = time.perf_counter() - started, process.stdout.read()
+    if f"Added {size:,} sessions, {size * _MESSAGES:,} messages" not in output:
+        raise RuntimeError(f"The import of {size} chats ended with: {output}")
+    return elapsed, peak / 1e6
 
 
 def _write(file: Path, size: int) -> None:

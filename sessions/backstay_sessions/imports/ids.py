@@ -47,11 +47,8 @@ def our_ids_in(value: object) -> set[str]:
 
 async def begin_import(tx: Tx, users: Iterable[str], source_ids: set[str]) -> dict[str, Ids]:
     """Return each user's `Ids`, after waiting for the tenant's other import batches to end."""
-    await tx.execute(
-        # A plan that was kept while the tables were small would read all of them for each batch.
-        "SELECT plan_by_values(), pg_advisory_xact_lock(hashtext($1), hashtext('import'))",
-        tx.tenant_id,
-    )
+    await tx.execute("SELECT pg_advisory_xact_lock(hashtext($1), hashtext('import'))", tx.tenant_id)
+    await tx.execute("SELECT analyze_after_growth()")
     ids = {user: Ids(tx.tenant_id, user, set()) for user in users}
     sql = """
         SELECT user_id, id FROM sessions WHERE id = ANY($1)

@@ -5,6 +5,22 @@
 -- neither, and so is no version.
 ALTER TABLE messages ADD COLUMN follows text, ADD COLUMN branch_end text;
 
+-- An import can multiply a small table's rows long before autovacuum looks at it. With the old
+-- statistics, each new row's references are looked for among all of its user's sessions.
+CREATE FUNCTION analyze_after_growth() RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = backstay, pg_temp AS $$
+DECLARE
+    grown regclass;
+BEGIN
+    FOR grown IN
+        SELECT oid FROM pg_class
+        WHERE oid IN ('users'::regclass, 'sessions'::regclass, 'messages'::regclass)
+            AND pg_relation_size(oid) / current_setting('block_size')::bigint > 2 * relpages + 4
+    LOOP
+        EXECUTE format('ANALYZE (SKIP_LOCKED) %s', grown);
+    END LOOP;
+END $$;
+
 -- For messages that are already hidden, the event log tells the same, so it is replayed.
 DO $$
 DECLARE
