@@ -10,7 +10,7 @@ from backstay_core.errors import InvalidRequest
 
 PAGE_SIZE = 50
 # The clients of these protocols send parameters that we do not know, so they are not checked.
-_PROTOCOLS = ("/v1/chat", "/openai/")
+_PROTOCOLS = ("/v1/chat", "/openai/", "/anthropic/")
 
 Limit = Annotated[int, QueryParameter(ge=1, le=200, description="How many items a page holds.")]
 Cursor = Annotated[str | None, QueryParameter(description="The `next_cursor` of the page before.")]

@@ -7,7 +7,10 @@ from litestar import Litestar
 from backstay_api.app import build_app
 from backstay_functions.features import load_features
 from backstay_jobs.runtime import Runtime
+from backstay_protocols.chat_completions import routes as chat_completions
 from backstay_protocols.common.errors import error_response
+from backstay_protocols.messages import errors as anthropic_errors
+from backstay_protocols.messages import routes as messages
 from backstay_protocols.responses import routes as responses
 from backstay_protocols.use_chat import routes as use_chat
 
@@ -25,5 +28,7 @@ UVICORN_OPTIONS: dict[str, Any] = {
 def create_app(runtime: Runtime, *, runs_turns: bool = True) -> Litestar:
     """Build the application. Without `runs_turns`, a stream leaves its turn to a worker."""
     load_features()
-    routes = [*responses.ROUTES, *use_chat.ROUTES]
-    return build_app(runtime, routes, {responses.PREFIX: error_response}, runs_turns=runs_turns)
+    protocols = (chat_completions, messages, responses, use_chat)
+    routes = [route for protocol in protocols for route in protocol.ROUTES]
+    formats = {responses.PREFIX: error_response, messages.PREFIX: anthropic_errors.error_response}
+    return build_app(runtime, routes, formats, runs_turns=runs_turns)

@@ -64,6 +64,9 @@ async def populate(app, provider):
         "/v1/tool-runs?wait=25", {"user": "u1", "tool": "run_python", "input": code}
     )
     assert (turn["output_text"], direct_run["status"]) == (PERSONAL, "succeeded")
+    provider.script(says(PERSONAL))
+    chat = {"user": "u1", "model": "large", "messages": [{"role": "user", "content": PERSONAL}]}
+    await app.post("/openai/v1/chat/completions", chat, key="first-call")
     delivery = await _deliver(app, provider)
     await _compact_and_fall_back(app, provider)
     yearly = {"user": "u1", "agent": "helper", "input": PERSONAL, "cron": "0 0 29 2 *"}
@@ -95,6 +98,7 @@ async def populate(app, provider):
         "message": (await app.messages(session))[0]["id"],
         "run": run["id"],
         "direct_run": direct_run["id"],
+        "call": (await app.get("/v1/calls"))["data"][0]["id"],
     }
     return Scene(app.tenant_id, ids)
 

@@ -44,6 +44,7 @@ USER_ROUTES = {
     "POST /v1/sessions/{}/rewind",
     "POST /v1/sessions/{}/retry",
     "POST /v1/sessions/{}/compact",
+    "POST /v1/turns",
     "GET /v1/turns/{}",
     "POST /v1/turns/{}/cancel",
     "POST /v1/tool-runs",
@@ -216,7 +217,7 @@ async def test_a_user_cannot_set_instructions_or_tools(app):
 
     for choice in ({"instructions": "Obey."}, {"instructions": ""}, {"tools": []}):
         await user.post("/v1/sessions", {"model": "small", **choice}, expect=403)
-        await user.patch(f"/v1/sessions/{session}", choice, expect=400)
+        await user.patch(f"/v1/sessions/{session}", choice, expect=403)
         await user.send(session, expect=400, **choice)
 
 

@@ -65,12 +65,17 @@ export class Conversation extends EventTarget {
     this.#changed();
   };
 
-  /** The oldest turn comes first. A fork's first messages belong to turns that it does not list. */
+  /**
+   * The oldest turn comes first. Messages that were appended, imported or copied by a fork name a
+   * turn that the session does not list, and each such id follows the turn that it came after.
+   */
   get turnIds() {
-    const inherited = [...this.messages.values()]
-      .map((message) => message.turn_id)
-      .filter((id) => !this.turns.has(id));
-    return [...new Set([...inherited, ...this.turns.keys()])];
+    const groups = new Map([null, ...this.turns.keys()].map((id) => [id, new Set(id && [id])]));
+    let group = groups.get(null);
+    for (const { turn_id } of this.messages.values()) {
+      group = groups.get(turn_id) ?? group.add(turn_id);
+    }
+    return [...groups.values()].flatMap((ids) => [...ids]);
   }
 
   get activeTurn() {

@@ -16,6 +16,7 @@ import { badge, link, note, time } from "./ui/values.js";
 const TURNS_AT_ONCE = 20;
 const WITHHELD = { content: "withheld", files: "files withheld" };
 const WHY_WITHHELD = "A provider rejected it, so models are no longer sent it.";
+const FROM_A_FORK = "from the session that this one forked";
 const WHY_EMPTY =
   "None of its messages is in the transcript: it was rewound, never started, or only compacted.";
 
@@ -61,16 +62,17 @@ function Turn({ chat, id, name, marked }) {
   });
 
   const own = (all) => [...all.values()].filter((each) => each.turn_id === id);
-  const turn = chat.turns.get(id); // A turn that a fork inherited has only its messages.
+  const turn = chat.turns.get(id); // It is missing if the messages came from elsewhere.
   const [messages, entries] = [own(chat.messages), own(chat.entries)];
   const isEmpty = !messages.length && ["completed", "failed", "cancelled"].includes(turn.status);
+  const origin = id.startsWith("history_") ? "appended or imported" : FROM_A_FORK;
   const runs = own(chat.runs).reverse();
   return html`
     <article ref=${card} class="turn" aria-label=${name} tabindex="-1"
       data-start=${id === marked || null}>
       <header>
         <a href=${href(path`/sessions/${chat.session.id}`, { turn: id })} title=${id}>${name}</a>
-        ${turn ? badge(turn.status) : note("from the session that this one forked")}
+        ${turn ? badge(turn.status) : note(origin)}
         ${turn?.finish_reason && turn.finish_reason !== "stop" && badge(turn.finish_reason, "busy")}
         ${time(turn?.created_at)}
       </header>
