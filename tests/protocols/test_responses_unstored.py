@@ -239,7 +239,8 @@ async def test_a_search_that_has_a_fee_is_passed_on_and_charged(app, provider, n
 
     await app.post(PATH, BODY | {"tools": [{"type": "web_search"}]})
 
-    assert provider.requests[0].body["tools"] == [{"type": "web_search"}]
+    sent = provider.requests[0].body
+    assert (sent["tools"], sent["max_tool_calls"]) == ([{"type": "web_search"}], 5)
     assert await app.charges() == [20_020]
 
 
@@ -254,6 +255,15 @@ async def test_a_stream_that_fails_before_any_output_falls_back(sdk, app, provid
     response = await answer(sdk, streams=True)
 
     assert (response.model, response.output_text) == ("spare", "Hello there.")
+
+
+async def test_an_answer_that_its_provider_sends_whole_is_still_streamed(sdk, provider, native):
+    said = {"type": "message", "content": [{"type": "output_text", "text": "Whole."}]}
+    provider.script([json.dumps({"status": "completed", "output": [said]}).encode()])
+
+    events = [each async for each in await ask(sdk, store=False, stream=True)]
+
+    assert [e.delta for e in events if e.type == "response.output_text.delta"] == ["Whole."]
 
 
 async def test_a_providers_refusal_keeps_its_class(sdk, app, provider):

@@ -1,6 +1,5 @@
 """Reads a request with `store: false` into the form that the chat protocols share."""
 
-from functools import partial
 from itertools import groupby
 from typing import Annotated, Any
 
@@ -12,7 +11,7 @@ from backstay_models.transcript import FilePart, Part, Prompt, TextPart
 from backstay_protocols.chat_calls.files import RequestFiles
 from backstay_protocols.chat_calls.history import HistoryBuilder
 from backstay_protocols.chat_calls.reasoning import ReasoningTokens
-from backstay_protocols.chat_calls.requests import ChatRequest, NativeBody
+from backstay_protocols.chat_calls.requests import ChatRequest
 from backstay_protocols.common.errors import FieldError, convert_field, invalid
 from backstay_protocols.responses import passthrough
 from backstay_protocols.responses.bodies import (
@@ -100,7 +99,7 @@ def read_chat(
         prompt=Prompt(None, [], [], verbatim=True),
         files=files,
         max_output_tokens=fields.max_output_tokens,
-        native=NativeBody("openai_responses", partial(passthrough.build_body, document, items)),
+        native=passthrough.native_body(document, items),
         field_names=_FIELD_NAMES,
     )
     try:
@@ -159,6 +158,12 @@ def _read_translatable(document: Json) -> RequestFields:
 def _prompt_of(body: RequestFields, given: list[Json], tokens: ReasoningTokens) -> Prompt:
     history, instructions = HistoryBuilder(), [body.instructions]
     items = [(f"input[{n}]", read_item(item, f"input[{n}]")) for n, item in enumerate(given)]
+    # The directions that come first are instructions. Later ones keep their place.
+    for at, item in items:
+        if not (isinstance(item, Message) and item.is_direction):
+            break
+        instructions.append(text_of(item.content, f"{at}.content"))
+    del items[: len(instructions) - 1]
     for is_answer, group in groupby(items, lambda placed: is_from_model(placed[1])):
         if is_answer:
             _add_answer(history, list(group), tokens)
@@ -166,7 +171,7 @@ def _prompt_of(body: RequestFields, given: list[Json], tokens: ReasoningTokens) 
         for at, item in group:
             match item:
                 case Message() if item.is_direction:
-                    instructions.append(text_of(item.content, f"{at}.content"))
+                    history.system(text_of(item.content, f"{at}.content"))
                 case Message():
                     history.user(_parts(item.content, f"{at}.content"))
                 case CallOutput():

@@ -2,13 +2,14 @@
 
 import time
 
-import msgspec
+from msgspec.json import Decoder
 
 from backstay_api.problems import Problem
-from backstay_core.database import to_json
 from backstay_models.replies import PartKind
 from backstay_models.sampling import applied_sampling
+from backstay_models.streams.readers import decode_event
 from backstay_models.transcript import Sampling
+from backstay_models.unicode import encode_json
 from backstay_protocols.chat_calls.writers import Answer, Opening, Writer
 from backstay_protocols.common.errors import payload_of
 from backstay_protocols.responses.output import (
@@ -22,7 +23,8 @@ from backstay_protocols.responses.output import (
     usage_fields,
 )
 
-_OPENINGS = ("response.created", "response.queued", "response.in_progress", "keepalive")
+_EVENT = Decoder(Json)
+_OPENINGS = ("response.created", "response.queued", "response.in_progress")
 _ENDINGS = ("response.completed", "response.incomplete")
 _FAILURES = ("response.failed", "error")
 
@@ -97,7 +99,7 @@ class _Translated(Writer):
 
     def finish(self, answer: Answer) -> bytes:
         if not self._streams:
-            self._write_all(answer)
+            self.write_all(answer)
         output, reason = self._output, INCOMPLETE_REASONS.get(answer.finish_reason)
         status = "incomplete" if reason else "completed"
         output.end_texts(status)
@@ -113,7 +115,7 @@ class _Translated(Writer):
         }
         return _ending(output, response, streams=self._streams)
 
-    def _write_all(self, answer: Answer) -> None:
+    def write_all(self, answer: Answer) -> None:
         self._write("reasoning", answer.reasoning)
         self._write("text", answer.text)
         for call in answer.calls:
@@ -153,12 +155,12 @@ class _PassedThrough(Writer):
 
     def __init__(self, output: Output, blank: Json, *, streams: bool) -> None:
         self._output, self._blank, self._streams = output, blank, streams
-        self._has_opened = False
+        self._has_opened = self._has_output = False
         self._items: list[Json] = []
         self._final: Json | None = None
 
     def native_event(self, data: bytes) -> bytes:
-        event = msgspec.json.decode(data) if data.lstrip().startswith(b"{") else {}
+        event = decode_event(data, _EVENT) if data.lstrip().startswith(b"{") else {}
         kind = event.pop("type", None)
         if kind in _ENDINGS or (kind is None and "output" in event):
             # The client gets this once the charge has committed.
@@ -169,31 +171,31 @@ class _PassedThrough(Writer):
             return b""
         if kind == "response.output_item.done" and event.get("item"):
             self._items.append(event["item"])
-        if not self._streams or (kind == "keepalive" and not self._has_opened):
+        if not self._streams or kind == "keepalive":
             return b""
-        if kind != "response.created":
-            self._open()
+        if kind != "response.created" and not self._has_opened:
+            self._output.send("response.created", response=self._blank)
         self._has_opened = True
         if isinstance(event.get("response"), dict):
             event["response"] = self._as_ours(event["response"])
         self._output.pass_on(kind, event)
         # The opening events are kept back until output follows, so a failure can still be retried.
-        return b"" if kind in _OPENINGS else _encoded(self._output)
+        self._has_output |= kind not in _OPENINGS
+        return _encoded(self._output) if self._has_output else b""
 
     def finish(self, answer: Answer) -> bytes:
+        if self._streams and not self._has_output:
+            # The provider sent its answer whole, and a client of a stream reads only the deltas.
+            writer = _Translated(Output(), self._blank, streams=True)
+            writer.write_all(answer)
+            return writer.finish(answer)
         response = self._as_ours(self._final or {})
         if len(response["output"] or []) < len(self._items):
             response["output"] = self._items
         is_complete = response["status"] != "incomplete"
         response["status"] = "completed" if is_complete else "incomplete"
         response["usage"] = _merged(response["usage"], usage_fields(answer.usage))
-        self._open()
         return _ending(self._output, response, streams=self._streams)
-
-    def _open(self) -> None:
-        if not self._has_opened:
-            self._has_opened = True
-            self._output.send("response.created", response=self._blank)
 
     def _as_ours(self, response: Json) -> Json:
         return self._blank | response | {name: self._blank[name] for name in ("id", "model")}
@@ -210,6 +212,6 @@ def _merged(theirs: object, ours: Json) -> Json:
 
 def _ending(output: Output, response: Json, *, streams: bool) -> bytes:
     if not streams:
-        return to_json(response).encode()
+        return encode_json(response)
     output.send(f"response.{response['status']}", response=response)
     return _encoded(output, END_OF_STREAM)

@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 from msgspec import structs
 
-from backstay_core.database import to_json
 from backstay_models.transcript import Sampling
+from backstay_models.unicode import encode_json
 from backstay_models.usage import Usage
 
 Json = dict[str, Any]
@@ -59,7 +59,7 @@ def sampling_fields(sampling: Sampling | None) -> Json:
 
 
 def as_sse(event: Json) -> str:
-    return f"event: {event['type']}\ndata: {to_json(event)}\n\n"
+    return f"event: {event['type']}\ndata: {encode_json(event).decode()}\n\n"
 
 
 class _TextItem:

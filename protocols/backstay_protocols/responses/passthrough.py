@@ -4,10 +4,15 @@ Two things do not pass: what would change the price or the hold unseen, and what
 that is stored in the tenant's account at the provider, which all of the tenant's users share.
 """
 
+from functools import partial
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
 from backstay_models.aliases import Route
-from backstay_models.protocols.openai_responses import _file as file_part
+from backstay_models.protocols.openai_responses import file_part
 from backstay_protocols.chat_calls.reasoning import is_token
-from backstay_protocols.chat_calls.requests import ShowFile
+from backstay_protocols.chat_calls.requests import NativeBody, ShowFile
 from backstay_protocols.common.errors import convert_field, invalid
 from backstay_protocols.responses.bodies import Unsupported, refuse_changes
 from backstay_protocols.responses.items import type_of
@@ -33,16 +38,43 @@ _CLIENT_TOOLS = (
 )
 # These name what the provider stores, or make it fetch or hear what was not counted for the hold.
 _UNSEEN_KEYS = ("file_id", "file_ids", "file_url", "container_id", "input_audio", "video_url")
+_SEARCH_FEE = "web_search"
+_DEFAULT_SEARCHES = 5
+_SEARCH_TOKENS = 20_000  # The hold allows for this much input from each search's results.
+
+
+class _Tools(Struct):
+    tools: list[Json] | None = None
+    max_tool_calls: Annotated[int, Meta(ge=1, le=1000)] | None = None
 
 
 def is_file(part: object) -> bool:
     return isinstance(part, dict) and part.get("type") in ("input_image", "input_file")
 
 
-def build_body(document: Json, items: list[Json], route: Route, show_file: ShowFile) -> Json:
-    """Return the body to send, or raise `FieldError`. Each file in `items` is only a `file_id`."""
+def native_body(document: Json, items: list[Json]) -> NativeBody:
+    """`items` takes the place of the document's `input`. Each file in it is only a `file_id`."""
+    tools, searches = convert_field(document, _Tools), 0
+    if any(map(_is_search, tools.tools or [])):
+        # The hold must cover every search, so there is always a limit.
+        searches = tools.max_tool_calls or _DEFAULT_SEARCHES
+        document = document | {"max_tool_calls": searches}
+    return NativeBody(
+        "openai_responses",
+        partial(_build, document, items),
+        unseen_tokens=searches * _SEARCH_TOKENS,
+        uses={_SEARCH_FEE: searches} if searches else {},
+    )
+
+
+def _build(document: Json, items: list[Json], route: Route, show_file: ShowFile) -> Json:
     refuse_changes(document, _UNSEEN)
-    _check_tools(document.get("tools"), "tools", route)
+    for index, tool in enumerate(document.get("tools") or []):
+        if not _is_search(tool):
+            _check_tool(tool, f"tools[{index}]")
+        elif _SEARCH_FEE not in (route.model.price.fees or {}):
+            detail = f"The model {route.model.alias!r} has no fee for searching the web."
+            raise invalid(f"tools[{index}].type", f"{detail} Add `web_search` to its `price.fees`.")
     # A provider ties an item's id to the reasoning before it. Without that, an id could only make
     # it look for an item that it has stored.
     keeps_ids = any(_is_providers_reasoning(item) for item in items)
@@ -52,7 +84,7 @@ def build_body(document: Json, items: list[Json], route: Route, show_file: ShowF
             if not item.get("content"):
                 continue
             item = {key: item[key] for key in item if key not in ("id", "encrypted_content")}
-        _check_item(item, f"input[{index}]", route)
+        _check_item(item, f"input[{index}]")
         sent = {"type": type_of(item)} | {key: item[key] for key in item if key != "type"}
         if not keeps_ids and sent["type"] in ("message", "function_call"):
             sent.pop("id", None)
@@ -69,17 +101,21 @@ def _is_providers_reasoning(item: Json) -> bool:
     return type_of(item) == "reasoning" and bool(encrypted) and not is_token(encrypted)
 
 
-def _check_tools(tools: object, at: str, route: Route) -> None:
-    for index, tool in enumerate(convert_field(tools or [], list[Json], at)):
-        kind, field = str(tool.get("type")), f"{at}[{index}].type"
-        if kind.startswith("web_search"):
-            if "web_search" not in (route.model.price.fees or {}):
-                detail = f"The model {route.model.alias!r} has no fee for searching the web."
-                raise invalid(field, f"{detail} Add `web_search` to its `price.fees`.")
-        elif kind not in _CLIENT_TOOLS and not _is_local_shell(tool):
-            detail = f"The provider would run the tool {kind[:100]!r}, at a price that is not seen."
-            raise invalid(field, f"{detail} Offer a function instead.")
-        _check_tools(tool.get("tools"), f"{at}[{index}].tools", route)
+def _is_search(tool: Json) -> bool:
+    return str(tool.get("type")).startswith("web_search")
+
+
+def _check_tool(tool: Json, at: str) -> None:
+    kind = str(tool.get("type"))
+    if not (kind in _CLIENT_TOOLS or _is_local_shell(tool)):
+        detail = f"The provider would run the tool {kind[:100]!r}, at a price that is not seen."
+        raise invalid(f"{at}.type", f"{detail} Offer a function instead.")
+    _check_tools_in(tool, at)
+
+
+def _check_tools_in(holder: Json, at: str) -> None:
+    for index, tool in enumerate(convert_field(holder, _Tools, at).tools or []):
+        _check_tool(tool, f"{at}.tools[{index}]")
 
 
 def _is_local_shell(tool: Json) -> bool:
@@ -88,7 +124,7 @@ def _is_local_shell(tool: Json) -> bool:
     return tool.get("type") == "shell" and (is_local or environment is None)
 
 
-def _check_item(item: Json, at: str, route: Route) -> None:
+def _check_item(item: Json, at: str) -> None:
     kind = type_of(item)
     if not any(item[key] is not None for key in item if key not in ("type", "id", "status")):
         raise invalid(at, "This item has no content, so the provider would look for its own.")
@@ -97,7 +133,7 @@ def _check_item(item: Json, at: str, route: Route) -> None:
     if kind == "image_generation_call" and not item.get("result"):
         raise invalid(f"{at}.result", "Send the image itself, since none is stored.")
     if kind in ("additional_tools", "tool_search_output"):
-        _check_tools(item.get("tools"), f"{at}.tools", route)
+        _check_tools_in(item, at)
     _check_keys(item, at)
     for field in FIELDS_WITH_PARTS:
         value = item.get(field)

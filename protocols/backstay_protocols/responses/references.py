@@ -17,7 +17,8 @@ from backstay_protocols.responses.output import Json
 from backstay_sessions.tools.runs import RunState
 
 _MAX_CHARACTERS = 16 * 2**20
-_ITEM_ID = re.compile(r"(?:msg|rs|fc)_([0-9a-f]{30})([0-9a-f]{30})")
+_DIGITS = 30  # An id from `new_id` has this many.
+_ITEM_ID = re.compile(rf"(?:msg|rs|fc)_([0-9a-f]{{{_DIGITS}}})[0-9a-f]{{{_DIGITS}}}")
 
 
 class _Found(Struct):
@@ -63,33 +64,36 @@ async def with_references_resolved(
 
 
 async def _find_items(tx: Tx, user: str, ids: set[str]) -> dict[str, Json]:
+    # Each session is read once, from the earliest response that is named.
     rows = await tx.all(
         _Found,
         """
-        SELECT item.id, message.parts, run.state
-        FROM unnest($2::text[]) item (id)
-        JOIN responses r ON r.id = 'resp_' || left(right(item.id, 60), 30) AND r.user_id = $1
-        LEFT JOIN tool_runs run ON item.id LIKE 'fc%'
-            AND run.id = 'run_' || right(item.id, 30) AND run.session_id = r.session_id
-        LEFT JOIN LATERAL (
-            SELECT parts FROM messages
-            WHERE item.id NOT LIKE 'fc%' AND session_id = r.session_id AND position > r.position
-                AND id = 'msg_' || right(item.id, 30) AND role = 'assistant'
-            ORDER BY position LIMIT 1
-        ) message ON true
-        WHERE run.id IS NOT NULL OR message.parts IS NOT NULL
+        WITH named AS (
+            SELECT session_id, min(position) AS position FROM responses
+            WHERE id = ANY($2) AND user_id = $1 GROUP BY session_id
+        )
+        SELECT m.id, m.parts, NULL::json AS state FROM named JOIN messages m USING (session_id)
+        WHERE m.position > named.position AND m.role = 'assistant' AND m.id = ANY($3)
+        UNION ALL SELECT id, NULL, state FROM tool_runs
+        WHERE id = ANY($3) AND session_id IN (SELECT session_id FROM named)
         """,
-        user, list(ids),
+        user, list(set(map(response_of, ids))), list(set(map(_source_of, ids))),
     )  # fmt: skip
-    return {row.id: _as_input(row) for row in rows}
+    found = {row.id: row for row in rows}
+    return {id: _as_input(id, found[_source_of(id)]) for id in ids if _source_of(id) in found}
 
 
-def _as_input(found: _Found) -> Json:
+def _source_of(item_id: str) -> str:
+    """Return the id of the tool run or the message that an item shows."""
+    return ("run_" if item_id.startswith("fc_") else "msg_") + item_id[-_DIGITS:]
+
+
+def _as_input(item_id: str, found: _Found) -> Json:
     if found.state:
         run = found.state.run
         call = {"call_id": run.id, "name": run.tool, "arguments": to_json(run.input)}
         return {"type": "function_call", **call}
-    if found.id.startswith("rs_"):
+    if item_id.startswith("rs_"):
         return {"type": "reasoning", "summary": []}  # Supplied history goes without its reasoning.
     text = "".join(part.text for part in found.parts or [] if isinstance(part, TextPart))
     return {"type": "message", "role": "assistant", "content": text}
