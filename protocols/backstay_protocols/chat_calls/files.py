@@ -23,7 +23,7 @@ class FileSource(Struct, frozen=True):
     kind: Literal["base64", "text", "url", "stored"]
     value: str
     at: str  # An error about the file names this field.
-    name: str = "attachment"
+    name: str | None = None
     media_type: str = _UNKNOWN_TYPE
 
 
@@ -41,7 +41,7 @@ class RequestFiles:
     def url(self, url: str, at: str, name: str | None = None) -> FilePart:
         """Add a file by its public URL, or by a data URL."""
         if url[:5].lower() != "data:":
-            return self._add(FileSource("url", url, at, name or "attachment"))
+            return self._add(FileSource("url", url, at, name))
         if found := _DATA_URL.match(url):
             return self.base64(url[found.end() :], found[1], at, name)
         raise invalid(at, "A data URL must have the form `data:image/png;base64,…`.")
@@ -50,10 +50,10 @@ class RequestFiles:
         self, data: str, media_type: str | None, at: str, name: str | None = None
     ) -> FilePart:
         declared = (media_type or _UNKNOWN_TYPE).lower()
-        return self._add(FileSource("base64", data, at, name or "attachment", declared))
+        return self._add(FileSource("base64", data, at, name, declared))
 
     def text(self, text: str, at: str, name: str | None = None) -> FilePart:
-        return self._add(FileSource("text", text, at, name or "attachment", "text/plain"))
+        return self._add(FileSource("text", text, at, name, "text/plain"))
 
     def stored(self, file_id: str, at: str) -> FilePart:
         """Add a file that the request's user has uploaded through POST /v1/files."""

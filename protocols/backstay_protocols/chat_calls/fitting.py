@@ -2,13 +2,13 @@
 
 from collections import Counter
 
-from backstay_models.native import NativeRequest
 from msgspec import Struct, structs
 
 from backstay_core.errors import BackstayError, InvalidRequest, Unavailable
 from backstay_jobs.runtime import Runtime
 from backstay_metering.model_requests import PricedRequest
 from backstay_models.aliases import Route
+from backstay_models.native import NativeRequest
 from backstay_models.prompts.attachments import FileBudget
 from backstay_models.prompts.file_parts import FileParts
 from backstay_models.quirks import quirks_of

@@ -1,6 +1,8 @@
 """Builds a prompt's history from a client's messages, and refuses one that would lose a part."""
 
+from backstay_core.errors import TooLarge
 from backstay_core.json_input import parse_json
+from backstay_core.large_json import MAX_VALUES
 from backstay_models.transcript import (
     FilePart,
     Part,
@@ -23,6 +25,7 @@ class HistoryBuilder:
         self._open_calls: dict[str, tuple[str, str]] = {}
         self._ids: set[str] = set()
         self._answer_at = ""
+        self._values = 0
 
     def system(self, text: str) -> None:
         self._messages.append(PromptMessage("system", [TextPart(text)]))
@@ -43,6 +46,7 @@ class HistoryBuilder:
             raise invalid(at, f"Two open tool calls have the id {id[:128]!r}. Give each its own.")
         if isinstance(arguments, str):
             with for_field(at):
+                self._count_values(arguments)
                 arguments = convert_field(parse_json(arguments.strip() or "{}"), dict, at)
         # Some servers use the same ids in each reply, and Claude refuses a history that does.
         own = id if id and id not in self._ids else f"{id}_{len(self._ids)}"
@@ -70,3 +74,9 @@ class HistoryBuilder:
             detail = "An answer cannot be begun for this model. End with the user's message."
             raise invalid(self._answer_at, detail)
         return self._messages
+
+    def _count_values(self, arguments: str) -> None:
+        """Bound the JSON inside strings, which the limits on a body's own JSON do not see."""
+        self._values += sum(map(arguments.count, ",[{"))
+        if self._values > MAX_VALUES:
+            raise TooLarge(f"The calls' arguments have over {MAX_VALUES:,} values. Send fewer.")

@@ -10,6 +10,7 @@ from backstay_core.errors import InvalidRequest, TooLarge
 from backstay_core.fair_slots import FairSlots
 from backstay_core.pacing import pace
 from backstay_files.held import HeldFile
+from backstay_files.inspections import PDF
 from backstay_files.inspector import inspect_files
 from backstay_files.records import MAX_FILE_BYTES
 from backstay_files.uploads import notice_uploads_of
@@ -73,9 +74,10 @@ class FileLoader:
                 data, media_type = _decode(source), source.media_type
                 self._count(len(data))
             self.held[id] = file = HeldFile(self._tenant_id, self._user, data, media_type)
-            inspected = InspectedFile(
-                id, source.name[:_MAX_NAME_LENGTH], media_type, await file.inspect()
-            )
+            found = await file.inspect()
+        # OpenAI tells a PDF by its name.
+        name = source.name or ("attachment.pdf" if found.media_type == PDF else "attachment")
+        inspected = InspectedFile(id, name[:_MAX_NAME_LENGTH], media_type, found)
         return describe_file(inspected, self._user)
 
     async def _fetch(self, url: str) -> tuple[bytes, str]:

@@ -13,9 +13,10 @@ from backstay_protocols.chat_calls.requests import ChatRequest, Json, NativeBody
 from backstay_protocols.chat_completions import native
 from backstay_protocols.chat_completions.file_parts import with_file_slots
 from backstay_protocols.chat_completions.options import FIELD_NAMES, translate
-from backstay_protocols.common.errors import FieldError, convert_field
+from backstay_protocols.common.errors import FieldError, convert_field, invalid
 
 MAX_MESSAGES = 20_000
+MAX_PARTS = 20_000  # This counts the parts and the tool calls of all the messages.
 MAX_TOOLS = 1024
 MAX_ANSWERS = 128
 
@@ -48,6 +49,9 @@ class Body(Struct, frozen=True):
 def read_body(document: Json, tokens: ReasoningTokens) -> tuple[Body, ChatRequest]:
     """Raise `FieldError` for what no provider could be sent. The rest depends on the route."""
     body, files = convert_field(document, Body), RequestFiles()
+    lists = (message.get(name) for message in body.messages for name in ("content", "tool_calls"))
+    if sum(len(each) for each in lists if isinstance(each, list)) > MAX_PARTS:
+        raise invalid("messages", f"A request takes {MAX_PARTS:,} parts and calls. Send fewer.")
     fields = {
         name: value
         for name, value in document.items()

@@ -109,7 +109,7 @@ def _check_cache_marks(fields: Json, within: str) -> None:
 def _message(message: Json, quirks: Quirks, show_file: ShowFile, within: str) -> Json:
     _check_cache_marks(message, within)
     if isinstance(content := message.get("content"), list):
-        parts = []
+        parts: list[Json] = []
         for index, part in enumerate(content):
             is_file = isinstance(part, FileSlot)
             _check_cache_marks(part.others if is_file else part, f"{within}content[{index}].")
@@ -135,6 +135,8 @@ def _answer(given: Json, quirks: Quirks) -> Json:
             message.pop(name, None)
     if quirks.needs_reasoning_back:
         message["reasoning_content"] = message.get("reasoning_content") or ""
+    elif not quirks.takes_reasoning_back:
+        message.pop("reasoning_content", None)
     if isinstance(calls := message.get("tool_calls"), list):
         message["tool_calls"] = [
             _call(call, quirks, is_first=place == 0) if isinstance(call, dict) else call

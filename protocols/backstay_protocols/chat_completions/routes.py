@@ -1,5 +1,6 @@
 """The route of Chat Completions. The protocol has its own reference, so ours leaves it out."""
 
+import asyncio
 from functools import partial
 from typing import Any
 
@@ -15,6 +16,7 @@ from backstay_protocols.chat_completions.writers import StreamWriter, WholeWrite
 from backstay_protocols.common.calls import EventStream
 from backstay_protocols.common.users import user_of
 
+_LARGE_BYTES = 256 * 1024  # Reading a larger body on the event loop could stall other requests.
 _EVENTS = EventStream(failure_event)
 
 
@@ -26,7 +28,8 @@ _EVENTS = EventStream(failure_event)
 )
 async def create_chat_completion(request: ApiRequest, data: JSONBody[Json]) -> Response[Any]:
     """Answer a chat, whole or as a stream, and charge its user. None of its text is stored."""
-    body, chat = read_body(data, ReasoningTokens.of(request))
+    read = partial(read_body, data, ReasoningTokens.of(request))
+    body, chat = await asyncio.to_thread(read) if request.body_size > _LARGE_BYTES else read()
     return await serve_chat(
         request,
         chat,

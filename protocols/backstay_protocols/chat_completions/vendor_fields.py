@@ -11,10 +11,11 @@ import msgspec
 from msgspec import Raw, Struct
 
 from backstay_models.streams.readers import decode_event
+from backstay_models.unicode import encode_json
 from backstay_protocols.chat_calls.requests import Json
 
-# What the tenant pays, and to whom, is not for the client to see.
-_PRIVATE = re.compile(r"cost|price|credit|byok|^provider$|^__verbose$", re.I)
+# What the tenant pays, for which model and to whom, is not for the client to see.
+_PRIVATE = re.compile(r"cost|price|credit|byok|model|^provider$|^__verbose$", re.I)
 _UNREAD = Raw()
 
 
@@ -80,8 +81,8 @@ class VendorFields:
             return
         try:
             plain = _PLAIN.decode(data)
-        except ValueError:
-            self._read_chunk(decode_event(data, _ANY))
+        except (ValueError, RecursionError):
+            self._read_chunk(_decode(data))
             return
         if plain.system_fingerprint:
             self.of_answer["system_fingerprint"] = plain.system_fingerprint
@@ -106,7 +107,7 @@ class VendorFields:
             index = choice["index"] if type(choice.get("index")) is int else 0
             others = _others(choice, _READ_OF_CHOICE)
             if logprobs := others.pop("logprobs", None):  # These are the model's own words.
-                _join(self.of_choice[index], {"logprobs": logprobs})
+                _join(self.of_choice[index], {"logprobs": _packed(logprobs)})
             self.of_choice[index] |= self._public(others)
             delta = choice.get("delta") or choice.get("message")
             _join(self.of_message[index], _others(delta, _READ_OF_DELTA))
@@ -120,6 +121,20 @@ class VendorFields:
         if isinstance(value, list):
             return list(map(self._public, value))
         return self._alias if isinstance(value, str) and value in self._real_names else value
+
+
+def _decode(data: bytes) -> Json:
+    try:
+        return _ANY.decode(data)
+    except (ValueError, RecursionError):  # It may hold half a surrogate pair, which is replaced.
+        return _ANY.decode(encode_json(decode_event(data, _ANY)))
+
+
+def _packed(logprobs: Any) -> Any:
+    """Keep each token's entry encoded. As objects, a long answer's would take hundreds of MB."""
+    if isinstance(logprobs, dict) and isinstance(tokens := logprobs.get("content"), list):
+        return logprobs | {"content": [Raw(encode_json(token)) for token in tokens]}
+    return logprobs
 
 
 def _others(fields: object, read: set[str]) -> Json:
