@@ -134,9 +134,11 @@ class NativeStreamWriter(_Relay):
         # retried only while the client has been sent nothing.
         self._unsent: list[bytes] = []
         self._has_output = False
+        self._half_pair = ""
 
     def native_event(self, data: bytes) -> bytes:
         for event in self._read(data):
+            self._keep_pairs_whole(_object(event, "delta"))
             self._unsent.append(encode_event(event))
             self._has_output |= event["type"] not in _BEFORE_OUTPUT
         if not self._has_output:
@@ -147,6 +149,14 @@ class NativeStreamWriter(_Relay):
     def finish(self, answer: Answer) -> bytes:
         rest = [*self._closing(answer), self._ending, self._stop]
         return b"".join([*self._unsent, *map(encode_event, rest)])
+
+    def _keep_pairs_whole(self, delta: Json) -> None:
+        """Move half of a surrogate pair to the next delta, since UTF-8 cannot carry it alone."""
+        for name in ("text", "thinking", "partial_json"):
+            if (text := delta.get(name)) and isinstance(text, str):
+                text = self._half_pair + text
+                self._half_pair = text[-1] if "\ud800" <= text[-1] <= "\udbff" else ""
+                delta[name] = text.removesuffix(self._half_pair)
 
 
 class NativeWholeWriter(_Relay):
