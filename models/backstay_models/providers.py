@@ -22,6 +22,7 @@ from backstay_models.clouds.accounts import (
     GoogleSettings,
 )
 from backstay_models.clouds.google import read_key_file
+from backstay_models.media.kinds import check_protocol
 from backstay_models.protocols.registry import PROTOCOLS
 from backstay_models.targets import Credentials
 from backstay_tenancy.sealed import SealedColumn
@@ -126,7 +127,10 @@ async def put_provider(
     This fails if the egress guard refuses a URL, if a header is one that Backstay sets, or if the
     credentials do not suit the protocol or one another.
     """
-    new, _ = await resolve_provider(tx, vault, egress, name, settings)
+    new, old = await resolve_provider(tx, vault, egress, name, settings)
+    if old and old.protocol != new.protocol:
+        for (kind,) in await tx.rows("SELECT DISTINCT kind FROM models WHERE provider = $1", name):
+            check_protocol(kind, new.protocol)
     (provider,) = await tx.all(
         Provider,
         f"""

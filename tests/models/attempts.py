@@ -11,6 +11,7 @@ from backstay_core.egress.guard import Egress
 from backstay_models.calls import call_model
 from backstay_models.replies import ProviderError, Reply
 from backstay_models.requests import render
+from backstay_models.streams.listeners import Listeners
 from backstay_models.targets import Credentials, Target
 from backstay_models.transcript import Prompt, PromptMessage, TextPart
 
@@ -23,6 +24,8 @@ class Attempt:
     def __init__(self):
         self.reply = Reply()
         self.deltas = []
+        self.calls = []
+        self.events = []
         self.error = None
         self.began = asyncio.Event()
 
@@ -30,17 +33,21 @@ class Attempt:
         self.deltas.append((kind, text))
         self.began.set()
 
+    def on_call(self, index, call, text):
+        self.calls.append((index, call.id, text))
+
     async def run(self, egress, target, prompt=HELLO, idle_seconds=30, cap=500):
         try:
             await call_model(
                 egress,
                 target,
                 CREDENTIALS,
-                render(prompt, target),
+                render(prompt, target) if isinstance(prompt, Prompt) else prompt,
                 max_output_tokens=cap,
                 idle_seconds=idle_seconds,
                 reply=self.reply,
                 on_delta=self.on_delta,
+                listeners=Listeners(self.on_call, self.events.append),
             )
         except ProviderError as error:
             self.error = error

@@ -56,6 +56,7 @@ def _gemini_request():
         contents=list[types.Content],
         systemInstruction=(types.Content, None),
         tools=(list[types.Tool], None),
+        toolConfig=(types.ToolConfig, None),
         generationConfig=types.GenerationConfig,
     )
 

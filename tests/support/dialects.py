@@ -57,16 +57,20 @@ def _openai_responses(text, reasoning, signature, calls, usage, end):
         item = {"type": "reasoning", "summary": summary, "encrypted_content": signature}
         items.append((item, "reasoning_summary_text", reasoning))
     if text:
-        item = {"type": "message", "content": [{"type": "output_text", "text": text}]}
+        part = {"type": "output_text", "text": text, "annotations": []}
+        item = {"type": "message", "role": "assistant", "status": "completed", "content": [part]}
         items.append((item, "output_text", text))
-    for name, arguments in calls:
+    for index, (name, arguments) in enumerate(calls):
         item = {"type": "function_call", "name": name, "arguments": json.dumps(arguments)}
+        item |= {"call_id": f"call_{index}", "status": "completed"}
         items.append((item, "function_call_arguments", item["arguments"]))
     for index, (item, stream, delta) in enumerate(items):
         item["id"], at = f"item_{index}", {"output_index": index}
-        begun = {key: item[key] for key in ("type", "id", "name") if key in item}
+        empty = {"summary": [], "content": [], "arguments": "", "encrypted_content": None}
+        begun = {key: empty.get(key, value) for key, value in item.items()}
+        place = {"item_id": item["id"], "content_index": 0, "summary_index": 0, **at}
         yield {"type": "response.output_item.added", "item": begun, **at}
-        yield {"type": f"response.{stream}.delta", "delta": delta, **at}
+        yield {"type": f"response.{stream}.delta", "delta": delta, **place}
         yield {"type": "response.output_item.done", "item": item, **at}
     reason = {"length": "max_output_tokens", "refusal": "content_filter"}.get(end)
     response = {

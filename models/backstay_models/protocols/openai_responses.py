@@ -17,7 +17,7 @@ from backstay_models.quirks import Quirks
 from backstay_models.replies import FinishReason, PartialCall
 from backstay_models.reply_layouts import LayoutItem
 from backstay_models.streams.builder import ReplyBuilder
-from backstay_models.streams.readers import StreamError, decode_event, token_count
+from backstay_models.streams.readers import StreamError, decode_event, token_count, value_at
 from backstay_models.streams.sse import SseReader
 from backstay_models.transcript import Attachment, Options, ToolSpec
 from backstay_models.unicode import encode_json
@@ -138,6 +138,8 @@ class _Item(Struct, frozen=True):
     call_id: str | None = None
     name: str | None = None
     arguments: str | None = None
+    status: str | None = None
+    action: Any = None
 
     @property
     def text(self) -> str:
@@ -203,6 +205,13 @@ class _EventReader(SseReader):
     def _items_of(self, kind: str) -> list[_Item]:
         return [item for item in self._items if item.type == kind]
 
+    def _searches(self) -> int:
+        """Count the finished searches. Opening a page, or looking in one, has no fee."""
+        return sum(
+            item.status != "failed" and value_at(item.action, "type") in (None, "search")
+            for item in self._items_of("web_search_call")
+        )
+
     def read_data(self, data: bytes) -> None:
         event = decode_event(data, _EVENT)
         if event.type in _TERMINAL or (self._events.is_document and event.status):
@@ -245,12 +254,13 @@ class _EventReader(SseReader):
         usage = openai.read_usage(response.usage, "input_tokens", "output_tokens")
         self._builder.report_usage(usage)
         self._builder.report_charges(response.usage)
-        if searches := token_count(response.tool_usage, "web_search", "num_requests"):
+        if len(output := response.output or []) > len(self._items):
+            self._items = output
+        counted = token_count(response.tool_usage, "web_search", "num_requests")
+        if searches := counted or self._builder.reply.uses.get("web_search") or self._searches():
             self._builder.reply.uses["web_search"] = searches
         if response.error or status not in ("completed", "incomplete"):
             raise StreamError(response.error or {"code": status})
-        if len(output := response.output or []) > len(self._items):
-            self._items = output
         reason: FinishReason = "stop"
         if status == "incomplete":
             details = response.incomplete_details or _Details()
