@@ -40,7 +40,7 @@ from backstay_sessions.engine.prompts import build_next_request, input_budget, r
 from backstay_sessions.engine.turn_states import resume_turn
 from backstay_sessions.history import History, HistoryMessage
 from backstay_sessions.journal import Journal
-from backstay_sessions.sent_requests import SentRequest, body_without_files, checksum_of
+from backstay_sessions.sent_requests import SentRequest, checksum_of
 from backstay_sessions.turns import Attempt, TurnState
 
 _LONGEST_CALL_SECONDS = 600
@@ -135,7 +135,7 @@ async def _plan_on(
     state.last_request = SentRequest(
         model=attempt.model,
         output_cap=cap,
-        checksum=checksum_of(body_without_files(request, cap)),
+        checksum=checksum_of(request.body_without_files(cap)),
         history=history.outline(journal.session.version),
         settings_since=journal.session.settings_since,
         steps=state.steps,

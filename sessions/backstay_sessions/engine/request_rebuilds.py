@@ -14,7 +14,7 @@ from backstay_sessions.engine.prompts import build_next_request, input_budget
 from backstay_sessions.history import read_earlier_history
 from backstay_sessions.journal import Journal
 from backstay_sessions.locked_session import SESSION_COLUMNS, LockedSession
-from backstay_sessions.sent_requests import SentRequest, body_without_files, checksum_of
+from backstay_sessions.sent_requests import SentRequest, checksum_of
 from backstay_sessions.settings import with_settings_of
 from backstay_sessions.turns import TurnState, get_turn_state
 
@@ -32,7 +32,7 @@ async def rebuild_request(tx: Tx, sandbox: Sandbox, turn_id: str) -> bytes:
         )
     with suppress(InvalidRequest):  # Its model may have been deleted, for example.
         if request := await _build(await _journal_as_it_was(tx, state, sent), sandbox, sent):
-            body = body_without_files(request, sent.output_cap)
+            body = request.body_without_files(sent.output_cap)
             if checksum_of(body) == sent.checksum:
                 return body
     raise Conflict(
