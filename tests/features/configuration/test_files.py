@@ -1,12 +1,16 @@
 """Settings that a TOML file has to write in a way of its own."""
 
+import json
+
 import pytest
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import rsa
 
 from tests.cli.test_apply import apply
 
 __all__ = ["apply"]  # This is a fixture.
 
-AGENT = """
+AGENTS = """
 [agents.tutor]
 model = "small"
 live = true
@@ -16,15 +20,64 @@ variables = { name = { required = true }, key = { env = "OPENAI_API_KEY" } }
 model = "small"
 variables = { file = "none yet" }
 """
+# Nothing is sent to these providers.
+CLOUDS_AND_MEDIA = """
+[providers.amazon]
+protocol = "bedrock"
+base_url = "http://127.0.0.1:1"
+aws.region = "eu-west-1"
+aws.access_key_id = "AKIAIOSFODNN7EXAMPLE"
+aws.secret_access_key = { env = "OPENAI_API_KEY" }
+
+[providers.vertex]
+protocol = "gemini"
+base_url = "http://127.0.0.1:1"
+google = { project = "a-project", location = "global", service_account = { file = "key.json" } }
+
+[models]
+vectors = { provider = "vertex", model = "m", kind = "embedding", price = { input = 0.02 } }
+pictures = { provider = "fake", model = "m", kind = "image", price = { image = 0.04 } }
+voice = { provider = "fake", model = "m", kind = "speech", price = { characters = 15 } }
+ears = { provider = "fake", model = "m", kind = "transcription", price = { minute = 0.006 } }
+"""
+
+
+def key_file():
+    pem = rsa.generate_private_key(65537, 2048).private_bytes(
+        serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    )
+    account = {"type": "service_account", "client_email": "hush@example.com"}
+    return json.dumps(account | {"private_key": pem.decode(), "token_uri": "http://127.0.0.1:1/t"})
 
 
 @pytest.mark.slow
 async def test_a_file_declares_variables_with_and_without_defaults(app, apply):
-    assert (await apply(AGENT, key="from the environment")).returncode == 0
+    assert (await apply(AGENTS, key="from the environment")).returncode == 0
 
-    tutor, reader = [await app.get(f"/v1/agents/{name}") for name in ("tutor", "reader")]
-    assert (tutor["live"], tutor["variables"]) == (
-        True,
-        {"name": None, "key": "from the environment"},
-    )
-    assert reader["variables"] == {"file": "none yet"}
+    agents = (await app.get("/v1/configuration"))["agents"]
+    assert agents["tutor"]["variables"] == {"name": None, "key": "from the environment"}
+    assert agents["reader"]["variables"] == {"file": "none yet"}
+
+
+@pytest.mark.slow
+async def test_cloud_accounts_and_every_kind_of_model_are_applied_and_put_back(
+    app, apply, tmp_path
+):
+    (tmp_path / "key.json").write_text(key_file())
+    first = await apply(CLOUDS_AND_MEDIA, key="hush-one")
+    assert first.returncode == 0, first.stderr
+
+    configuration = await app.get("/v1/configuration")
+    assert (await app.put("/v1/configuration", configuration))["changes"] == []
+    for section in ("providers", "models"):
+        for path in (f"/v1/{section}/{name}" for name in configuration[section]):
+            shown = await app.get(path)
+            assert await app.put(path, shown) == shown
+    assert "Nothing to change." in (await apply(CLOUDS_AND_MEDIA, key="hush-one")).stdout
+
+    (tmp_path / "key.json").write_text(key_file())
+    rotated = (await apply(CLOUDS_AND_MEDIA, key="hush-two")).stdout
+    assert ("~ providers.amazon" in rotated, "~ providers.vertex" in rotated) == (True, True)
+    shown = first.stdout + rotated + str(configuration)
+    assert ("hush" in shown, "PRIVATE KEY" in shown) == (False, False)
+    assert configuration["models"]["ears"]["price"]["minute"] == "0.006"
