@@ -8,6 +8,8 @@ from tests.api.scene import rows_of
 from tests.support.service import connect
 from tests.support.tool_server import SCHEMA
 
+# A built-in tool and the default plan get a `created_at` of their own when they are first stored.
+TIMES = {"created_at": None, "updated_at": None}
 NAMES = {
     "providers": "keyed",
     "models": "large",
@@ -64,7 +66,7 @@ async def test_each_resource_can_be_put_back_and_keeps_its_secrets(app, provider
         path = path.format(session=session)
         shown = await app.get(path)
         await app.call(method, path, shown)
-        assert await app.get(path) | {"updated_at": None} == shown | {"updated_at": None}
+        assert await app.get(path) | TIMES == shown | TIMES
         typo = await app.call(method, path, shown | {"nmae": "x"}, expect=400)
         assert "nmae" in typo["detail"]
 
