@@ -3,6 +3,7 @@
 import asyncio
 import json
 from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager
 
 import aiohttp
 
@@ -37,8 +38,7 @@ class Api:
 
         An error status other than 503 that is not among `refusals` is also recorded as a surprise.
         """
-        headers = {"authorization": f"Bearer {self._api_key}"}
-        headers |= {"idempotency-key": key} if key else {}
+        headers = self._headers(key)
         while True:
             try:
                 url = f"{self._any_url()}/v1{path}"
@@ -54,6 +54,16 @@ class Api:
                 pass
             self._seen.actions["requests sent again after a failure"] += 1
             await asyncio.sleep(0.2)
+
+    def post_once(
+        self, path: str, body: Json, key: str | None
+    ) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
+        """Send one request, to a path that need not be under /v1, and do not retry it."""
+        return self._http.post(f"{self._any_url()}{path}", json=body, headers=self._headers(key))
+
+    def _headers(self, key: str | None) -> dict[str, str]:
+        headers = {"authorization": f"Bearer {self._api_key}"}
+        return headers | ({"idempotency-key": key} if key else {})
 
 
 async def _read_json(response: aiohttp.ClientResponse) -> Json:

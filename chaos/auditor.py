@@ -11,7 +11,16 @@ from enum import StrEnum
 
 import asyncpg
 
-from chaos.seen import SAFE_TOOL, TOKEN_MICROS, TOOL_MICROS, Json, Payer, Seen, text_of
+from chaos.seen import (
+    LEASE_SECONDS,
+    SAFE_TOOL,
+    TOKEN_MICROS,
+    TOOL_MICROS,
+    Json,
+    Payer,
+    Seen,
+    text_of,
+)
 
 _ENDINGS = ("turn.completed", "turn.failed", "turn.cancelled")
 _UNFINISHED = ("queued", "running", "waiting")
@@ -23,7 +32,7 @@ class Breach(StrEnum):
 
     DOUBLE_CHARGE = "double or wrong charge"
     OVERSPEND = "overspend"
-    REPEATED_REQUEST = "one key, two turns or runs"
+    REPEATED_REQUEST = "one key, two turns, runs or calls"
     SIDE_EFFECT = "repeated or unapproved side effect"
     LOST_TURN = "lost accepted turn"
     LEAKED_HOLD = "leaked hold"
@@ -46,6 +55,8 @@ class StoredRows:
     grants: list[Json]
     holds: list[Json]
     jobs: list[Json]
+    calls: dict[str, Json]
+    slots: list[Json]
 
 
 async def read(superuser: "asyncpg.Connection[asyncpg.Record]") -> StoredRows:
@@ -69,11 +80,23 @@ async def read(superuser: "asyncpg.Connection[asyncpg.Record]") -> StoredRows:
             grants=await rows("grants"),
             holds=await rows("holds"),
             jobs=await rows("jobs"),
+            calls=await by_id("calls"),
+            slots=await rows("model_slots", order="job_id"),
         )
 
 
 def audit(seen: Seen, stored: StoredRows) -> list[Finding]:
-    checks = (_requests, _answers, _charges, _credit, _side_effects, _logs, _streams, _leftovers)
+    checks = (
+        _requests,
+        _answers,
+        _charges,
+        _calls,
+        _credit,
+        _side_effects,
+        _logs,
+        _streams,
+        _leftovers,
+    )
     return [finding for check in checks for finding in check(seen, stored)]
 
 
@@ -115,7 +138,7 @@ def _answers(seen: Seen, stored: StoredRows) -> Iterator[Finding]:
 
 def _charges(seen: Seen, stored: StoredRows) -> Iterator[Finding]:
     """Each charge is for one thing that was delivered, at its price, to whoever asked for it."""
-    charges = [each for each in stored.entries if each["kind"] == "charge"]
+    charges = [each for each in stored.entries if each["kind"] == "charge" and not each["call_id"]]
     payers = {session: payer for payer, session in seen.requests.values()}
     times: Counter[str] = Counter()
     paid: Counter[str] = Counter()
@@ -167,6 +190,43 @@ def _charges(seen: Seen, stored: StoredRows) -> Iterator[Finding]:
     for id, ending in seen.endings.items():
         if ending["charge_micros"] != paid[id]:
             yield Breach.DOUBLE_CHARGE, f"{id} showed {ending['charge_micros']}, not {paid[id]}"
+
+
+def _calls(seen: Seen, stored: StoredRows) -> Iterator[Finding]:
+    """Each request for a call was charged at most once, and for the one answer that it got."""
+    names = {id: name for name, request in seen.calls.items() for id in request.ids}
+    paid: dict[str, list[int]] = defaultdict(list)
+    billed: dict[str, list[str]] = defaultdict(list)
+    for charge in (each for each in stored.entries if each["kind"] == "charge" and each["call_id"]):
+        id, micros = charge["call_id"], -charge["amount_micros"]
+        call = stored.calls.get(id)  # It has gone if its user was erased.
+        paid[id].append(micros)
+        if charge["estimated"]:
+            has_key = id in names and seen.calls[names[id]].has_key
+            if has_key or (call and call["status"] != "cancelled"):
+                yield Breach.DOUBLE_CHARGE, f"{id} was charged for an answer that had no end"
+            continue
+        answer = seen.answers[charge["usage"]["input_tokens"] - 1]
+        billed[answer.key].append(answer.text)
+        price = answer.output_tokens * TOKEN_MICROS
+        if micros > price or _payer(charge) != seen.calls[answer.key].payer:
+            yield Breach.DOUBLE_CHARGE, f"{_payer(charge)} paid {micros} for {answer}"
+        # Only a call that outlived its lease can have lost its hold to other work.
+        if micros < price and call and call["latency_ms"] < LEASE_SECONDS * 1000:
+            yield Breach.OVERSPEND, f"{_payer(charge)} got {answer} with {micros} micros left"
+    for name, request in seen.calls.items():
+        if len(billed[name]) > 1:
+            yield Breach.REPEATED_REQUEST, f"{name} was charged for {billed[name]}"
+        if unpaid := request.texts - set(billed[name]):
+            yield Breach.DOUBLE_CHARGE, f"{name} got {unpaid}, but was charged for {billed[name]}"
+    for id, call in stored.calls.items():
+        allowed = {"completed": [1], "cancelled": [0, 1]}.get(call["status"], [0])
+        if len(paid[id]) not in allowed or sum(paid[id]) != call["charge_micros"]:
+            yield Breach.DOUBLE_CHARGE, f"{call} has the charges {paid[id]}"
+        if call["status"] == "running":
+            yield Breach.STUCK, f"{id} is still running"
+        if call["status"] == "cancelled" and id in names and seen.calls[names[id]].has_key:
+            yield Breach.LOST_TURN, f"{id} has a key, but was cancelled"
 
 
 def _credit(seen: Seen, stored: StoredRows) -> Iterator[Finding]:
@@ -257,6 +317,7 @@ def _leftovers(seen: Seen, stored: StoredRows) -> Iterator[Finding]:
         if session["queue"] or {id, session["parent_session_id"]} & seen.deleted:
             yield Breach.STUCK, f"{id} is still busy, or has outlived its deletion"
     yield from ((Breach.STUCK, f"a job is left: {job}") for job in stored.jobs)
+    yield from ((Breach.STUCK, f"a slot is still taken: {slot}") for slot in stored.slots)
     yield from ((Breach.STUCK, f"a client gave up on {each}") for each in seen.abandoned)
     yield from ((Breach.SURPRISE, each) for each in seen.surprises)
 

@@ -37,12 +37,24 @@ def _no_hold() -> None:
     patch(cap, lambda request, held: request.max_output_tokens).start()
 
 
+def _no_idempotency_record() -> None:
+    """Store no key for the routes of Backstay's own API."""
+    forgetful = AsyncMock(claim=AsyncMock(return_value=None))
+    patch("backstay_api.requests.idempotency", forgetful).start()
+
+
+def _no_replay() -> None:
+    """Let a repeat make a new call whenever the key's earlier call has ended, even in success."""
+    for module in ("books", "engine"):
+        name = f"backstay_features.calls.{module}.frees_its_key"
+        patch(name, lambda call: call is not None and call.status != "running").start()
+
+
 BUGS: dict[str, Callable[[], object]] = {
     "no-fence": _no_fence,
     "no-hold": _no_hold,
-    "no-idempotency-record": patch(
-        "backstay_tenancy.idempotency.claim", AsyncMock(return_value=None)
-    ).start,
+    "no-idempotency-record": _no_idempotency_record,
+    "no-replay": _no_replay,
     "resent-tool": patch("backstay_sessions.tools.catalog.ToolSettings.may_repeat", True).start,
     "no-sweep": patch("backstay_functions.local_worker.LocalWorker._poll", AsyncMock()).start,
 }

@@ -11,6 +11,7 @@ from random import Random
 import aiohttp
 
 from chaos.api import Api, Reader
+from chaos.call_clients import Caller
 from chaos.seen import SAFE_TOOL, TOKEN_MICROS, TOOL_MICROS, Json, Request, Seen, text_of
 
 # This maps each user to their payer. Only the rich have enough credit to need no top-ups.
@@ -38,7 +39,9 @@ async def set_up(api: Api, seen: Seen, services_url: str) -> None:
     await put("/providers/outside", provider)
     model = {"provider": "outside", "model": "m", "context_window": 10**6}
     price = {"input": "0", "output": str(TOKEN_MICROS)}
-    await put("/models/m", model | {"max_output_tokens": 1000, "price": price})
+    model |= {"max_output_tokens": 1000, "price": price}
+    await put("/models/m", model)
+    await put("/models/scarce", model | {"max_concurrency": 2})
     for name, settings in _TOOLS.items():
         tool = {"kind": "http", "url": f"{services_url}/tools/{name}", "price_micros": TOOL_MICROS}
         described = {"description": name, "input_schema": {"type": "object"}}
@@ -58,7 +61,7 @@ async def _grant(api: Api, seen: Seen, payer: str, micros: int, key: str) -> Non
 
 
 class Visit:
-    """One user's few turns in one session. Every choice comes from the visit's own seed."""
+    """One user's few turns in one session, and their calls. Its own seed makes every choice."""
 
     def __init__(self, name: str, apis: list[Api], seen: Seen, patience: float) -> None:
         self._random = random = Random(name)
@@ -68,6 +71,8 @@ class Visit:
         self._user = f"guest-{name}" if self._is_guest else random.choice(list(_PAYERS))
         self._payer = _PAYERS.get(self._user, self._user)
         self._session = ""
+        payer = self._api.tenant_id, self._payer
+        self._caller = Caller(self._api, seen, random, self._user, payer, self._top_up)
 
     async def run(self, wants_more: Callable[[], bool]) -> None:
         """Send turns while `wants_more` says so. If one takes too long, record it as abandoned."""
@@ -89,6 +94,8 @@ class Visit:
             turns = [await self._send() for _ in range(2 if self._chance(0.1) else 1)]
             if self._chance(0.01):
                 break  # The session is deleted with its turns under way.
+            if self._chance(0.4):  # It competes with those turns for the payer's credit.
+                await self._caller.call(next(self._keys))
             for turn in turns:
                 await self._follow_to_end("turns", turn)
             if self._chance(0.05):

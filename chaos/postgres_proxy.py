@@ -47,7 +47,9 @@ class PostgresProxy(asyncio.Protocol):
     def data_received(self, data: bytes) -> None:
         """Pass on what the worker sent, unless it is a commit that a fault stops or delays."""
         fault = None
-        self._calls_model |= b"message.started" in data
+        # A call's row is written inside a SELECT, whose answer does not show that it wrote.
+        self._wrote |= b'"id":"call_' in data
+        self._calls_model |= b"message.started" in data or b'"kind":"chat"' in data
         if data.endswith((b"COMMIT;\0", b"ROLLBACK;\0")):
             if self._wrote and self._victim.is_up and b"COMMIT" in data:
                 fault = self._armed.take(AT_COMMIT if self._calls_model else _AT_ANY_COMMIT)

@@ -146,10 +146,12 @@ async def _inject(fault: Fault, worker: Worker, armed: ArmedFaults, cluster: Clu
 
 
 async def _read_when_drained(cluster: Cluster, database: str, seconds: float) -> auditor.StoredRows:
-    """Wait up to `seconds` for jobs and outbox messages to end, and then read what is stored."""
+    """Wait up to `seconds` for jobs, calls and outbox messages to end, and then read the rows."""
     superuser = await asyncpg.connect(cluster.superuser_url, database=database)
     left = """
         SELECT EXISTS (SELECT FROM backstay.jobs)
+            OR EXISTS (SELECT FROM backstay.calls WHERE status = 'running')
+            OR EXISTS (SELECT FROM backstay.holds WHERE expires_at IS NOT NULL)
             OR EXISTS (SELECT FROM backstay.outbox WHERE NOT is_errand)
     """
     try:

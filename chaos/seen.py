@@ -12,6 +12,7 @@ Payer = tuple[str, str]  # This is a tenant's id and a user's id.
 
 TOKEN_MICROS = 2  # Only output has a price, so that no charge rests on an estimate of input.
 TOOL_MICROS = 300
+LEASE_SECONDS = 2
 SAFE_TOOL = "look"  # This is the only tool without side effects.
 
 
@@ -29,10 +30,21 @@ class Request(NamedTuple):
 
 
 @dataclass
+class CallRequest:
+    """One request for a call that stores nothing. Without a key, it is sent only once."""
+
+    payer: Payer
+    has_key: bool
+    ids: set[str] = field(default_factory=set)  # Its responses named these calls.
+    texts: set[str] = field(default_factory=set)  # It got these whole answers.
+
+
+@dataclass
 class Seen:
     """What everyone outside Backstay saw.
 
     requests:   Who asked for each turn and direct tool run, by key.
+    calls:      Each request for a call that stores nothing, by the name in its prompt.
     accepted:   The ids of the turns or runs that each key was answered with.
     endings:    Each turn and run as its client saw it end, by id.
     streams:    The session, id and type of each event that each stream carried.
@@ -48,6 +60,7 @@ class Seen:
     """
 
     requests: dict[str, Request] = field(default_factory=dict)
+    calls: dict[str, CallRequest] = field(default_factory=dict)
     accepted: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     endings: dict[str, Json] = field(default_factory=dict)
     streams: list[list[tuple[str, int, str]]] = field(default_factory=list)

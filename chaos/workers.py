@@ -15,8 +15,8 @@ from urllib.parse import urlsplit
 from chaos.faults import AT_WAKE_UP, ArmedFaults, Fault
 from chaos.launcher import launch
 from chaos.postgres_proxy import PostgresProxy
+from chaos.seen import LEASE_SECONDS
 
-LEASE_SECONDS = 2
 _STALL_SECONDS = 2 * LEASE_SECONDS
 
 _forks = multiprocessing.get_context("forkserver")

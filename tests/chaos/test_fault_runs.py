@@ -21,6 +21,7 @@ PLANTED = {
     "no-fence": ([Fault.STALL_BEFORE_MODEL_CALL], {Breach.EVENTS, Breach.DOUBLE_CHARGE}),
     "no-hold": ([Fault.REPEAT_WAKE_UP], {Breach.OVERSPEND}),
     "no-idempotency-record": ([Fault.LOSE_ACKNOWLEDGEMENT], {Breach.REPEATED_REQUEST}),
+    "no-replay": ([Fault.LOSE_ACKNOWLEDGEMENT], {Breach.REPEATED_REQUEST}),
     "resent-tool": ([Fault.TOOL_HANGS_UP], {Breach.SIDE_EFFECT}),
     "no-sweep": ([Fault.LOSE_WAKE_UP], {Breach.STUCK}),
 }
@@ -42,6 +43,7 @@ async def result(play):
 def test_the_promise_holds_under_every_kind_of_fault(result):
     assert result.findings == [], report(result)
     assert result.struck.total() >= 15
+    assert sum(bool(request.texts) for request in result.seen.calls.values()) >= 20
 
 
 def repeat_an_effect_under_a_new_id(seen, _):
@@ -68,6 +70,10 @@ def end_turns_as(status):
     return doctor
 
 
+def give_a_call_an_answer_that_was_not_paid_for(seen, _):
+    next(iter(seen.calls.values())).texts.add("Answer 0, again.")
+
+
 def drop_a_delta(seen, _):
     streamed, whole = seen.texts.pop()
     seen.texts.append((streamed.removeprefix("Answer "), whole))
@@ -80,6 +86,7 @@ def drop_a_delta(seen, _):
         (let_another_have_asked_for_a_run, Breach.DOUBLE_CHARGE),
         (end_turns_as("failed"), Breach.LOST_TURN),
         (end_turns_as("cancelled"), Breach.LOST_TURN),
+        (give_a_call_an_answer_that_was_not_paid_for, Breach.DOUBLE_CHARGE),
         (drop_a_delta, Breach.EVENTS),
     ],
 )
