@@ -4,6 +4,7 @@ import base64
 
 import pytest
 
+from tests.api.embedded import embedded
 from tests.files.chats import PROTOCOLS, chat_on
 from tests.sessions.test_agents import SCHEMA
 from tests.sessions.test_compaction import page, summarising
@@ -119,7 +120,7 @@ async def test_it_is_as_it_was_before_during_and_after_a_compaction(app, provide
     await log.check()
 
 
-async def test_it_has_no_credentials_and_no_bytes_of_files(app, provider):
+async def test_it_has_no_credentials_and_no_bytes_of_files(shared, app, provider):
     await app.add_provider(provider, headers={"x-team": "hush-header"})
     await app.add_model(capabilities={"images": True})
     image = samples.saved(samples.flag(), "PNG")
@@ -129,7 +130,8 @@ async def test_it_has_no_credentials_and_no_bytes_of_files(app, provider):
     ]
     turn = await app.ask(await app.new_session(), attached(*files))
 
-    shown, sent = str(await request_of(app, turn)), str(provider.requests[0].body)
+    async with embedded(shared, app.credential) as other_process:
+        shown, sent = str(await request_of(other_process, turn)), str(provider.requests[0].body)
 
     for content in (base64.b64encode(image).decode(), "hush-text"):
         assert (content in sent, content in shown) == (True, False)
