@@ -200,3 +200,17 @@ async def test_a_call_that_is_cut_off_is_not_taken_for_one_without_input(app, pr
 
     assert message.stop_reason == "max_tokens"
     assert calls_in(message) == [("weather", {"INVALID_JSON": '{"ci'})]
+
+
+async def test_claude_on_bedrock_caches_only_if_asked_and_takes_a_true_prefill(app, provider):
+    await app.add_provider(provider, protocol="bedrock")
+    await app.add_model(model="anthropic.claude-sonnet-4-5-20250929-v1:0")
+    provider.script(reply("bedrock", text="[1]]"))
+
+    message = await create(app, messages=[*HI, {"role": "assistant", "content": "["}])
+    await create(app, system=[{"type": "text", "text": "Be kind", **MARK}])
+
+    prefilled, marked = (each.body for each in provider.requests)
+    assert text_in(message) == "[1]]"
+    assert prefilled["messages"][-1] == {"role": "assistant", "content": [{"text": "["}]}
+    assert ("cachePoint" in str(prefilled), "cachePoint" in str(marked)) == (False, True)
