@@ -188,6 +188,7 @@ async def test_what_cannot_be_translated_is_refused_by_its_name(app, provider, c
         "tools[1].function.name": {"tools": [WEATHER, WEATHER]},
         "messages": {"messages": []},
         "messages[0].role": {"messages": [{"role": "narrator", "content": "Hi"}]},
+        "messages[0].content": {"messages": [{"role": "user"}]},
         "messages[0].mood": {"messages": [HI[0] | {"mood": "calm"}]},
         "messages[0].content[0].image_url.detail": {"messages": [HI[0] | {"content": [low]}]},
         "seed": {"seed": 7},

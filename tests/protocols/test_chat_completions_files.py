@@ -108,7 +108,7 @@ async def test_a_file_that_the_model_cannot_be_shown_is_refused_and_never_left_o
 ):
     await app.add_provider(provider, protocol=protocol)
     flag = image(data_url(samples.PNG))
-    bad = [image("data:image/png;base64,A"), image(data_url(samples.PNG[:60])), image("data:,")]
+    bad = [image("data:text/plain;base64,SGVs_-_-bG8h"), image(data_url(samples.PNG[:60])), image("data:,")]
 
     errors = [await refused(app, messages=asking(part)) for part in bad]
     await app.add_model(context_window=1000, model="claude-sonnet-4-5")

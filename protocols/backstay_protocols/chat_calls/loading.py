@@ -113,9 +113,10 @@ class FileLoader:
 
 
 def _decode(source: FileSource) -> bytes:
+    data = source.value.encode()
     try:
-        # Tools such as `base64` break their output into lines, which this skips.
-        data = source.value.encode() if source.kind == "text" else binascii.a2b_base64(source.value)
+        if source.kind == "base64":  # Tools such as `base64` break their output into lines.
+            data = binascii.a2b_base64(data.translate(None, b" \t\r\n"), strict_mode=True)
     except ValueError:
         raise InvalidRequest("The file is not valid base64. Encode it again.") from None
     if len(data) > MAX_FILE_BYTES:

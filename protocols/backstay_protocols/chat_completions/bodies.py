@@ -49,9 +49,7 @@ class Body(Struct, frozen=True):
 def read_body(document: Json, tokens: ReasoningTokens) -> tuple[Body, ChatRequest]:
     """Raise `FieldError` for what no provider could be sent. The rest depends on the route."""
     body, files = convert_field(document, Body), RequestFiles()
-    lists = (message.get(name) for message in body.messages for name in ("content", "tool_calls"))
-    if sum(len(each) for each in lists if isinstance(each, list)) > MAX_PARTS:
-        raise invalid("messages", f"A request takes {MAX_PARTS:,} parts and calls. Send fewer.")
+    _check_messages(body.messages)
     fields = {
         name: value
         for name, value in document.items()
@@ -77,3 +75,14 @@ def read_body(document: Json, tokens: ReasoningTokens) -> tuple[Body, ChatReques
         untranslatable=untranslatable,
         field_names=FIELD_NAMES,
     )
+
+
+def _check_messages(messages: list[Json]) -> None:
+    for index, message in enumerate(messages):
+        if not isinstance(role := message.get("role"), str):
+            raise invalid(f"messages[{index}].role", "A message needs a `role`, such as `user`.")
+        if role != "assistant" and "content" not in message:
+            raise invalid(f"messages[{index}].content", "This message needs `content`.")
+    lists = (message.get(name) for message in messages for name in ("content", "tool_calls"))
+    if sum(len(each) for each in lists if isinstance(each, list)) > MAX_PARTS:
+        raise invalid("messages", f"A request takes {MAX_PARTS:,} parts and calls. Send fewer.")
