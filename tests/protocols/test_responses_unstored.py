@@ -23,7 +23,7 @@ from tests.protocols.test_responses import (
 )
 from tests.support import dialects
 from tests.support.open_responses import documents_in
-from tests.support.provider import Gate, drop, event, http_error, says, text
+from tests.support.provider import Gate, delta, drop, event, http_error, says, text
 
 HI = {"role": "user", "content": "Hi"}
 BODY = {"model": "small", "input": "Hi", "user": "u1", "store": False}
@@ -36,9 +36,15 @@ async def answer(sdk, input="Hi", *, streams=False, **fields):
     async with sdk.responses.stream(model="small", input=input, store=False, **fields) as stream:
         events = [each async for each in stream]
     assert [each.sequence_number for each in events] == list(range(len(events)))
-    done = [each.item.id for each in events if each.type == "response.output_item.done"]
-    assert done == [item.id for item in events[-1].response.output]
-    return events[-1].response
+    done = [each.item for each in events if each.type == "response.output_item.done"]
+    response = events[-1].response
+    assert said_in(done) == said_in(response.output)
+    return response
+
+
+def said_in(items):
+    tokens = [item.encrypted_content for item in items if item.type == "reasoning"]
+    return [item.id for item in items if item.type != "reasoning"], [*filter(None, tokens)]
 
 
 @pytest.fixture
@@ -57,7 +63,7 @@ async def test_reasoning_and_a_call_come_back_to_their_model(sdk, app, provider,
     provider.script(dialects.reply(protocol, reasoning="Hm.", signature="c2lnbmVk", **asked))
 
     first = await answer(sdk, tools=[WEATHER], streams=streams)
-    (call,) = (item for item in first.output if item.type == "function_call")
+    _, _, call = first.output
     output = [item.model_dump(exclude_none=True) for item in first.output]
     second = await answer(sdk, [HI, *output, answer_to(call)], tools=[WEATHER], streams=streams)
 
@@ -67,6 +73,16 @@ async def test_reasoning_and_a_call_come_back_to_their_model(sdk, app, provider,
     sent = json.dumps(provider.requests[-1].body)
     assert "c2lnbmVk" in sent and "Sunny." in sent and "c2lnbmVk" not in json.dumps(output)
     assert await app.charges() == [20, 20]
+
+
+@pytest.mark.parametrize("streams", [False, True])
+async def test_a_signature_with_no_reasoning_comes_before_the_answer(sdk, app, provider, streams):
+    await app.add_provider(provider, protocol="gemini")
+    provider.script(dialects.reply("gemini", text="Yes.", signature="c2lnbmVk"))
+
+    signed, said = (await answer(sdk, streams=streams)).output
+
+    assert (signed.summary, bool(signed.encrypted_content), said.type) == ([], True, "message")
 
 
 async def test_nothing_of_it_is_stored(shared, sdk, app, provider):
@@ -109,6 +125,22 @@ async def test_a_stream_gives_text_as_it_comes_and_says_when_it_breaks(sdk, prov
                 gate.open()
 
     assert (raised.value.code, len(provider.requests)) == ("provider_stream_broken", 1)
+
+
+async def test_text_in_the_middle_of_a_call_leaves_the_call_whole(sdk, provider):
+    def piece(**function):
+        return delta(tool_calls=[{"index": 0, "id": "c", "function": function}])
+
+    start = piece(name="weather", arguments='{"city":')
+    provider.script([start, gate := Gate(), text("Wait."), piece(arguments='"Oslo"}'), says("")])
+
+    async with sdk.responses.stream(**BODY, tools=[WEATHER]) as stream:
+        async for each in stream:
+            if each.type == "response.function_call_arguments.delta":
+                gate.open()
+        response = await stream.get_final_response()
+
+    assert (response.output[0].arguments, response.output_text) == ('{"city":"Oslo"}', "Wait.")
 
 
 async def test_settings_and_files_are_translated(sdk, app, provider):
@@ -302,7 +334,11 @@ async def test_a_recording_comes_out_the_same(sdk, app, provider, recording, unc
             cache_write_tokens=details.cache_write_tokens,
             output_tokens=usage.output_tokens,
         )
-    assert await app.charges() == ([] if recording.error else [recording.charge] * 2)
+    if recording.error:
+        assert await app.charges() == []
+    else:  # Anthropic bills nothing for a refusal that comes before any output.
+        charge = 0 if recording.name == "anthropic/refusal.jsonl" else recording.charge
+        assert await app.charges() == [charge] * 2
 
 
 @pytest.fixture

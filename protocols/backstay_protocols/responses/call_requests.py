@@ -208,7 +208,8 @@ def _add_answer(
                 calls.append(history.call(item.call_id, item.name, item.arguments, at))
             case Reasoning():
                 carried = tokens.read(item.encrypted_content) or carried
-    text = "\n\n".join(filter(None, texts))
+    # A token describes the reply's text as the model wrote it, which a stream may have split.
+    text = ("" if carried else "\n\n").join(filter(None, texts))
     parts: list[Part] = [TextPart(text), *calls] if text else [*calls]
     if parts:
         history.assistant(parts, carried, items[-1][0])

@@ -76,19 +76,26 @@ class _Translated(Writer):
         self._output, self._blank, self._streams = output, blank, streams
         self._kind: PartKind | None = None
         self._count = 0
+        # While a call's arguments may still be arriving, text waits here. Otherwise this is None.
+        self._held: list[tuple[PartKind, str]] | None = None
         output.send("response.created", response=blank)
         output.send("response.in_progress", response=blank)
 
     def delta(self, kind: PartKind, text: str) -> bytes:
         if not self._streams:
             return b""
-        self._write(kind, text)
+        if self._held is None:
+            self._write(kind, text)
+        else:
+            self._held.append((kind, text))
         return _encoded(self._output)
 
     def begin_call(self, index: int, id: str, name: str) -> bytes:
         if not self._streams:
             return b""
+        self._write_held()
         self._output.begin_call(self._next_key(), id, name)
+        self._held = []
         return _encoded(self._output)
 
     def arguments(self, index: int, text: str) -> bytes:
@@ -100,6 +107,7 @@ class _Translated(Writer):
     def finish(self, answer: Answer) -> bytes:
         if not self._streams:
             self.write_all(answer)
+        self._write_held()
         output, reason = self._output, INCOMPLETE_REASONS.get(answer.finish_reason)
         status = "incomplete" if reason else "completed"
         output.end_texts(status)
@@ -122,6 +130,10 @@ class _Translated(Writer):
             self._output.begin_call(self._next_key(), call.id, call.name)
             self._output.write_arguments(call.arguments)
 
+    def _write_held(self) -> None:
+        for kind, text in self._held or []:
+            self._write(kind, text)
+
     def _write(self, kind: PartKind, text: str) -> None:
         if text:
             key = self._key if kind == self._kind else self._next_key()
@@ -140,14 +152,18 @@ class _Translated(Writer):
         return f"{self._blank['id'].removeprefix('resp_')}_{self._count}"
 
     def _add_token(self, token: str) -> None:
-        """A stream has closed its reasoning before the token is known, so that gets a last item."""
-        items = self._output.items
-        if not self._streams and items and items[0]["type"] == "reasoning":
-            items[0]["encrypted_content"] = token
-            return
+        """Put the token in the response's first item, since apps take the last for the answer.
+
+        A stream has sent that item before the token is known. So a client that reads only the
+        items' own events gets the token in one more item.
+        """
         self._output.add_encrypted_reasoning(self._next_key(), token)
-        if not self._streams:
-            items.insert(0, items.pop())
+        items = self._output.items
+        carrier = items.pop()
+        if items and items[0]["type"] == "reasoning":
+            items[0] = items[0] | {"encrypted_content": token}
+        else:
+            items.insert(0, carrier)
 
 
 class _PassedThrough(Writer):
