@@ -10,13 +10,14 @@ from backstay_models.quirks import SAMPLING_OPTIONS, Quirks
 from backstay_models.targets import Target
 from backstay_models.transcript import Options, Prompt
 
-NO_OPTIONS = Options()
+_NO_OPTIONS = Options()
+_MAX_STOP_LENGTH = 1000  # Each piece of an answer may be compared with the whole of a sequence.
 
 
 def fit_options(prompt: Prompt, target: Target, quirks: Quirks) -> tuple[Options, dict[str, str]]:
     """Return the options to send, and the reason for each one that had to be left out."""
     asked = prompt.options
-    if asked == NO_OPTIONS:
+    if asked == _NO_OPTIONS:
         return asked, {}
     unsupported: dict[str, str] = {}
     changes = _sampling(asked, quirks, unsupported)
@@ -33,6 +34,9 @@ def provider_can_stop(sequences: list[str], quirks: Quirks) -> bool:
 
 def _sampling(asked: Options, quirks: Quirks, unsupported: dict[str, str]) -> dict[str, Any]:
     changes: dict[str, Any] = {"stop": [sequence for sequence in asked.stop if sequence]}
+    if any(len(sequence) > _MAX_STOP_LENGTH for sequence in asked.stop):
+        changes["stop"] = []
+        unsupported["stop"] = f"A stop sequence may have up to {_MAX_STOP_LENGTH:,} characters."
     for name in SAMPLING_OPTIONS:
         value = getattr(asked, name)
         # Many clients send a penalty of zero when their user has set none.

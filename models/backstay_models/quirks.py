@@ -236,6 +236,8 @@ def _of_claude_version(quirks: Quirks, version: tuple[int, int] | None) -> Quirk
         quirks = structs.replace(
             quirks, takes_sampling=False, takes_options=(), explains_refusals=True
         )
+    if version == (5, 0):  # It thinks unless it is told not to, and still takes a forced tool.
+        quirks = structs.replace(quirks, takes_forced_tools_while_thinking=True)
     if version and version >= (5, 1):
         quirks = structs.replace(quirks, takes_forced_tools=False)
     return quirks
@@ -260,7 +262,7 @@ def _of_protocol(protocol: str, base_url: str, model: str) -> Quirks:
 
 def _of_host(base_url: str) -> Quirks:
     host = f".{urlsplit(base_url).hostname}"
-    if host.endswith("aiplatform.googleapis.com"):
+    if "aiplatform." in host and host.endswith(".googleapis.com"):
         return _VERTEX_AS_OPENAI
     matches = (quirks for domain, quirks in _BY_DOMAIN.items() if host.endswith(f".{domain}"))
     return next(matches, Quirks())

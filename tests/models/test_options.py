@@ -184,6 +184,15 @@ async def test_a_recursive_schema_keeps_its_references_where_they_are_followed(p
     assert "children" in as_tool and "children" in as_output
 
 
+async def test_a_calls_output_schema_stays_strict_with_its_bounds():
+    bounded = CITY | {"properties": {"city": {"type": "string", "maxLength": 9}}}
+
+    body = await sent(asking([], schema=bounded), "openai_chat")
+
+    described = body["response_format"]["json_schema"]
+    assert (described["schema"], described["strict"]) == (bounded, True)
+
+
 async def test_gemini_follows_a_cycle_that_can_be_left_out():
     tree = {"type": "object", "properties": {"next": {"$ref": "#"}}}
 
@@ -229,6 +238,7 @@ async def test_a_model_gets_the_nearest_effort_that_it_takes(protocol, model, as
         ("openai_chat", "gpt-4o", {"effort": "low"}, "effort"),
         ("gemini", "gemini-2.0-flash", {"thinking": 2000}, "thinking"),
         ("bedrock", "meta.llama3", {"effort": "high"}, "effort"),
+        ("openai_responses", None, {"stop": ["x" * 1001]}, "stop"),
         ("anthropic", None, {"seed": 0}, "seed"),
         ("anthropic", "claude-opus-4-7", {"top_k": 5}, "top_k"),
         ("openai_responses", None, {"presence_penalty": 0.5}, "presence_penalty"),
@@ -273,7 +283,7 @@ async def test_claude_gets_no_sampling_while_it_thinks_and_keeps_room_to_answer(
 async def test_a_turn_goes_on_without_an_effort_that_its_provider_refuses(app, provider):
     provider.script(chat.http_error(400, '"small" does not support thinking'))
     session = await app.new_session()
-    await app.patch(f"/v1/sessions/{session['id']}", {"effort": "high"})
+    await app.patch(f"/v1/sessions/{session}", {"effort": "high"})
 
     turn = await app.ask(session, "Hi")
 

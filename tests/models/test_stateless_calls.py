@@ -183,9 +183,13 @@ def test_a_clients_body_passes_through_except_for_what_is_priced():
     sent = native_body(body, target_at(temperature=0, reasoning_effort="low"))
 
     assert sent == {
-        "model": "small", "max_tokens": 4000, "stream": True,
+        "model": "small",
+        "max_tokens": 4000,
+        "stream": True,
         "stream_options": {"include_usage": True},
-        "novel": [1], "temperature": 0, "reasoning_effort": "high",
+        "novel": [1],
+        "temperature": 0,
+        "reasoning_effort": "high",
     }
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from backstay_models.prompts.attachments import MB, FileLimits
 from backstay_models.protocols.wire import Json
 from backstay_models.schemas.outputs import is_strict
-from backstay_models.schemas.recursion import is_closed, nested
+from backstay_models.schemas.recursion import has_only_strict_keywords, is_closed, nested
 from backstay_models.streams.readers import token_count
 from backstay_models.transcript import Attachment, Effort, Options
 from backstay_models.usage import Usage
@@ -20,10 +20,16 @@ def data_url(attachment: Attachment) -> str:
     return f"data:{attachment.media_type};base64,{b64encode(attachment.data).decode()}"
 
 
-def schema_format(schema: Json) -> Json:
-    """Return the fields that describe an output schema, in strict mode if OpenAI allows it."""
-    is_recursive = any("$ref" in each for each in nested(schema)) or "$defs" in schema
-    strict = is_closed(schema) if is_recursive else is_strict(schema)
+def schema_format(schema: Json, *, verbatim: bool) -> Json:
+    """Return the fields that describe an output schema, in strict mode if OpenAI allows it.
+
+    Not every model can enforce bounds such as `minimum`. A turn's answer is checked afterwards, so
+    it does without. A call's answer is not, so its schema stays strict.
+    """
+    if verbatim or any("$ref" in each for each in nested(schema)):
+        strict = is_closed(schema) and has_only_strict_keywords(schema)
+    else:
+        strict = is_strict(schema)
     return {"name": "answer", "schema": schema, "strict": strict}
 
 

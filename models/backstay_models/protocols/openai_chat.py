@@ -78,7 +78,7 @@ def request(spec: RequestSpec) -> tuple[str, Json]:
     if spec.quirks.takes_stream_options:
         body["stream_options"] = {"include_usage": True}
     if schema := spec.conversation.output_schema:
-        schema_format = openai.schema_format(schema)
+        schema_format = openai.schema_format(schema, verbatim=spec.conversation.verbatim)
         body["response_format"] = {"type": "json_schema", "json_schema": schema_format}
     return spec.target.url("/chat/completions"), body | spec.fields
 

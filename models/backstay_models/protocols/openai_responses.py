@@ -71,7 +71,8 @@ def request(spec: RequestSpec) -> tuple[str, Json]:
     if "reasoning" in body:
         body.setdefault("include", [ENCRYPTED_REASONING])
     if schema := spec.conversation.output_schema:
-        section(body, "text")["format"] = {"type": "json_schema", **openai.schema_format(schema)}
+        described = openai.schema_format(schema, verbatim=spec.conversation.verbatim)
+        section(body, "text")["format"] = {"type": "json_schema", **described}
     return spec.target.url("/responses"), body | spec.fields
 
 

@@ -22,6 +22,11 @@ _KEYWORDS = (
     | {"definitions", "const", "default", "pattern", "minLength", "maxLength"}
     | {"exclusiveMinimum", "exclusiveMaximum", "multipleOf"}
 )
+_STRICT_KEYWORDS = _KEYWORDS - {"default"}
+_STRICT_FORMATS = (
+    *("date-time", "time", "date", "duration"),
+    *("email", "hostname", "ipv4", "ipv6", "uuid"),
+)
 
 
 def with_references(schema: Schema, quirks: Quirks) -> Schema | None:
@@ -74,6 +79,14 @@ def is_closed(root: Schema) -> bool:
             if each.get("additionalProperties") is not False or names != _required(each):
                 return False
     return True
+
+
+def has_only_strict_keywords(root: Schema) -> bool:
+    """Return whether OpenAI's strict mode knows every keyword and format in the schema."""
+    return all(
+        each.keys() <= _STRICT_KEYWORDS and each.get("format", "date") in _STRICT_FORMATS
+        for each in _all_of(root)
+    )
 
 
 def nested(schema: Schema) -> Iterator[Schema]:

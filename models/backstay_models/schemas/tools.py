@@ -18,6 +18,8 @@ from backstay_models.unicode import encode_json
 # This code runs on the event loop, so all the tools of a request share a limit on nested schemas.
 # That many would fill most context windows.
 MAX_STEPS = 10_000
+# For the same reason, only this many bytes of schemas are examined to be sent as they are.
+_MAX_UNCHANGED_BYTES = 256 * 1024
 # This counts encoded JSON. The objects take several times as much memory.
 _CACHE_BYTES = 8 * 1024 * 1024
 
@@ -52,11 +54,17 @@ def fit_output(schema: Schema, quirks: Quirks) -> Schema:
 def _fit_tools(tools: list[ToolSpec], quirks: Quirks, verbatim: bool) -> FittedTools:
     sizes = [len(encode_json(tool.input_schema)) for tool in tools]
     specs, aliases, steps_left = list(tools), {}, MAX_STEPS
+    bytes_left = _MAX_UNCHANGED_BYTES
     # The smallest go first, and leave what they do not need of their share to the larger ones.
     for done, index in enumerate(sorted(range(len(tools)), key=sizes.__getitem__)):
         tool, share = tools[index], steps_left // (len(tools) - done)
         name = portable_name(tool.name, quirks.tool_names if verbatim else None)
-        if (verbatim or tool.strict) and (unchanged := _unchanged(tool, quirks)):
+        bytes_left -= sizes[index]
+        if (
+            (verbatim or tool.strict)
+            and bytes_left >= 0
+            and (unchanged := _unchanged(tool, quirks))
+        ):
             specs[index] = structs.replace(unchanged, name=name)
             continue
         parser = SchemaParser(tool.input_schema, sizes[index], share)
