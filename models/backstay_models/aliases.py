@@ -11,6 +11,7 @@ from backstay_core.errors import Conflict, InvalidRequest, or_not_found
 from backstay_core.ids import Label, Name
 from backstay_core.pages import Page, Paging, newest_first
 from backstay_models.health import FAILURES_TO_SKIP, SKIPPED_FOR
+from backstay_models.media.embedding_formats import translation_for
 from backstay_models.media.kinds import Kind, check_price, check_protocol, reserved_parameters
 from backstay_models.prices import CostSource, Price, Pricing
 from backstay_models.protocols.registry import PROTOCOLS
@@ -209,6 +210,8 @@ def _check_for_kind(settings: ModelSettings, protocol: str | None) -> None:
     check_price(kind, settings.price)
     if protocol:
         check_protocol(kind, protocol)
+    if kind == "embedding" and protocol == "bedrock":
+        translation_for(protocol, settings.model)
     if ours := reserved.intersection(settings.parameters):
         raise InvalidRequest(f"Backstay sets {min(ours)!r}. Remove it from `parameters`.")
 

@@ -5,10 +5,12 @@ here is exact. Importing the library costs a second and tens of megabytes, so on
 prices` command imports this module.
 """
 
+import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, time
 from decimal import ROUND_UP, Decimal
 from difflib import get_close_matches
+from typing import Any
 
 import genai_prices
 from genai_prices import types as listed
@@ -16,11 +18,35 @@ from genai_prices.data import providers
 from msgspec import UNSET, Struct, structs
 
 from backstay_core.errors import InvalidRequest
+from backstay_models.media.kinds import Kind
 from backstay_models.prices import CALL_FEE, Price, PriceTier
 
 # These are in the order of the fields of `Price`.
 _RATES = ("input_mtok", "output_mtok", "cache_read_mtok", "cache_write_mtok")
 _CALLS = "requests_kcount"  # This is the price of a thousand calls.
+# The data does not say what a model makes, but its name does.
+_KINDS_BY_NAME: dict[Kind, str] = {
+    "embedding": "embed",
+    "image": r"gpt-image|dall-e",
+    "speech": r"\btts\b",
+    "transcription": r"whisper|transcribe",
+}
+# These are the data's prices for each field of `Price`. Of several, the highest counts,
+# since nearly all of such a model's tokens are of the dearer sort.
+_MEDIA_RATES: dict[Kind, dict[str, tuple[str, ...]]] = {
+    "embedding": {"input": ("input_mtok",)},
+    "image": {"input": ("input_mtok",), "output": ("output_mtok", "output_image_mtok")},
+    "speech": {
+        "input": ("input_mtok",),
+        "output": ("output_mtok", "output_audio_mtok"),
+        "characters": ("input_mchars",),
+    },
+    "transcription": {
+        "input": ("input_mtok", "input_audio_mtok"),
+        "output": ("output_mtok",),
+        "minute": ("audio_hours", "input_audio_hours"),
+    },
+}
 _FINEST_RATE = Decimal("1e-9")
 
 
@@ -31,6 +57,7 @@ class Suggestion(Struct, frozen=True):
     context_window: int | None
     source: str
     caveats: list[str]
+    kind: Kind = "chat"
 
 
 def suggest(name: str, provider_id: str | None = None) -> Suggestion:
@@ -42,6 +69,14 @@ def suggest(name: str, provider_id: str | None = None) -> Suggestion:
     provider, model = _find(name, provider_id)
     now = datetime.now(UTC)
     today = [model.get_prices(moment) for moment in _moments_of_the_day(model, now)]
+    source = (
+        f"for {model.id} at {provider.name}, from the data bundled with "
+        f"genai-prices {genai_prices.__version__}. Check it against "
+        f"{(provider.pricing_urls or ['the price list'])[0]}"
+    )
+    for kind, words in _KINDS_BY_NAME.items():
+        if re.search(words, model.id) and (price := _media_price(kind, today)):
+            return Suggestion(price, None, f"USD {source}", [], kind)
     if any(prices.input_mtok is None or prices.output_mtok is None for prices in today):
         raise InvalidRequest(
             f"genai-prices has no price for the input and output tokens of {name!r} at "
@@ -50,13 +85,20 @@ def suggest(name: str, provider_id: str | None = None) -> Suggestion:
     return Suggestion(
         price=_highest(today, model.context_window),
         context_window=model.context_window,
-        source=(
-            f"USD per million tokens for {model.id} at {provider.name}, from the data bundled with "
-            f"genai-prices {genai_prices.__version__}. Check it against "
-            f"{(provider.pricing_urls or ['the price list'])[0]}"
-        ),
+        source=f"USD per million tokens {source}",
         caveats=[*_variations(model, today, now), *_omissions(model, today)],
     )
+
+
+def _media_price(kind: Kind, periods: list[listed.ModelPrice]) -> Price | None:
+    """Return the highest price of any period, or None if the data has none for this kind."""
+    fields: dict[str, Any] = {}
+    for field, keys in _MEDIA_RATES[kind].items():
+        rates = [_rate_above(vars(each).get(key), 0) for each in periods for key in keys]
+        divisor = 60 if field == "minute" else 1  # The data has the price of an hour.
+        if highest := _highest_of([rate / divisor for rate in rates if rate is not None]):
+            fields[field] = highest
+    return Price(**fields) if fields else None
 
 
 def _find(name: str, provider_id: str | None) -> tuple[listed.Provider, listed.ModelInfo]:

@@ -1,0 +1,85 @@
+"""Recognising an audio file, and finding how long it plays, before anyone is paid to decode it."""
+
+import asyncio
+import struct
+from collections.abc import Callable
+from contextlib import suppress
+from io import BytesIO
+from math import ceil
+
+from msgspec import Struct
+
+from backstay_models.media import audio_frames
+from backstay_models.media.exchanges import FieldRefused
+
+MAX_AUDIO_BYTES = 25 * 2**20
+MAX_AUDIO_HOURS = 10
+
+_UNKNOWN = (
+    "`file` is not audio that can be read, or has no sound in it. "
+    "Send FLAC, MP3, MP4, M4A, AAC, Ogg, WAV or WebM."
+)
+
+
+class Audio(Struct, frozen=True):
+    data: bytes
+    name: str
+    extension: str  # This and the media type come from the content, and not from the name.
+    media_type: str
+    milliseconds: int
+
+
+class _Format(Struct, frozen=True):
+    extension: str
+    media_type: str
+    count_seconds: Callable[[bytes], float]
+
+
+async def read_audio(data: bytes, name: str = "audio") -> Audio:
+    """Measure the file, or raise `FieldRefused` if it is no audio or is too long."""
+    return await asyncio.to_thread(_read, data, name)
+
+
+def _read(data: bytes, name: str) -> Audio:
+    content = audio_frames.without_id3(data)
+    if (found := _format_of(content)) is None:
+        raise FieldRefused("file", _UNKNOWN)
+    seconds = 0.0
+    # Each of these errors means that the file is damaged.
+    with suppress(IndexError, struct.error, ZeroDivisionError, audio_frames.TooManyFrames):
+        seconds = found.count_seconds(content) or _stated_seconds(data)
+    if not seconds > 0:
+        raise FieldRefused("file", _UNKNOWN)
+    if seconds > MAX_AUDIO_HOURS * 3600:
+        raise FieldRefused("file", f"`file` is over {MAX_AUDIO_HOURS} hours long. Split it.")
+    return Audio(data, name, found.extension, found.media_type, ceil(round(seconds * 1000, 3)))
+
+
+def _format_of(data: bytes) -> _Format | None:
+    if data.startswith(b"RIFF") and data.startswith(b"WAVE", 8):
+        return _Format("wav", "audio/wav", audio_frames.wav_seconds)
+    if data.startswith(b"fLaC"):
+        return _Format("flac", "audio/flac", audio_frames.flac_seconds)
+    if data.startswith(b"OggS"):
+        return _Format("ogg", "audio/ogg", audio_frames.ogg_opus_seconds)
+    if data.startswith(b"\x1a\x45\xdf\xa3"):
+        return _Format("webm", "audio/webm", audio_frames.webm_seconds)
+    if data.startswith(b"ftyp", 4):
+        extension = "m4a" if data.startswith(b"M4A", 8) else "mp4"
+        return _Format(extension, "audio/mp4", audio_frames.mp4_seconds)
+    if data.startswith((b"\xff\xf0", b"\xff\xf1", b"\xff\xf8", b"\xff\xf9")):
+        return _Format("aac", "audio/aac", audio_frames.aac_seconds)
+    if audio_frames.starts_as_mp3(data):
+        return _Format("mp3", "audio/mpeg", audio_frames.mp3_seconds)
+    return None
+
+
+def _stated_seconds(data: bytes) -> float:
+    """Return the length in the file's headers, for a codec whose frames cannot be counted here."""
+    from tinytag import TinyTag, TinyTagException
+
+    try:
+        tag = TinyTag.get(file_obj=BytesIO(data), tags=False)
+    except TinyTagException:
+        return 0
+    return (tag.duration or 0) if tag.samplerate else 0
