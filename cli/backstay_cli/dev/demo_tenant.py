@@ -10,6 +10,7 @@ from backstay_core.errors import BackstayError, Misconfigured, NotFound
 from backstay_core.ids import new_id
 from backstay_jobs.runtime import Runtime
 from backstay_models.aliases import Model, ModelSettings, get_model, put_model
+from backstay_models.media.kinds import Kind
 from backstay_models.prices import Price
 from backstay_models.providers import ProviderSettings, put_provider
 from backstay_sessions.agents import AgentSettings, find_agent, put_agent
@@ -29,6 +30,12 @@ _SCRIPTED_MODELS = {
     SCRIPTED: ("Demo", _DEMO_PRICE),
     SCRIPTED_LARGE: ("Demo large", Price("5.00", "20.00")),
 }
+_SCRIPTED_MEDIA: dict[Kind, Price] = {
+    "embedding": Price(input="0.02"),
+    "image": Price(image="0.01"),
+    "speech": Price(characters="15"),
+    "transcription": Price(minute="0.006"),
+}
 
 
 async def seed_tenant(tx: Tx, runtime: Runtime, url: str, real_models: list[RealModel]) -> None:
@@ -43,6 +50,11 @@ async def seed_tenant(tx: Tx, runtime: Runtime, url: str, real_models: list[Real
         if await _find_model(tx, alias) is None:
             label = f"{label} (scripted, not a real model)"
             await put_model(tx, alias, _settings(_SCRIPTED_PROVIDER, alias, label, price))
+    for kind, price in _SCRIPTED_MEDIA.items():
+        if await _find_model(tx, alias := f"{SCRIPTED}-{kind}") is None:
+            chat = _settings(_SCRIPTED_PROVIDER, alias, f"Demo {kind} (scripted)", price)
+            media = structs.replace(chat, kind=kind, context_window=0, max_output_tokens=0)
+            await put_model(tx, alias, media)
     for real in real_models:
         await _offer_real(tx, runtime, real)
 

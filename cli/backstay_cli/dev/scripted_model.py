@@ -6,6 +6,9 @@ It is an ordinary provider on a loopback URL: a demo turn takes the same path as
     count to 300                   answers at length, a number every 20 ms
     a sum, or a block of Python    runs it in the sandbox
     chart, with a CSV attached     draws its first column of numbers in the sandbox
+    the words of a tool's name     calls the app's own tool, so "weather" calls `get_weather`
+
+It also obeys `n`, `tool_choice`, `response_format` and the cap on its output.
 """
 
 import asyncio
@@ -14,13 +17,15 @@ from collections.abc import AsyncIterator
 from typing import Any
 
 import msgspec
-from litestar import Litestar, Request, post
+from litestar import Litestar, Request, Router, post
 from litestar.response import Stream
 from litestar.types import ASGIApp, Receive, Scope, Send
 
-from backstay_cli.dev import chart_program
+from backstay_cli.dev import chart_program, scripted_media
+from backstay_cli.dev.examples import example_of
 from backstay_core.database import to_json
-from backstay_models.usage import likely_tokens
+from backstay_models.usage import BYTES_PER_TOKEN, likely_tokens
+from backstay_sessions.tools.registry import BUILTINS
 
 BASE_PATH = "/scripted-model/v1"
 
@@ -35,6 +40,7 @@ _CHART = re.compile(r"\b(chart|plot|graph)s?\b", re.IGNORECASE)
 _FILE = re.compile(r"""(\.[ct]sv)?['"] \(([^\s,]{1,100}), id (file_\w+)\)""", re.IGNORECASE)
 _ATTACHMENT = re.compile(r"^\[The file .*\]$(?:\s*<(data-\w+)>\n(?s:.*?)\n</\1>)?", re.MULTILINE)
 _COUNTS_TO = 1000
+_FILLER_WORDS = {"get", "current", "look", "lookup", "up", "find", "check", "tool"}
 _FENCE = re.compile(r"<(data-\w+)>\n(.*)\n</\1>", re.DOTALL)
 
 _Call = dict[str, str]
@@ -42,7 +48,10 @@ _Call = dict[str, str]
 
 def with_scripted_model(api: ASGIApp) -> ASGIApp:
     """Wrap `api` so that the scripted model answers under `BASE_PATH`, as OpenAI's chat API."""
-    scripted = Litestar([_complete], openapi_config=None, logging_config=None)
+    routes = Router(BASE_PATH, route_handlers=[_complete, *scripted_media.ROUTES])
+    scripted = Litestar(
+        [routes], request_max_body_size=None, openapi_config=None, logging_config=None
+    )
 
     async def route(scope: Scope, receive: Receive, send: Send) -> None:
         app = scripted if scope["path"].startswith(BASE_PATH) else api
@@ -51,7 +60,7 @@ def with_scripted_model(api: ASGIApp) -> ASGIApp:
     return route
 
 
-@post(f"{BASE_PATH}/chat/completions", status_code=200)
+@post("/chat/completions", status_code=200)
 async def _complete(request: Request[Any, Any, Any]) -> Stream:
     return Stream(_chunks(await request.json()), media_type="text/event-stream")
 
@@ -59,28 +68,55 @@ async def _complete(request: Request[Any, Any, Any]) -> Stream:
 async def _chunks(request: dict[str, Any]) -> AsyncIterator[str]:
     text, call = _script(request)
     text = f"[{request['model']}: scripted, not a real model] {text}"
+    if not call:
+        text = _in_format(text, request.get("response_format") or {})
+    finish_reason = "tool_calls" if call else "stop"
+    cap = request.get("max_completion_tokens") or request.get("max_tokens")
+    if cap and likely_tokens(len(text)) > cap:
+        text, call, finish_reason = text[: cap * BYTES_PER_TOKEN], None, "length"
+    answers = request.get("n") or 1
+
+    def choices(**fields: object) -> list[dict[str, object]]:
+        return [{"index": index, **fields} for index in range(answers)]
+
     for word in re.findall(r"\S+\s*", text):
-        yield _chunk(choices=[{"delta": {"content": word}}])
+        yield _chunk(choices=choices(delta={"content": word}))
         await asyncio.sleep(_SECONDS_PER_WORD)
     if call:
-        yield _chunk(choices=[{"delta": {"tool_calls": [{"index": 0, "function": call}]}}])
+        yield _chunk(choices=choices(delta={"tool_calls": [{"index": 0, "function": call}]}))
     usage = {
         "prompt_tokens": likely_tokens(len(to_json([request["messages"], request.get("tools")]))),
-        "completion_tokens": likely_tokens(len(text + (call["arguments"] if call else ""))),
+        "completion_tokens": likely_tokens(len(text + (call["arguments"] if call else "")))
+        * answers,
     }
-    ending: dict[str, object] = {"delta": {}, "finish_reason": "tool_calls" if call else "stop"}
-    yield _chunk(choices=[ending], usage=usage) + "data: [DONE]\n\n"
+    ending = choices(delta={}, finish_reason=finish_reason)
+    yield _chunk(choices=ending, usage=usage) + "data: [DONE]\n\n"
+
+
+def _in_format(text: str, wanted: dict[str, Any]) -> str:
+    if wanted.get("type") == "json_schema":
+        return to_json(example_of(wanted["json_schema"].get("schema"), text))
+    return to_json({"answer": text}) if wanted.get("type") == "json_object" else text
 
 
 def _script(request: dict[str, Any]) -> tuple[str, _Call | None]:
     """Return what to say, and the tool call to make, if any."""
     messages, said = request["messages"], _text_of(request["messages"][-1])
-    if messages[-1]["role"] == "tool":
+    choice = request.get("tool_choice")
+    tools = {each["function"]["name"]: each["function"] for each in request.get("tools") or []}
+    if choice == "none":
+        tools = {}
+    elif isinstance(choice, dict) and (name := choice.get("function", {}).get("name")) in tools:
+        tools = {name: tools[name]}
+    must_call = bool(tools) and choice not in (None, "auto")
+    if messages[-1]["role"] == "tool" and not must_call:
         asking = next(each for each in reversed(messages) if each.get("tool_calls"))
         return _describe_result(asking["tool_calls"][-1]["function"]["name"], said), None
     said = _typed_in(messages[-1])
-    offered = [tool["function"]["name"] for tool in request.get("tools", [])]
-    if asked := _CALL.search(said):
+    offered, asked = list(tools), _CALL.search(said)
+    if must_call and not (asked and asked[1] in tools):
+        return _example_call(tools[_named_in(said, offered) or offered[0]], said)
+    if asked:
         if asked[1] not in offered:
             return f"I have no tool {asked[1]}. I have: {', '.join(offered) or 'none'}.", None
         return f"I will call {asked[1]}.", {"name": asked[1], "arguments": asked[2] or "{}"}
@@ -93,16 +129,39 @@ def _script(request: dict[str, Any]) -> tuple[str, _Call | None]:
             return _chart(messages)
         if arithmetic := _SUM.search(said[:2000]):
             return "I will work that out in the sandbox.", _python(f"print({arithmetic[0]})")
+    if name := _named_in(said, [each for each in offered if each not in BUILTINS]):
+        return _example_call(tools[name], said)
     # The memory index and a summary are also sent as the user's, but inside <data-…> tags.
     count = sum(each["role"] == "user" and not _FENCE.search(_typed_in(each)) for each in messages)
     return (
         f"That was your message number {count} in this session. "
-        "Give me a sum or a block of Python, and I will run it in the sandbox."
+        + (
+            "Give me a sum or a block of Python, and I will run it in the sandbox."
+            if "run_python" in offered
+            else 'Say "count to 100" for a long answer, or name a tool to have it called.'
+        )
     ), None
 
 
+def _named_in(said: str, tools: list[str]) -> str | None:
+    """Return the first tool of whose name the text has every telling word."""
+    words = set(re.findall(r"[a-z]+", said.lower()))
+    for name in tools:
+        telling = {each.lower() for each in re.findall("[A-Z]?[a-z]+", name)} - _FILLER_WORDS
+        if telling and telling <= words:
+            return name
+    return None
+
+
+def _example_call(tool: dict[str, Any], said: str) -> tuple[str, _Call]:
+    """Call the tool with the last word that was said, which is often what a question is about."""
+    word = ["example", *re.findall(r"\w+", said[-200:])][-1]
+    input = example_of(tool.get("parameters"), word) or {}
+    return f"I will call {tool['name']}.", {"name": tool["name"], "arguments": to_json(input)}
+
+
 def _text_of(message: dict[str, Any]) -> str:
-    content = message["content"]
+    content = message.get("content") or ""
     return content if isinstance(content, str) else "\n".join(p.get("text", "") for p in content)
 
 
@@ -131,16 +190,17 @@ def _python(code: str, **more: object) -> _Call:
 
 
 def _describe_result(tool: str, output: str) -> str:
-    if tool != "run_python":
+    # An app may have a tool of its own by that name, whose result has another shape.
+    if tool != "run_python" or not re.search(r'"(stdout|error)": ?["{]', output):
         fenced = _FENCE.search(output)
         return f"{tool} answered: {(fenced[2] if fenced else output)[:500]}"
     try:
-        result = msgspec.json.decode(output)
+        result = msgspec.json.decode(output, type=dict[str, Any])
     except msgspec.DecodeError:
         return "Python printed too much for me to repeat."
-    if "error" in result:
-        return f"Python failed: {result['error']['detail']}"
-    return f"Python printed: {result['stdout'].strip()[:500]}"
+    if isinstance(result.get("error"), dict):
+        return f"Python failed: {result['error'].get('detail')}"
+    return f"Python printed: {result.get('stdout', '').strip()[:500]}"
 
 
 def _chunk(**fields: object) -> str:

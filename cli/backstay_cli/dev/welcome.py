@@ -28,6 +28,7 @@ Backstay is running at {url}. Ctrl-C stops it.
   Console        {url}/console#key={api_key}
   API reference  {url}/docs
   Models         {SCRIPTED} and {SCRIPTED_LARGE} are scripted, not real models;
+                 so are {SCRIPTED}-embedding, -image, -speech and -transcription;
                  {offer}
   Sandbox        {_NEXT_LINE.join(_describe_sandbox(sandbox))}
   Demo user      {USER}, who was given 5.00 of credit
