@@ -6,6 +6,7 @@ from typing import Any
 
 from chaos.auditor import Breach
 from chaos.runs import Result
+from chaos.seen import Json
 
 _MOST_FINDINGS = 30
 
@@ -19,7 +20,7 @@ def report(result: Result) -> str:
         _table("Sent", {**seen.actions, **calls, "child sessions": children}),
         _table("Stored turns", Counter(each["status"] for each in stored.turns.values())),
         _table("Stored tool runs", Counter(each["status"] for each in stored.runs.values())),
-        _table("Stored calls", Counter(each["status"] for each in stored.calls.values())),
+        _table("Stored calls", Counter(map(_ending_of, stored.calls.values()))),
         _table("Faults that struck", result.struck),
         _table("Findings", {breach: breaches[breach] for breach in Breach}),
     ]
@@ -36,6 +37,10 @@ def report(result: Result) -> str:
         f"{len(result.findings)} findings."
     )
     return "\n\n".join([*sections, verdict])
+
+
+def _ending_of(call: Json) -> str:
+    return ": ".join(filter(None, [call["status"], call["error_code"]]))
 
 
 def _table(title: str, counts: Mapping[Any, int]) -> str:
