@@ -65,8 +65,9 @@ async def with_files_loaded(
     held: HeldFiles | None = None,
     readings: int = 1,
 ) -> AsyncIterator[RenderedPrompt]:
-    """Yield the request to send, with its files loaded. A file deleted meanwhile is left out.
+    """Yield the request to send, with its files loaded.
 
+    A file that was deleted meanwhile is left out of a turn, and fails a call.
     The files are let go once the body has been read `readings` times.
     """
     while rendered.file_forms:
@@ -75,7 +76,7 @@ async def with_files_loaded(
         try:
             await body.load()
         except _FileGone as gone:
-            if rendered.parameters is not None:  # A client's own body cannot be rendered again.
+            if rendered.conversation.verbatim:  # A client is answered on all that it sent, or not.
                 raise NotFound("file", gone.file_id) from None
             prompt = _without(prompt, rendered, gone.file_id)
             rendered = render(prompt, target)

@@ -60,6 +60,10 @@ class ThinkSplitter:
         if self._builder.reply.reasoning_began:  # The server has sent the reasoning separately.
             self._enter(self._answering, text)
             return
+        if "<" not in text:  # This is nearly every piece of nearly every answer.
+            self._builder.write("text", text)
+            self._quoting.add(text)
+            return
         *before_tags, last = text.split(_CLOSE)
         for number, before in enumerate(before_tags):
             self._builder.write("text", before)
