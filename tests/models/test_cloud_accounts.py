@@ -2,10 +2,13 @@
 
 import asyncio
 import json
+from base64 import b64encode
+from io import BytesIO
 
 import httpx
 import pytest
 from aiohttp import web
+from PIL import Image
 
 from backstay_core.egress.guard import Egress, EgressRefused
 from backstay_models.clouds.google import access_token, read_key_file
@@ -201,3 +204,29 @@ async def test_a_provider_keeps_a_protocol_that_its_models_can_use(app, provider
     problem = await app.put("/v1/providers/fake", {"protocol": "anthropic"}, expect=400)
 
     assert "'embedding'" in problem["detail"]
+
+
+async def test_a_call_with_an_inline_image_is_signed(app, bedrock):
+    await app.put(PATH, bedrock.settings())
+    await app.add_model("cloudy", provider="cloud")
+    Image.new("RGB", (40, 40), "teal").save(png := BytesIO(), "PNG")
+    url = f"data:image/png;base64,{b64encode(png.getvalue()).decode()}"
+    message = {"role": "user", "content": [{"type": "image_url", "image_url": {"url": url}}]}
+
+    body = {"model": "cloudy", "user": "u1", "messages": [message]}
+    answer = await app.post("/openai/v1/chat/completions", body)
+
+    assert answer["choices"][0]["message"]["content"] == "Signed."
+    assert "image" in bedrock.bodies[0]["messages"][0]["content"][0]
+
+
+async def test_a_messages_call_passes_through_to_claude_on_vertex(app, vertex):
+    await app.put(PATH, vertex.settings("anthropic"))
+    await app.add_model("cloudy", provider="cloud")
+    body = {"model": "cloudy", "max_tokens": 50, "metadata": {"user_id": "u1"}, "novel": 1}
+
+    hello = [{"role": "user", "content": "Hi"}]
+    answer = await app.post("/anthropic/v1/messages", body | {"messages": hello})
+
+    assert answer["content"][0]["text"] == "Signed."
+    assert vertex.requests[0][1].keys() & {"novel", "model"} == {"novel"}

@@ -71,7 +71,7 @@ async def test_a_price_that_varies_through_the_day_is_its_highest():
         (["gpt-4.1-mini", "--provider", "anthropic"], "no model named exactly"),
         (["gpt-4.1-mini", "--provider", "opneai"], "openai"),
         (["openai/gpt-oss-120b"], "--provider"),
-        (["text-embedding-3-small", "--provider=openai"], "no price for the input and output"),
+        (["voxtral-mini-2602", "--provider=mistral"], "no price for the input and output"),
     ],
 )
 async def test_anything_but_one_exact_match_is_refused_with_a_remedy(arguments, named):
