@@ -289,6 +289,35 @@ async def test_a_stream_that_fails_before_any_output_falls_back(sdk, app, provid
     assert (response.model, response.output_text) == ("spare", "Hello there.")
 
 
+@pytest.mark.parametrize("streams", [False, True])
+async def test_events_as_sparse_as_llama_cpps_are_made_whole(sdk, provider, native, streams):
+    part = {"type": "output_text", "text": "Looking."}
+    said = {"type": "message", "id": "msg_1", "role": "assistant", "content": [part]}
+    call = {"type": "function_call", "call_id": "fc_1", "name": "weather", "arguments": "{}"}
+    sent = [
+        ("created", {"response": {"id": "resp_1", "status": "in_progress"}}),
+        ("output_item.added", {"item": said | {"content": []}}),
+        ("content_part.added", {"item_id": "msg_1", "part": part | {"text": ""}}),
+        ("output_text.delta", {"item_id": "msg_1", "delta": "Looking."}),
+        ("output_item.added", {"item": call | {"arguments": ""}}),
+        ("function_call_arguments.delta", {"item_id": "fc_1", "delta": "{}"}),
+        ("output_text.done", {"item_id": "msg_1", "text": "Looking."}),
+        ("content_part.done", {"item_id": "msg_1", "part": part}),
+        ("output_item.done", {"item": said}),
+        ("output_item.done", {"item": call}),
+        ("completed", {"response": {"status": "completed", "output": [said, call]}}),
+    ]
+    provider.script([event({"type": f"response.{type}", **fields}) for type, fields in sent])
+
+    response = await answer(sdk, tools=[WEATHER], streams=streams)
+
+    assert (response.output_text, response.output[1].id) == ("Looking.", "fc_1")
+
+
+async def test_text_with_no_part_announced_is_read_by_the_sdk(unchecked, native):
+    assert (await answer(unchecked, streams=True)).output_text == "Hello there."
+
+
 async def test_an_answer_that_its_provider_sends_whole_is_still_streamed(sdk, provider, native):
     said = {"type": "message", "content": [{"type": "output_text", "text": "Whole."}]}
     provider.script([json.dumps({"status": "completed", "output": [said]}).encode()])

@@ -18,7 +18,7 @@ first waits on a person.
 With `store: false`, `calls` makes it a call that stores nothing.
 
 - `call_requests` translates it for any model, and `passthrough` keeps it as it is for its own.
-- `call_writers` writes the answer.
+- `call_writers` writes the answer, and `sparse_events` completes a provider's own events.
 """
 
 from datetime import datetime

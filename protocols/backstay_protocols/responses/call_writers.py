@@ -22,6 +22,7 @@ from backstay_protocols.responses.output import (
     sampling_fields,
     usage_fields,
 )
+from backstay_protocols.responses.sparse_events import EventFiller, whole_item
 
 _EVENT = Decoder(Json)
 _OPENINGS = ("response.created", "response.queued", "response.in_progress")
@@ -172,6 +173,7 @@ class _PassedThrough(Writer):
     def __init__(self, output: Output, blank: Json, *, streams: bool) -> None:
         self._output, self._blank, self._streams = output, blank, streams
         self._has_opened = self._has_output = False
+        self._filler = EventFiller(blank["id"])
         self._items: list[Json] = []
         self._final: Json | None = None
 
@@ -194,7 +196,8 @@ class _PassedThrough(Writer):
         self._has_opened = True
         if isinstance(event.get("response"), dict):
             event["response"] = self._as_ours(event["response"])
-        self._output.pass_on(kind, event)
+        for type, fields in self._filler.fill(kind, event):
+            self._output.pass_on(type, fields)
         # The opening events are kept back until output follows, so a failure can still be retried.
         self._has_output |= kind not in _OPENINGS
         return _encoded(self._output) if self._has_output else b""
@@ -206,8 +209,11 @@ class _PassedThrough(Writer):
             writer.write_all(answer)
             return writer.finish(answer)
         response = self._as_ours(self._final or {})
-        if len(response["output"] or []) < len(self._items):
-            response["output"] = self._items
+        # Some providers leave the items out of their last event.
+        items = max(response["output"] or [], self._items, key=len)
+        response["output"] = [
+            whole_item(item, self._filler.id_at(place)) for place, item in enumerate(items)
+        ]
         is_complete = response["status"] != "incomplete"
         response["status"] = "completed" if is_complete else "incomplete"
         response["usage"] = _merged(response["usage"], usage_fields(answer.usage))
