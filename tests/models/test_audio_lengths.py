@@ -59,6 +59,11 @@ FILES = {
     "vorbis": (ogg_vorbis(16_000), "ogg", 2000),
     "recorded webm": (recorded_webm(33), "webm", 33_000),
     "webm whose clock stands still": (recorded_webm(3, stops_its_clock=True), "webm", 3000),
+    "mp4 whose fragments understate their last sample": (
+        mp4([], *(box(b"tfdt", 0, start) + box(b"trun", 0, 45) for start in (7000, 8000))),
+        "mp4",
+        1900,
+    ),
     "mp4": (mp4([100, 20, 1, 5]), "mp4", 2005),
     "recorded mp4": (mp4([], box(b"trun", 0, 50), box(b"trun", 0x300, 2, 7, 1, 8, 1)), "mp4", 1015),
 }

@@ -3,7 +3,7 @@
 Make one for a route, hold its `quote`, `send` it once, and charge its `bill`:
 
     request = PricedEmbeddings(await find_route(tx, alias, "embedding"), texts)
-    async with metered_call(database, tenant_id, user, request.quote) as call:
+    async with metered_call(meter, request.quote) as call:
         await request.send(services, tenant_id, seconds=60)
         call.bill = request.bill(whole=True)
 """

@@ -252,6 +252,7 @@ def mp4_seconds(data: bytes) -> float:
     ticks: Counter[int] = Counter()
     ticks_per_second: dict[int, int] = {}
     defaults: dict[int, int] = {}
+    first_starts: dict[int, int] = {}
     sound_tracks = set()
     for (name, box), _ in zip(_mp4_boxes(memoryview(data)), _budget(), strict=False):
         flags, after_times = int.from_bytes(box[1:4]), 20 if bytes(box[:1]) == b"\x01" else 12
@@ -269,6 +270,10 @@ def mp4_seconds(data: bytes) -> float:
             (track,) = unpack_from(">I", box, 4)
             at = 8 + (8 if flags & 1 else 0) + (4 if flags & 2 else 0)
             default = unpack_from(">I", box, at)[0] if flags & 8 else defaults.get(track, 0)
+        elif name == b"tfdt":
+            # Chrome cuts short each fragment's last sample, but says when the next fragment starts.
+            start = int.from_bytes(box[4:12])
+            ticks[track] = max(ticks[track], start - first_starts.setdefault(track, start))
         elif name == b"trun" and flags & 0x100:  # Each sample starts with its own duration.
             samples = box[8 + 4 * (flags & 5).bit_count() :]
             shape = f">I{4 * (flags & 0xE00).bit_count()}x"

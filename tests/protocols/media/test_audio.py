@@ -140,7 +140,7 @@ async def test_a_transcript_streams_even_from_a_model_that_cannot(app, media, sd
 async def test_a_small_but_long_file_needs_credit_for_all_of_its_minutes(app, media, sdk):
     await media.offer("transcription", BY_MINUTE)
 
-    with pytest.raises(openai.APIStatusError, match="402 .* at least 1032000"):
+    with pytest.raises(openai.APIStatusError, match=r"402 .* at least 1032000"):
         await sdk.audio.transcriptions.create(model="transcription", file=recorded_webm(1020))
     assert media.bodies == []
 
@@ -169,3 +169,29 @@ async def test_bad_audio_is_refused_before_any_call(app, media, sdk):
 
     assert "multipart/form-data" in not_a_form["error"]["message"]
     assert (media.bodies, await app.charges()) == ([], [])
+
+
+async def test_a_listener_who_hangs_up_stops_the_provider_and_pays_for_the_text(
+    shared, app, media, sdk
+):
+    stopped = asyncio.Event()
+
+    async def never_ends(body, request):
+        response = web.StreamResponse(headers={"content-type": "audio/mpeg"})
+        await response.prepare(request)
+        await response.write(b"one")
+        try:
+            await asyncio.Future()
+        finally:
+            stopped.set()
+
+    await media.offer("speech", {"characters": "15"})
+    media.answer = never_ends
+
+    async with sdk.audio.speech.with_streaming_response.create(**SAY) as response:
+        assert await anext(response.iter_bytes()) == b"one"
+    await stopped.wait()
+
+    ended = "SELECT count(*) > 0 FROM calls WHERE tenant_id = $1 AND status = 'cancelled'"
+    await shared.until(ended, app.tenant_id)
+    assert await app.charges() == [7 * 15]
