@@ -8,6 +8,7 @@ from aiohttp import web
 
 from backstay_tenancy.vault import new_master_key
 from tests.connectors.mcp_servers import SdkServer
+from tests.support.clouds import AWS, key_file
 from tests.support.installation import BACKSTAY
 from tests.support.service import RETURN_URL, begin, connect, run, sign_in
 from tests.support.stripe import set_up_stripe
@@ -44,6 +45,12 @@ async def test_after_a_rotation_every_secret_opens_without_the_old_key(
     for app in apps:
         await app.add_provider(provider, api_key=app.tenant_id, headers={"x-team": "blue"})
         await tools.offer(app)
+    await app.put("/v1/providers/aws", {"protocol": "bedrock", "aws": AWS})
+    google = {"project": "p", "location": "global", "service_account": key_file(provider.url)}
+    await app.put("/v1/providers/vertex", {"protocol": "gemini", "google": google})
+    kept = {"model": "small", "user": "u1", "messages": [{"role": "user", "content": "Hi"}]}
+    await app.post("/openai/v1/chat/completions", kept, headers={"idempotency-key": "kept"})
+    provider.requests.clear()
     await receiver.subscribe(app, "turn.completed")
     shop = await set_up_stripe(app)
     shop.account.pay(await shop.checkout("buyer", top_up_micros=5_000_000))
@@ -63,7 +70,7 @@ async def test_after_a_rotation_every_secret_opens_without_the_old_key(
     assert (code, apps[0].tenant_id in said, await sealed_values(own)) == (1, True, before)
     for _ in range(2):
         said, code = await rotate(own, BACKSTAY_MASTER_KEY=new, BACKSTAY_SECOND_MASTER_KEY=old)
-        assert (code, "All 17 secrets" in said) == (0, True)
+        assert (code, "All 20 secrets" in said) == (0, True)
 
     assert not before & await sealed_values(own)
     server = await own.serve(BACKSTAY_MASTER_KEY=new)
