@@ -130,6 +130,10 @@ def prices(model: str, provider: str | None) -> None:
 
     found = suggest(model, provider)
     price = {name: rate for name, rate in structs.asdict(found.price).items() if rate}
+    if found.kind != "chat":
+        click.echo(to_json({"model": model, "kind": found.kind, "price": price}))
+        click.echo(f"{found.source}\nAdd `provider` for PUT /v1/models/{{alias}}.", err=True)
+        return
     window = {"context_window": found.context_window} if found.context_window else {}
     click.echo(to_json({"model": model, "price": price, **window}))
     missing = "`provider`" if window else "`provider`, `context_window`"
