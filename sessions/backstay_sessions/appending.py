@@ -14,7 +14,6 @@ from msgspec import Meta, Struct
 from backstay_core.database import Tx
 from backstay_core.errors import InvalidRequest
 from backstay_core.ids import Label, new_id
-from backstay_core.pages import Page
 from backstay_files.quotas import claim_for_message
 from backstay_jobs.watchers import Watchers
 from backstay_models.transcript import (
@@ -90,9 +89,16 @@ class NewMessages(Struct, frozen=True, forbid_unknown_fields=True):
         return sorted(ids)
 
 
+class AppendedMessages(Struct, frozen=True):
+    """Oldest first. If they are too large for one page, `next_cursor` continues the transcript."""
+
+    data: list[Message]
+    next_cursor: str | None
+
+
 async def append_messages(
     tx: Tx, first_id: str, session_id: str, new: NewMessages
-) -> Page[Message]:
+) -> AppendedMessages:
     """Append the messages whose `external_id` is new, or none if any is refused."""
     async with open_journal(tx, session_id) as journal:
         stored = await _ids_by_external_id(tx, session_id, new)
@@ -126,12 +132,15 @@ async def append_messages(
     return await find_appended(tx, first_id, session_id, new)
 
 
-async def find_appended(tx: Tx, first_id: str, session_id: str, new: NewMessages) -> Page[Message]:
+async def find_appended(
+    tx: Tx, first_id: str, session_id: str, new: NewMessages
+) -> AppendedMessages:
     """Return the stored messages for a request, whether it added them or only repeated them."""
     await get_session(tx, session_id)
     ids = [_id_at(first_id, index) for index in range(len(new.messages))]
     ids += (await _ids_by_external_id(tx, session_id, new)).values()
-    return await page_of_messages(tx, Message, session_id, ids, MAX_MESSAGES)
+    page = await page_of_messages(tx, Message, session_id, ids, MAX_MESSAGES)
+    return AppendedMessages(page.data, page.next_cursor)
 
 
 async def await_idle(watchers: Watchers, caller: Caller, session_id: str, seconds: float) -> None:

@@ -322,3 +322,29 @@ async def test_what_would_fail_every_chat_is_said_once(app, load):
     ]:
         assert cause in refusal(await load(content, *flags, status=1))
     assert await sessions_of(app) == []
+
+
+async def test_a_chat_with_a_gap_is_refused_and_never_stored_out_of_order(app, load):
+    def export(*texts, role="user"):
+        messages = [
+            {"id": each, "session_id": "s", "turn_id": "t", "role": role if each == "B" else "user"}
+            | {"parts": [{"type": "text", "text": each}]}
+            for each in texts
+        ]
+        session = {"id": "s", "user": "u1", "private_metadata": {"tier": 2}}
+        return json.dumps({"sessions": [session], "messages": messages})
+
+    assert "message B" in (await load(export(*"ABC", role="robot"), status=1)).stderr
+    assert await sessions_of(app) == []
+    await load(export(*"AC"))
+    assert "in between" in (await load(export(*"ABC"), status=1)).stderr
+    (session,) = await sessions_of(app)
+    assert (await texts_of(app, session), session["private_metadata"]) == (["A", "C"], {"tier": 2})
+
+
+async def test_a_name_that_the_terminal_cannot_show_is_still_reported(app, tmp_path):
+    (tmp_path / "a.jsonl").write_text(lines(line("Hi", zoë=1), {"messages": [{"role": "ë"}]}))
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    env = plain_env(BACKSTAY_URL=app.url, BACKSTAY_API_KEY=app.credential, **ascii_only)
+    result = await run(*BACKSTAY, "import", "a.jsonl", env=env, cwd=tmp_path)
+    assert "line 2" in result.stderr and "Added 1 session" in result.stdout

@@ -9,10 +9,9 @@ from backstay_api.requests import CHAT, UNAUDITED, USERS_TOO, ApiRequest
 from backstay_core.ids import new_id
 from backstay_core.pages import Page, Paging
 from backstay_sessions import appending, revisions, versions
-from backstay_sessions.appending import NewMessages
+from backstay_sessions.appending import AppendedMessages, NewMessages
 from backstay_sessions.attachments import confirm_uploads
 from backstay_sessions.followers import await_turn
-from backstay_sessions.messages import Message
 from backstay_sessions.revisions import Retry, Revision
 from backstay_sessions.sessions import Session, get_session
 from backstay_sessions.turns import Turn, get_turn
@@ -78,7 +77,7 @@ async def compact_session(
 @post("/v1/sessions/{id:str}/messages", opt=UNAUDITED, request_max_body_size=MAX_LARGE_BODY_BYTES)
 async def append_messages(
     request: ApiRequest, id: FromPath[str], data: JSONBody[NewMessages], wait: Wait = 0
-) -> Response[Page[Message]]:
+) -> Response[AppendedMessages]:
     """Add messages, with no model call and no charge. A repeated `external_id` adds nothing.
 
     While a turn is unfinished, the answer is 409. `wait` is how long to wait for it to end.

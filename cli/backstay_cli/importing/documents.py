@@ -20,6 +20,8 @@ Layout = Literal["export", "lines", "array", "wrapped array", "objects"]
 Item = tuple[str, bytes]
 
 _HEAD_BYTES = 2**20
+# The parser reads a string again from its start for each chunk, so small chunks are very slow.
+_CHUNK_BYTES = 2**20
 _EXPORT_KEYS = {"sessions", "summaries", "tool_runs", "connections", "ledger", "next_cursor"}
 _PREFIXES = {"array": "item", "wrapped array": "conversations.item", "objects": ""}
 _SECTION_ITEM = re.compile(r"(?:item\.)?(\w+)\.item")
@@ -62,7 +64,8 @@ def read_items(document: Member, layout: Layout, report: Report) -> Iterator[Ite
         count, stream = 0, _Stream(document.name, file, report)
         try:
             for count, item in enumerate(
-                ijson.items(stream, _PREFIXES[layout], multiple_values=True), 1
+                ijson.items(stream, _PREFIXES[layout], multiple_values=True, buf_size=_CHUNK_BYTES),
+                1,
             ):
                 yield f"{document.name}, chat {count}", _encoder.encode(item)
         except (ijson.JSONError, UnicodeError, RecursionError) as error:
@@ -75,7 +78,9 @@ def read_export(document: Member, report: Report) -> Iterator[tuple[str, Any]]:
     The pages may be joined into one, follow one another, or be the items of an array.
     """
     with document.open() as file:
-        events = ijson.parse(_Stream(document.name, file, report), multiple_values=True)
+        events = ijson.parse(
+            _Stream(document.name, file, report), multiple_values=True, buf_size=_CHUNK_BYTES
+        )
         try:
             for prefix, event, value in events:
                 if prefix in ("next_cursor", "item.next_cursor"):
@@ -101,7 +106,7 @@ def _first_keys(head: bytes) -> set[str]:
     """Return the names of the first object's fields, as far as `head` shows them."""
     keys, top = set(), "item" if head.startswith(b"[") else ""
     with suppress(ijson.JSONError, UnicodeError):
-        for prefix, event, value in ijson.parse(head, buf_size=64):
+        for prefix, event, value in ijson.parse(head, buf_size=_CHUNK_BYTES):
             if prefix == top and event == "map_key":
                 keys.add(value)
             elif prefix == top and event == "end_map":

@@ -74,13 +74,15 @@ class Export:
 
     def chats(self) -> Iterator[Chat]:
         for where, item in self._items("sessions", "session"):
-            if session := self._convert(where, item, ImportedSession):
-                notes: Counter[str] = Counter()
-                messages = self._messages(where, session.id, notes)
-                if session.last_active_at is None:  # Earlier versions did not export it.
-                    times = (each.created_at for each in messages if each.created_at)
-                    session = structs.replace(session, last_active_at=max(times, default=None))
-                yield Chat(where, structs.replace(session, messages=messages), notes=notes)
+            notes: Counter[str] = Counter()
+            session = self._convert(where, item, ImportedSession)
+            messages = self._messages(where, item["id"], notes)
+            if session is None or messages is None:
+                continue
+            if session.last_active_at is None:  # Earlier versions did not export it.
+                times = (each.created_at for each in messages if each.created_at)
+                session = structs.replace(session, last_active_at=max(times, default=None))
+            yield Chat(where, structs.replace(session, messages=messages), notes=notes)
 
     def memories(self) -> Iterator[tuple[str, ImportedMemory]]:
         for where, item in self._items("memories", "memory"):
@@ -128,7 +130,10 @@ class Export:
         rows = self._scratch.execute(sql, (name, session_id))
         return [msgspec.json.decode(json) for (json,) in rows]
 
-    def _messages(self, where: str, session_id: str, notes: Counter[str]) -> list[ImportedMessage]:
+    def _messages(
+        self, where: str, session_id: str, notes: Counter[str]
+    ) -> list[ImportedMessage] | None:
+        """Return None if any is bad, since a later import could not put that one in its place."""
         items = self._of_session("messages", session_id)
         summaries = {
             each["last_message_id"]: each.get("summary")
@@ -143,6 +148,8 @@ class Export:
             for item in items
         )
         messages = [each for each in converted if each]
+        if len(messages) < len(items):
+            return None
         if any(item.get("hidden") and "follows" not in item for item in items):
             notes["An older export's hidden messages were made versions by their order alone."] += 1
             return _with_guessed_places(session_id, messages)

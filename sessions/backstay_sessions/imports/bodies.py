@@ -10,6 +10,7 @@ from backstay_files.records import MediaType
 from backstay_models.transcript import Part, Role
 from backstay_sessions.sessions import SessionEffort
 from backstay_sessions.tools.catalog import ToolNames
+from backstay_sessions.variables import Variables
 
 # These limits are for one request. A longer chat is sent in pieces.
 MAX_SESSIONS = 200
@@ -63,6 +64,8 @@ class ImportedSession(_Body, frozen=True, kw_only=True):
     follows_agent: bool = True
     own_settings: Annotated[list[Literal["instructions", "tools"]], Meta(max_length=2)] = []
     instructions: str | None = None
+    variables: Variables = {}
+    private_metadata: Metadata = {}
     tools: ToolNames | None = None
     forked_from: Label | None = None
     parent_session_id: Label | None = None

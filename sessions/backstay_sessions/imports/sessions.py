@@ -18,7 +18,7 @@ from backstay_sessions.imports.bodies import (
 from backstay_sessions.imports.ids import Ids, begin_import, our_ids_in
 from backstay_sessions.imports.messages import Addition, store_messages
 from backstay_sessions.imports.settings import Choices, choose_settings, read_choices
-from backstay_sessions.journal import open_journal
+from backstay_sessions.journal import Journal, open_journal
 from backstay_sessions.new_sessions import insert_session
 from backstay_sessions.sessions import find_by_external_id
 from backstay_tenancy.users import ensure_user
@@ -121,16 +121,27 @@ async def _continue(
                 "delete that session."
             )
         if first := next((each for each in missing if not each.hidden), None):
-            # The source may have moved to another branch, and two must never be shown at once.
-            earlier = source.messages[: source.messages.index(first)]
-            before = next((m.id for m in reversed(earlier) if not m.hidden), source.after)
-            end = ids.of("msg", before) if before else id
-            tree = await read_tree(tx, id)
-            if end != id and end not in tree:
-                raise Conflict(_OUT_OF_ORDER)
-            await show_branch(journal, tree, end)
+            await _show_only_what_precedes(journal, ids, source, first)
         addition = Addition(ids, source, missing, journal.session.version)
         journal.session.version = max(source.version, addition.version + len(missing))
     sql = "UPDATE sessions SET last_active_at = greatest(last_active_at, $2) WHERE id = $1"
     await tx.execute(sql, id, source.last_active_at)
     return addition
+
+
+async def _show_only_what_precedes(
+    journal: Journal, ids: Ids, source: ImportedSession, first: ImportedMessage
+) -> None:
+    """The source may have moved to another branch, and two must never be shown at once."""
+    id, shown = journal.session.id, [each.id for each in source.messages if not each.hidden]
+    place = shown.index(first.id)
+    tree = await read_tree(journal.tx, id)
+    if any(ids.of("msg", later) in tree for later in shown[place:]):
+        raise Conflict(
+            f"The chat was imported as {id} without some of its earlier messages, which cannot be "
+            "put in between. Delete that session, and import the chat again."
+        )
+    before = shown[place - 1] if place else source.after
+    if before and ids.of("msg", before) not in tree:
+        raise Conflict(_OUT_OF_ORDER)
+    await show_branch(journal, tree, ids.of("msg", before) if before else id)

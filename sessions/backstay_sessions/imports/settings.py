@@ -9,7 +9,7 @@ from backstay_core.errors import InvalidRequest
 from backstay_models.aliases import UnknownModel, find_route
 from backstay_sessions.agents import Agent, find_agent
 from backstay_sessions.imports.bodies import ImportedSession, SessionImport
-from backstay_sessions.new_sessions import SessionSettings
+from backstay_sessions.new_sessions import SessionSettings, check_settings
 from backstay_tenancy.tenants import get_tenant
 
 
@@ -51,6 +51,7 @@ def choose_settings(
     tx: Tx, choices: Choices, source: ImportedSession, notes: list[str]
 ) -> SessionSettings:
     """Return what to make the session with, and add to `notes` what differs from the source."""
+    check_settings(tx, structs.asdict(source))
     agent = _choose_agent(choices, source, notes)
     model = _choose_model(choices, source, agent, notes)
     if agent:
@@ -72,6 +73,8 @@ def choose_settings(
         bindings={} if source.parent_session_id else settings.bindings,
         title=source.title,
         metadata=source.metadata,
+        variables=source.variables,
+        private_metadata=source.private_metadata,
         follows_agent=source.follows_agent,
         own_settings=sorted(own),
         effort=source.effort,
