@@ -1,4 +1,4 @@
-"""Damaged requests to the two protocols, which the OpenAPI document leaves out.
+"""Damaged requests to `useChat` and OpenAI's routes, which the OpenAPI document leaves out.
 
 The variables of `test_any_input.py` make this search longer or different too.
 """
@@ -11,6 +11,7 @@ from collections import Counter
 from urllib.parse import quote
 
 import pytest
+from aiohttp import web
 from hypothesis import HealthCheck, Phase, given, seed, settings
 from hypothesis import strategies as st
 
@@ -21,6 +22,7 @@ from tests.protocols.test_responses import CITY, PATH, PNG, WEATHER
 from tests.protocols.test_use_chat import REGENERATE, attached, said
 from tests.support import samples
 from tests.support.files import upload
+from tests.support.media import MediaProvider, wav
 from tests.support.open_responses import SPEC, documents_in, faults_in
 from tests.support.provider import calls, says
 from tests.support.tool_server import offer_client_tool
@@ -131,8 +133,9 @@ async def response_with_schemas(client, id, file):
         "input": "Hi",
         "instructions": "Be brief.",
         "tools": [WEATHER | {"description": "Looks.", "strict": True}],
-        "tool_choice": "auto",
-        "reasoning": {"effort": None},
+        "tool_choice": {"type": "function", "name": "weather"},
+        "parallel_tool_calls": False,
+        "reasoning": {"effort": "low"},
         "text": {"format": shape},
     }
 
@@ -142,6 +145,19 @@ async def response_with_an_output(client, id, file):
     output = {"type": "function_call_output", "call_id": first["output"][-1]["call_id"]}
     input = [output | {"output": [{"type": "input_text", "text": "Teal."}]}]
     return PATH, body | {"previous_response_id": first["id"], "input": input}
+
+
+async def response_with_its_history_resent(client, id, file):
+    question = {"role": "user", "content": "Hi"}
+    first = await client.post(PATH, (body := {"agent": "picker", "user": "u1"}) | {"input": "Hi"})
+    output = {"type": "function_call_output", "call_id": first["output"][-1]["call_id"]}
+    return PATH, body | {"input": [question, *first["output"], output | {"output": "Teal."}]}
+
+
+async def response_with_a_reference(client, id, file):
+    first = await client.post(PATH, body := {"model": "small", "user": "u1", "input": "Hi"})
+    reference = {"type": "item_reference", "id": first["output"][0]["id"]}
+    return PATH, body | {"input": [reference, {"role": "user", "content": "So?"}]}
 
 
 async def compaction(client, id, file):
@@ -164,9 +180,78 @@ SCENES = [
     response_with_history,
     response_with_schemas,
     response_with_an_output,
+    response_with_its_history_resent,
+    response_with_a_reference,
     compaction,
     response_after_a_compaction,
 ]
+
+
+async def chat_calls(client, file):
+    """Return a path and a good body for each way to chat with nothing stored."""
+    call = {"id": "c", "type": "function", "function": {"name": "weather", "arguments": "{}"}}
+    picture = {"type": "image_url", "image_url": {"url": PNG}}
+    completion = {
+        "user": "u1",
+        "messages": [
+            {"role": "system", "content": "Be brief."},
+            {"role": "user", "content": [{"type": "text", "text": "Hi"}, picture]},
+            {"role": "assistant", "content": None, "tool_calls": [call]},
+            {"role": "tool", "tool_call_id": "c", "content": "Sunny."},
+        ],
+        "tools": [{"type": "function", "function": {"name": "weather", "parameters": CITY}}],
+        "tool_choice": "auto",
+        "response_format": {"type": "json_schema", "json_schema": {"name": "a", "schema": CITY}},
+        "max_tokens": 100,
+        "n": 1,
+        "stop": ["."],
+        "stream": True,
+        "stream_options": {"include_usage": True},
+    }
+    bodies = [("/openai/v1/chat/completions", completion)]
+    for scene in (response_message, response_with_history, response_with_schemas):
+        bodies.append((PATH, (await scene(client, "", file))[1] | {"store": False}))
+    models = ("small", "openai_responses", "gemini")
+    return [(path, body | {"model": model}) for path, body in bodies for model in models]
+
+
+TRANSCRIPTIONS = "/openai/v1/audio/transcriptions"
+MEDIA_CALLS = [
+    ("/openai/v1/embeddings", {"model": "embedding", "input": ["a", "b"], "dimensions": 2}),
+    ("/openai/v1/embeddings", {"model": "embedding", "input": [[1]], "encoding_format": "base64"}),
+    ("/openai/v1/images/generations", {"model": "image", "prompt": "A cat.", "n": 1}),
+    ("/openai/v1/audio/speech", {"model": "speech", "input": "Hi", "voice": "a", "speed": 1}),
+    (TRANSCRIPTIONS, {"model": "transcription", "response_format": "json", "language": "en"}),
+]
+MEDIA_PRICES = {
+    "embedding": {"input": "1"},
+    "image": {"image": "0.01"},
+    "speech": {"characters": "1"},
+    "transcription": {"minute": "0.01"},
+}
+
+
+async def answers_any_media(body, request):
+    if request.path.endswith("/embeddings"):
+        vector = [0.5] * (body.get("dimensions") or 2)
+        return {"data": [{"index": n, "embedding": vector} for n in range(len(body["input"]))]}
+    if request.path.endswith("/speech"):
+        return web.Response(body=wav(0.1), content_type="audio/wav")
+    return {"text": "Hi", "data": [{"b64_json": PNG.partition(",")[2]}]}
+
+
+def as_form(content, chance):
+    """Make a form of a JSON object's fields and some audio. Now and then it is cut short."""
+    try:
+        fields = dict(json.loads(content))
+    except (ValueError, TypeError):
+        return content
+    audio = chance.choice([wav(0.1)] * 6 + [wav(0.1)[: chance.randrange(60)]])
+    parts = [f'name="{name}"\r\n\r\n{value}' for name, value in fields.items()]
+    encoded = [part.encode(errors="surrogatepass") for part in parts]
+    encoded.append(b'name="file"; filename="a.wav"\r\n\r\n' + audio)
+    form = b"".join(b"--cut\r\nContent-Disposition: form-data; %b\r\n" % each for each in encoded)
+    return form + b"--cut--\r\n" if chance.random() < 0.9 else form[: chance.randrange(len(form))]
 
 
 def damaged(draw, body, donors):
@@ -202,7 +287,8 @@ def check(response):
     is_chat, text = response.url.path.startswith("/v1/chat"), response.text
     if response.is_success:
         assert not re.search(r'"code": ?"internal"', text)
-        if not is_chat and SPEC:
+        is_passed_through = response.headers.get("backstay-model") == "openai_responses"
+        if SPEC and response.url.path.startswith(PATH) and not is_passed_through:
             assert [fault for each in documents_in(text) for fault in faults_in(each)] == []
         return
     error = response.json() if is_chat else response.json()["error"]
@@ -278,6 +364,41 @@ async def test_no_body_gets_a_5xx_or_an_error_of_another_shape(callers):
     assert all(statuses[path, 200] and statuses[path, 400] for path, _ in statuses)
 
 
+async def test_no_call_gets_a_5xx_or_an_error_of_another_shape(callers, provider):
+    app, statuses = callers[0], Counter()
+    capabilities = {"images": True, "structured_output": True}
+    await app.add_model(capabilities=capabilities)
+    for protocol in ("openai_responses", "gemini"):
+        await app.add_provider(provider, protocol, protocol=protocol)
+        await app.add_model(protocol, provider=protocol, capabilities=capabilities)
+    provider.default = says("Hello.")
+    good = await chat_calls(app, await upload(app, "a.png", "image/png", samples.PNG))
+    good += [(path, body | {"user": "u1"}) for path, body in MEDIA_CALLS * 2]
+
+    def attempt(draw, wait):
+        chance = draw(EVENLY)
+        (path, body), headers = chance.choice(good), chance.choice(HEADERS)
+        content = damaged(draw, body, [body for _, body in good])
+        if path == TRANSCRIPTIONS:
+            content = as_form(content, chance)
+            headers = {"content-type": "multipart/form-data; boundary=cut"} | headers
+        response = wait(app.request("POST", path, content=content, headers=headers))
+        statuses[path, response.status_code] += 1
+        return response
+
+    async with MediaProvider() as media:
+        media.answer = answers_any_media
+        await app.add_provider(media, "media")
+        for kind, price in MEDIA_PRICES.items():
+            model = {"provider": "media", "model": "theirs", "kind": kind, "price": price}
+            await app.put(f"/v1/models/{kind}", model)
+        faults = await search(100 * EXAMPLES, attempt)
+
+    print(statuses)
+    assert not faults, "\n".join(faults)
+    assert all(statuses[path, 200] and statuses[path, 400] for path, _ in good)
+
+
 async def test_no_path_or_query_gets_a_5xx_or_an_error_of_another_shape(callers):
     await chat_so_far(callers[0], "c1", model="small")
     background = {"model": "small", "user": "u1", "input": "Hi", "background": True}
@@ -287,6 +408,7 @@ async def test_no_path_or_query_gets_a_5xx_or_an_error_of_another_shape(callers)
     lines = [
         *["GET /v1/chat/{}/stream?user={}", "GET /v1/chat/{}/messages?user={}"],
         *["POST /v1/chat/{}/cancel?user={}", "GET /openai/v1/models/{}"],
+        "GET /openai/v1/models?kind={}",
         *[f"POST {PATH}/{{}}/cancel", f"GET {PATH}/{{}}?stream={{}}"],
         f"GET {PATH}/{known[-1]}?stream=true&starting_after={{}}",
     ]
