@@ -192,6 +192,8 @@ async def test_what_cannot_be_translated_is_refused_by_its_name(app, provider, c
         "messages[0].mood": {"messages": [HI[0] | {"mood": "calm"}]},
         "messages[0].content[0].image_url.detail": {"messages": [HI[0] | {"content": [low]}]},
         "seed": {"seed": 7},
+        "temperature": {"temperature": 1.5},
+        "top_p": {"temperature": 0.5, "top_p": 0.9},
         "messages[1].tool_calls[0]": {"messages": [*HI, called(), *HI]},
         "messages[1].tool_call_id": {"messages": [*HI, result()]},
         "max_tokens": {"max_tokens": 0},
@@ -199,6 +201,7 @@ async def test_what_cannot_be_translated_is_refused_by_its_name(app, provider, c
     }
 
     assert [(await refused(app, **fields))["param"] for fields in cases.values()] == [*cases]
+    assert (await refused(app, top_p=0.9, reasoning_effort="high"))["param"] == "top_p"
     await app.add_model(model="claude-opus-4-7")
     assert (await refused(app, temperature=0.2))["param"] == "temperature"
     await app.add_provider(provider, protocol="bedrock")

@@ -11,9 +11,16 @@ from backstay_models.aliases import Route
 from backstay_models.native import NativeRequest
 from backstay_models.prompts.attachments import FileBudget
 from backstay_models.prompts.file_parts import FileParts
-from backstay_models.quirks import quirks_of
 from backstay_models.requests import file_budget
-from backstay_models.transcript import AttachedFile, Attachment, FilePart, Prompt, PromptMessage
+from backstay_models.sampling import applied_sampling
+from backstay_models.transcript import (
+    AttachedFile,
+    Attachment,
+    FilePart,
+    Prompt,
+    PromptMessage,
+    Sampling,
+)
 from backstay_protocols.chat_calls.loading import FileLoader
 from backstay_protocols.chat_calls.requests import ChatRequest, NativeBody
 from backstay_protocols.common.errors import FieldError, invalid
@@ -48,7 +55,7 @@ class RequestFitter:
             detail = f"The model {model.alias!r} gives one answer at a time. Leave out `{field}`."
             raise invalid(field, detail)
         priced = await self.price(route)
-        unsupported = {} if native else priced.rendered.unsupported | self._unsampled(route)
+        unsupported = {} if native else priced.rendered.unsupported | _lost_sampling(priced)
         for option, reason in unsupported.items():
             field = self._field(option)
             raise invalid(field, f"The model {model.alias!r} cannot honour `{field}`. {reason}")
@@ -83,14 +90,6 @@ class RequestFitter:
     def _native_for(self, route: Route) -> NativeBody | None:
         native = self._chat.native
         return native if native and native.protocol == route.endpoint.protocol else None
-
-    def _unsampled(self, route: Route) -> dict[str, str]:
-        """Name the sampling that is asked of a model which takes none. 1 is every default."""
-        if quirks_of(route.target).takes_sampling:
-            return {}
-        asked = structs.asdict(self._chat.prompt.sampling)
-        names = (name for name, value in asked.items() if value not in (None, 1))
-        return dict.fromkeys(names, "This model has no such setting. Leave it out.")
 
     def _field(self, name: str) -> str:
         return self._chat.field_names.get(name, name)
@@ -154,3 +153,23 @@ class RequestFitter:
                     raise Unavailable("A file could not be converted just now. Try again.")
                 held[id, form.copy] = data
         return held
+
+
+def _lost_sampling(priced: PricedRequest) -> dict[str, str]:
+    """Name the sampling that would not reach the model as it was asked for.
+
+    The alias's `parameters` are left aside, since the tenant means them to override a request.
+    """
+    asked, target = priced.prompt.sampling, priced.route.target
+    # 1 is every protocol's default, and so asks for nothing.
+    wanted = {name: each for name, each in structs.asdict(asked).items() if each not in (None, 1)}
+    if not wanted:
+        return {}
+    is_claude = target.protocol in ("anthropic", "bedrock")
+    if is_claude and priced.rendered.conversation.options.wants_reasoning:
+        return dict.fromkeys(wanted, "It takes none while it reasons. Leave it out.")
+    applied = applied_sampling(structs.replace(target, parameters={}), asked)
+    reason = "It takes a temperature of up to 1, or else `top_p`. Send one of them."
+    if applied == Sampling():
+        reason = "It has no such setting. Leave it out."
+    return {name: reason for name, value in wanted.items() if getattr(applied, name) != value}

@@ -1,7 +1,7 @@
 """Decodes, fetches and inspects a request's files, once for all the attempts of its call."""
 
 import asyncio
-import binascii
+from base64 import b64decode
 from collections.abc import Awaitable, Iterable
 from typing import TypeVar
 
@@ -26,6 +26,7 @@ MAX_HELD_BYTES = 50 * 2**20
 FETCH_SECONDS = 20
 
 _MAX_NAME_LENGTH = 255
+_SLICE_BYTES = 2**18  # Base64 is decoded this much at a time, so that other requests can run.
 _FETCH_SLOTS = FairSlots(64, per_tenant=32, per_user=16)
 # The guard's own words would name a redirect's host, and tell an internal name from an unknown one.
 _REFUSED = (
@@ -71,7 +72,7 @@ class FileLoader:
                 data, media_type = await self._fetch(source.value)
             else:
                 await pace(len(source.value))
-                data, media_type = _decode(source), source.media_type
+                data, media_type = await _decode(source), source.media_type
                 self._count(len(data))
             self.held[id] = file = HeldFile(self._tenant_id, self._user, data, media_type)
             found = await file.inspect()
@@ -112,13 +113,18 @@ class FileLoader:
             )
 
 
-def _decode(source: FileSource) -> bytes:
+async def _decode(source: FileSource) -> bytes:
     data = source.value.encode()
-    try:
-        if source.kind == "base64":  # Tools such as `base64` break their output into lines.
-            data = binascii.a2b_base64(data.translate(None, b" \t\r\n"), strict_mode=True)
-    except ValueError:
-        raise InvalidRequest("The file is not valid base64. Encode it again.") from None
+    if source.kind == "base64":
+        # Tools such as `base64` break their output into lines.
+        encoded, pieces = data.translate(None, b" \t\r\n"), []
+        for start in range(0, len(encoded), _SLICE_BYTES):
+            await asyncio.sleep(0)
+            try:
+                pieces.append(b64decode(encoded[start : start + _SLICE_BYTES], validate=True))
+            except ValueError:
+                raise InvalidRequest("The file is not valid base64. Encode it again.") from None
+        data = b"".join(pieces)
     if len(data) > MAX_FILE_BYTES:
         raise TooLarge(_TOO_LARGE)
     return data
