@@ -53,6 +53,10 @@ async def test_text_survives_the_round_trip_and_each_call_is_charged_for_what_it
     assert (len(said), alike > 0.9, unlike < 0.2) == (384, True, True)
     with wave.open(io.BytesIO(speech.content)) as audio:
         seconds = Fraction(audio.getnframes(), audio.getframerate())
-    # Audio is charged by the started second, at 100 micros for each.
-    expected = [15 * len(SAID), 100 * ceil(seconds), 2 * embedded.usage.prompt_tokens]
+    # Audio is counted in whole milliseconds, and a minute is 6,000 micros.
+    expected = [
+        15 * len(SAID),
+        ceil(Fraction(ceil(1000 * seconds), 10)),
+        2 * embedded.usage.prompt_tokens,
+    ]
     assert await app.charges() == expected
