@@ -19,6 +19,9 @@ OLD_ROWS = """
     INSERT INTO agents (tenant_id, name, version, model) VALUES ('t', 'a', 1, 'm');
     INSERT INTO agent_versions VALUES ('t', 'a', 1, 'm', NULL, 'One.', '{recall}', 1, NULL,
                                        '{}', '{}', '{}');
+"""
+# The release stores a session like this, and goes on doing so until its last process is replaced.
+OLD_SESSIONS = """
     INSERT INTO sessions (tenant_id, user_id, id, instructions, tools, depth, agent, agent_version,
         title_words, metadata, model, max_steps, approvals, bindings, delegates, created_at)
     SELECT 't', 'u', *, 'a', 1, '', '{}', 'm', 1, '{}', '{}', '{}', '2026-01-01Z' FROM (VALUES
@@ -26,6 +29,8 @@ OLD_ROWS = """
         ('own', 'Mine.', '{}', 0),
         ('child', 'One.', '{}', 1)
     ) old;
+"""
+OLD_TURNS = """
     INSERT INTO turns (tenant_id, user_id, session_id, id, status, state, created_at) VALUES
         ('t', 'u', 'plain', 'first', 'completed', '{}', '2026-02-01Z'),
         ('t', 'u', 'plain', 'last', 'completed', '{}', '2026-03-01Z');
@@ -41,9 +46,11 @@ async def test_older_sessions_get_their_last_activity_and_keep_what_they_set(clu
         await migrations.migrate(urls.admin_url, urls.app_url)
 
     async with as_owner(urls.admin_url) as owner:
-        await owner.execute(OLD_ROWS)
+        await owner.execute(OLD_ROWS + OLD_SESSIONS + OLD_TURNS)
         await migrations.migrate(urls.admin_url, urls.app_url)
         rows = await owner.fetch("SELECT id, last_active_at, own_settings FROM sessions")
+        await owner.execute("DELETE FROM sessions;" + OLD_SESSIONS)
+        stored_afterwards = await owner.fetch("SELECT id, own_settings FROM sessions")
 
     january, march = (datetime(2026, month, 1, tzinfo=UTC) for month in (1, 3))
     assert {id: tuple(rest) for id, *rest in rows} == {
@@ -51,3 +58,4 @@ async def test_older_sessions_get_their_last_activity_and_keep_what_they_set(clu
         "own": (january, ["instructions", "tools"]),
         "child": (january, []),
     }
+    assert dict(stored_afterwards) == {id: own_settings for id, _, own_settings in rows}

@@ -24,20 +24,32 @@ ALTER TABLE sessions
 
 -- A setting that differs from the agent's was the session's own. A child's tools differ only
 -- because its parent had fewer.
+CREATE FUNCTION infer_own_settings(s sessions) RETURNS text[] LANGUAGE sql STABLE AS $$
+    SELECT array_remove(ARRAY[
+        CASE WHEN s.instructions IS DISTINCT FROM nullif(v.instructions, '') THEN 'instructions' END,
+        CASE WHEN s.tools <> coalesce(v.tools, '{}') AND s.depth = 0 THEN 'tools' END
+    ], NULL)
+    FROM (SELECT) always LEFT JOIN agent_versions v
+        ON (v.tenant_id, v.name, v.version) = (s.tenant_id, s.agent, s.agent_version)
+$$;
+
 UPDATE sessions s SET
     agent_taken_at = created_at,
     last_active_at = greatest(created_at, (
         SELECT max(created_at) FROM turns t WHERE t.tenant_id = s.tenant_id AND t.session_id = s.id
     )),
-    own_settings = (
-        SELECT array_remove(ARRAY[
-            CASE WHEN s.instructions IS DISTINCT FROM nullif(v.instructions, '')
-                THEN 'instructions' END,
-            CASE WHEN s.tools <> coalesce(v.tools, '{}') AND s.depth = 0 THEN 'tools' END
-        ], NULL)
-        FROM (SELECT) always LEFT JOIN agent_versions v
-            ON (v.tenant_id, v.name, v.version) = (s.tenant_id, s.agent, s.agent_version)
-    );
+    own_settings = infer_own_settings(s);
+
+-- Older processes go on storing sessions until they are replaced, and leave `own_settings` out.
+-- Were it empty, a live agent would overwrite what those sessions had set for themselves.
+CREATE FUNCTION fill_own_settings() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    NEW.own_settings := infer_own_settings(NEW);
+    RETURN NEW;
+END $$;
+ALTER TABLE sessions ALTER own_settings DROP DEFAULT;
+CREATE TRIGGER fill_own_settings BEFORE INSERT ON sessions
+    FOR EACH ROW WHEN (NEW.own_settings IS NULL) EXECUTE FUNCTION fill_own_settings();
 
 CREATE INDEX ON sessions (tenant_id, last_active_at, id);
 CREATE INDEX ON sessions (tenant_id, user_id, last_active_at, id);
