@@ -22,8 +22,11 @@ Prune = Annotated[bool, QueryParameter(description="Delete what the body does no
 
 @get("/v1/configuration")
 async def get_configuration(request: ApiRequest) -> Configuration:
-    """Read the whole configuration. It has no secrets, and putting it back changes nothing."""
-    return await request.in_tx(read_configuration, request.runtime)
+    """Read the whole configuration. It has no secrets, and putting it back changes nothing.
+
+    The answer is 409 if it is larger than one `PUT` takes.
+    """
+    return await request.in_tx(read_configuration, request.runtime, MAX_LARGE_BODY_BYTES)
 
 
 @put(

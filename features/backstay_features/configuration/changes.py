@@ -29,7 +29,8 @@ from backstay_jobs.runtime import Runtime
 from backstay_tenancy.services import Services
 
 # One transaction writes them all, and holds the tenant's lock meanwhile.
-_Named = Annotated[dict[str, dict[str, Any]], Meta(max_length=1000)]
+MAX_ITEMS_IN_SECTION = 1000
+_Named = Annotated[dict[str, dict[str, Any]], Meta(max_length=MAX_ITEMS_IN_SECTION)]
 
 
 class Configuration(Struct, frozen=True, forbid_unknown_fields=True):

@@ -112,3 +112,22 @@ async def test_a_connector_needs_its_spec_again_when_its_tools_would_change(app,
     for name, change in (("hub", {"operations": ["whoami"]}), ("another", {})):
         problem = await app.put(f"/v1/connectors/{name}", shown | change, expect=400)
         assert "`spec`" in problem["detail"]
+
+
+async def test_a_configuration_with_more_items_than_a_put_takes_is_refused_by_name(shared, app):
+    await app.put("/v1/plans/pro", {})
+    copies = """
+        INSERT INTO plans (tenant_id, name, settings)
+        SELECT tenant_id, name || n, settings FROM plans, generate_series(1, 1000) n
+        WHERE tenant_id = $1 AND name = 'pro'
+    """
+    await shared.sql(copies, app.tenant_id)
+
+    assert "GET /v1/plans" in (await app.get("/v1/configuration", expect=409))["detail"]
+
+
+async def test_a_configuration_with_more_bytes_than_a_put_takes_is_refused(app):
+    for number in range(6):
+        await app.put(f"/v1/agents/a{number}", {"model": "small", "instructions": "a" * 900_000})
+
+    assert "5 MiB" in (await app.get("/v1/configuration", expect=409))["detail"]
