@@ -18,6 +18,9 @@ class SessionHooks:
     async def on_session_created(self, tx: Tx, id: str, user: str, tools: list[str]) -> None:
         """Called once a new session's row exists. A fork is a copy, and does not count."""
 
+    async def on_tools_gained(self, tx: Tx, id: str, user: str, tools: list[str]) -> None:
+        """Called with the tools that a session has just gained, by a change or from its agent."""
+
     def choose_tools(self, session: LockedSession, tools: ToolChoice) -> ToolChoice:
         """Change which of the tenant's tools the session's model is offered."""
         return tools

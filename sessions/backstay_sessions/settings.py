@@ -6,6 +6,7 @@ import msgspec
 from msgspec import structs
 
 from backstay_core.database import Tx
+from backstay_sessions.hooks import SESSION_HOOKS
 from backstay_sessions.journal import Journal
 from backstay_sessions.locked_session import LockedSession
 from backstay_sessions.sessions import Session, get_session
@@ -39,6 +40,9 @@ async def change_settings(journal: Journal, **settings: Any) -> bool:
     assignments = ", ".join(f"{name} = ${number}" for number, name in enumerate(changed, 2))
     sql = f"UPDATE sessions SET {assignments} WHERE id = $1"
     await journal.tx.execute(sql, session.id, *changed.values())
+    if gained := [name for name in changed.get("tools", []) if name not in session.tools]:
+        for hooks in SESSION_HOOKS:
+            await hooks.on_tools_gained(journal.tx, session.id, session.user_id, gained)
     for name, value in changed.items():
         setattr(session, name, value)
     journal.forget_toolbox()
