@@ -58,7 +58,8 @@ def variations(
         case types.StrType(max_length=most) if most is None or most > _SPARE:
             yield path, hard_text(min(size, int(most * scale)) if most else size)
         case types.AnyType() | types.DictType(value_type=types.AnyType()):
-            yield path, many_values(size, scale)
+            given = base if isinstance(base, dict) and not path else {}  # A body must stay valid.
+            yield path, many_values(size, scale) | given
         case types.ListType(max_length=most):
             fitting = min(size // 48, int((MAX_CONTAINERS - _SPARE) * scale))
             count = min(fitting, max(1, int(most * scale))) if most else fitting

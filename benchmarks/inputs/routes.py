@@ -17,7 +17,9 @@ from litestar.routes import HTTPRoute
 from msgspec import inspect as types
 
 from backstay_functions.app import create_app
+from benchmarks.inputs.calls import CHAT_BODIES, RESPONSES
 from benchmarks.inputs.fillers import hard_text, variations
+from benchmarks.inputs.media import MEDIA_BODIES
 from benchmarks.inputs.scenes import Names, large_scene, small_scene
 from benchmarks.inputs.trials import ANY_OBJECT, MIB, MODEL, USER, Case, Trial
 
@@ -64,7 +66,8 @@ _BODIES: dict[str, dict[str, object]] = {
     "StripeSettings": {"api_key": "rk_test_unused"},
     "ToolSettings": {"kind": "client", "description": "A tool.", "input_schema": ANY_OBJECT},
 }
-_RESPONSES_BODY = {"user": USER, "model": "m", "input": "Hi"}
+# The routes of other vendors' protocols declare any JSON object, so their bodies go by path.
+_PROTOCOL_BODIES = CHAT_BODIES | MEDIA_BODIES | {f"{RESPONSES}/compact": CHAT_BODIES[RESPONSES]}
 
 _large_scenes: dict[float, tuple[str, Names]] = {}
 
@@ -122,8 +125,10 @@ def body_of(path: str, handler: HTTPRouteHandler) -> tuple[types.Type, object]:
     if parameter is None:
         return types.AnyType(), None
     shape = types.type_info(parameter.annotation)
-    if path.startswith("/openai/"):
-        return shape, _RESPONSES_BODY
+    if path.startswith(("/openai/", "/anthropic/")):
+        if path not in _PROTOCOL_BODIES:
+            raise LookupError(f"Add a valid body for {path} to `_PROTOCOL_BODIES` in {__file__}.")
+        return shape, _PROTOCOL_BODIES[path]
     is_all_optional = not any(field.required for field in getattr(shape, "fields", []))
     name = parameter.annotation.__name__
     if name not in _BODIES and not is_all_optional:

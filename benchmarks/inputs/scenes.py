@@ -2,6 +2,7 @@
 
 from backstay_core.json_input import MAX_METADATA_BYTES
 from benchmarks.inputs.fillers import distinct_words, hard_text, many_values
+from benchmarks.inputs.media import add_media_models
 from benchmarks.inputs.trials import MIB, USER, Trial
 from benchmarks.inputs.upstream import calls
 
@@ -12,6 +13,7 @@ Names = dict[str, str]
 async def small_scene(trial: Trial) -> Names:
     """A new tenant with one of most things. A name that nothing has is answered with 404."""
     await trial.open_tenant()
+    await add_media_models(trial)
     upstream, call = trial.site.upstream, trial.call
     auth = {"type": "api_key", "header": "X-Key"}
     spec = {"openapi": "3.1.0", "paths": {"/": {"get": {"operationId": "read"}}}}
@@ -31,7 +33,7 @@ async def small_scene(trial: Trial) -> Names:
         return str((await call("GET", path))["data"][0]["id"])
 
     return {
-        **dict.fromkeys(["deliveries", "responses", "console", "{tenant}"], "none"),
+        **dict.fromkeys(["calls", "deliveries", "responses", "console", "{tenant}"], "none"),
         **dict.fromkeys(["connect", "stripe"], trial.tenant_id),
         **dict.fromkeys(["connectors", "bindings"], "c"),
         "agents": "a",

@@ -82,11 +82,13 @@ class Trial:
             finally:
                 self._is_measuring = False
 
-    async def send(self, method: str, path: str, body: object = None) -> tuple[int, bytes]:
+    async def send(
+        self, method: str, path: str, body: object = None, media_type: str = "application/json"
+    ) -> tuple[int, bytes]:
         """The status and body of the answer, whatever they are."""
         headers = {
             "Authorization": f"Bearer {self.api_key}",
-            "Content-Type": "application/json",
+            "Content-Type": media_type,
             "Idempotency-Key": f"key-{next(_keys)}",
         }
         data = body if body is None or isinstance(body, bytes) else json.encode(body)
