@@ -188,6 +188,7 @@ async def test_real_requests_and_answers_fit_the_document(app, provider, service
         for caller in (tenant, await tenant.as_user("u1")):
             await converse(caller, provider)
             await remember(caller)
+        await bring_history(tenant)
         await decide(tenant)
         await sell(tenant)
         await be_notified(tenant)
@@ -283,6 +284,18 @@ async def remember(caller):
     await caller.get(f"{path}/diet")
     await caller.get(f"{path}?q=vegetarian")
     await caller.delete(f"{path}/diet")
+
+
+async def bring_history(app):
+    file = {"id": "f", "user": "u1", "name": "a.txt", "media_type": "text/plain", "size": 1}
+    memory = {"user": "u1", "name": "home", "content": "Lives by the sea."}
+    await app.post("/v1/imports/files", {"files": [file]})
+    await app.post("/v1/imports/memories", {"memories": [memory]})
+    imported = await app.post("/v1/imports/sessions", {"sessions": [{"id": "s", "user": "u1"}]})
+    path = f"/v1/sessions/{imported['data'][0]['id']}/messages"
+    (added,) = (await app.post(path, {"messages": [{"role": "user", "parts": "Hi"}]}))["data"]
+    await app.get(f"{path}/{added['id']}/versions")
+    await app.post(f"{path}/{added['id']}/select")
 
 
 async def decide(app):

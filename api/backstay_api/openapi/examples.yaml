@@ -66,6 +66,7 @@ schemas:
   Turn:
     {id: *turn, status: completed, finish_reason: stop, charge_micros: 520, output: null,
      output_text: &answer "The Moon raises a bulge on each side of the Earth."}
+  NewMessages: {messages: [{role: assistant, parts: "Welcome back.", external_id: greeting}]}
   Message: {id: *message, role: assistant, status: completed, parts: [{type: text, text: *answer}]}
   Event: {id: 5, type: message.delta, message_id: *message, index: 0, part: text, text: The Moon}
 

@@ -41,7 +41,9 @@ async def test_a_small_user_gets_everything_in_one_answer(app, provider):
     assert [name for name, items in found.items() if not items] == [], NEEDS_A_ROW
     assert found["user"]["metadata"] == {"note": PERSONAL}
     hidden = [each for each in found["messages"] if each["hidden"]]
-    assert hidden == [each | {"session_id": scene.ids["session"], "hidden": True} for each in said]
+    ids = [scene.ids["session"], *(each["id"] for each in said)]
+    place = {"session_id": ids[0], "hidden": True, "branch_end": ids[-1]}
+    assert hidden == [each | place | {"follows": ids[n]} for n, each in enumerate(said)]
     assert [each["summary"] for each in found["summaries"]] == [PERSONAL]
     assert found["tool_runs"] == (await app.get("/v1/tool-runs"))["data"][::-1]
     assert (await app.http.get(found["files"][0]["download_url"])).text == PERSONAL
