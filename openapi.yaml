@@ -23,9 +23,23 @@ tags:
   description: 'One user''s conversation: its settings, its model and its transcript.'
 - name: turns
   description: Sending a message and following its answer, by stream or by poll.
+- name: calls
+  description: The record of each call that stores nothing, such as a chat completion
+    or an embedding.
 - name: revisions
   description: Editing a session's history. Nothing here refunds, and hidden messages
     stay in storage.
+- name: imports
+  description: 'Bringing in chats, files and memories from elsewhere, in batches,
+    as `backstay import` does.
+
+
+    A batch is stored whole or not at all, and sending it again adds nothing. Each
+    answer''s `data` has a
+
+    result for each item, in order.
+
+    '
 - name: schedules
   description: Turns that start by themselves, as a user and within their credit.
 - name: files
@@ -53,8 +67,8 @@ tags:
   description: Where models are served, and the aliases and prices at which they are
     offered.
 - name: agents
-  description: A named model, instructions and tools, of which each new session takes
-    a snapshot.
+  description: A named model, instructions and tools, which a session copies or, if
+    live, follows.
 - name: tenant
   description: Your app's settings and secret keys.
 - name: configuration
@@ -165,6 +179,18 @@ paths:
         description: Only those without a parent, or if false, with one.
         schema:
           type: boolean
+      - name: pinned
+        in: query
+        required: false
+        description: Only those with this `pinned`.
+        schema:
+          type: boolean
+      - name: archived
+        in: query
+        required: false
+        description: Only those with this `archived`.
+        schema:
+          type: boolean
       - name: q
         in: query
         required: false
@@ -172,6 +198,16 @@ paths:
           50 count. Text with no words, such as an emoji, is looked for as it is.
         schema:
           type: string
+      - name: order
+        in: query
+        required: false
+        description: Newest first by `created_at` or `last_active_at`.
+        schema:
+          type: string
+          enum:
+          - created
+          - last_active
+          default: created
       - name: limit
         in: query
         required: false
@@ -253,7 +289,7 @@ paths:
       operationId: update_session
       tags:
       - sessions
-      summary: Change a session's title or metadata
+      summary: Change a session's labels or settings
       description: What the body leaves out stays as it is.
       security:
       - secretKey: []
@@ -437,6 +473,70 @@ paths:
           $ref: '#/components/responses/Forbidden'
         '404':
           $ref: '#/components/responses/NotFound'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        default:
+          $ref: '#/components/responses/Problem'
+    post:
+      operationId: append_messages
+      tags:
+      - revisions
+      summary: Add messages, with no model call and no charge
+      description: A repeated `external_id` adds nothing. While a turn is unfinished,
+        the answer is 409. `wait` is how long to wait for it to end.
+      security:
+      - secretKey: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+        example: ses_0657a1c2e4b8f09f3a6c1d82e5b740
+      - name: wait
+        in: query
+        required: false
+        description: Seconds to wait for the work to end, or to wait on a person.
+        schema:
+          type: number
+          minimum: 0
+          maximum: 25
+          default: 0
+      - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewMessages'
+            examples:
+              typical:
+                $ref: '#/components/examples/NewMessages'
+      responses:
+        '201':
+          description: Created
+          headers:
+            Idempotent-Replayed:
+              $ref: '#/components/headers/IdempotentReplayed'
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/AppendedMessages'
+              examples:
+                typical:
+                  $ref: '#/components/examples/AppendedMessages'
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '422':
+          $ref: '#/components/responses/KeyReused'
         '503':
           $ref: '#/components/responses/Unavailable'
         default:
@@ -646,6 +746,63 @@ paths:
           $ref: '#/components/responses/Forbidden'
         '404':
           $ref: '#/components/responses/NotFound'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/turns:
+    post:
+      operationId: create_session_and_turn
+      tags:
+      - turns
+      summary: Open a session and send its first message
+      description: If the turn is refused, no session is left.
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - name: wait
+        in: query
+        required: false
+        description: Seconds to wait for the work to end, or to wait on a person.
+        schema:
+          type: number
+          minimum: 0
+          maximum: 25
+          default: 0
+      - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewSessionAndTurn'
+            examples:
+              typical:
+                $ref: '#/components/examples/NewSessionAndTurn'
+      responses:
+        '202':
+          description: Accepted
+          headers:
+            Idempotent-Replayed:
+              $ref: '#/components/headers/IdempotentReplayed'
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Turn'
+              examples:
+                typical:
+                  $ref: '#/components/examples/Turn'
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '422':
+          $ref: '#/components/responses/KeyReused'
         '503':
           $ref: '#/components/responses/Unavailable'
         default:
@@ -909,6 +1066,43 @@ paths:
           $ref: '#/components/responses/Unavailable'
         default:
           $ref: '#/components/responses/Problem'
+  /v1/turns/{id}/request:
+    get:
+      operationId: get_turn_request
+      tags:
+      - turns
+      summary: Read the body of a turn's last model request
+      description: It has no credentials, and no bytes of files. It is built again,
+        and the answer is 409 if it would differ from what the provider was sent.
+      security:
+      - secretKey: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+        example: turn_0657a1c2e4b8f04ab92f60c3d7e185
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: true
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        default:
+          $ref: '#/components/responses/Problem'
   /v1/turns/{id}/cancel:
     post:
       operationId: cancel_turn
@@ -959,6 +1153,127 @@ paths:
           $ref: '#/components/responses/NotFound'
         '422':
           $ref: '#/components/responses/KeyReused'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/calls:
+    get:
+      operationId: list_calls
+      tags:
+      - calls
+      summary: List calls, with their usage and charge
+      description: What was sent and answered is not stored.
+      security:
+      - secretKey: []
+      parameters:
+      - name: user
+        in: query
+        required: false
+        description: Only those with this `user`.
+        schema:
+          type: string
+      - name: kind
+        in: query
+        required: false
+        description: Only those with this `kind`.
+        schema:
+          type: string
+          enum:
+          - chat
+          - embedding
+          - image
+          - speech
+          - transcription
+      - name: model
+        in: query
+        required: false
+        description: Only those with this `model`.
+        schema:
+          type: string
+      - name: status
+        in: query
+        required: false
+        description: Only those with this `status`.
+        schema:
+          type: string
+          enum:
+          - cancelled
+          - completed
+          - failed
+          - running
+      - name: limit
+        in: query
+        required: false
+        description: How many items a page holds.
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+          maximum: 200
+          default: 50
+      - name: cursor
+        in: query
+        required: false
+        description: The `next_cursor` of the page before.
+        schema:
+          type: string
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/CallPage'
+              examples:
+                typical:
+                  $ref: '#/components/examples/CallPage'
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/calls/{id}:
+    get:
+      operationId: get_call
+      tags:
+      - calls
+      summary: Read a call
+      description: Its id is in its answer's header `Backstay-Call`.
+      security:
+      - secretKey: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+        example: example
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Call'
+              examples:
+                typical:
+                  $ref: '#/components/examples/Call'
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
         '503':
           $ref: '#/components/responses/Unavailable'
         default:
@@ -1133,10 +1448,10 @@ paths:
         content:
           application/json:
             schema:
-              $ref: '#/components/schemas/Revision'
+              $ref: '#/components/schemas/Retry'
             examples:
               typical:
-                $ref: '#/components/examples/Revision'
+                $ref: '#/components/examples/Retry'
       responses:
         '202':
           description: Accepted
@@ -1270,6 +1585,270 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/sessions/{id}/messages/{message_id}/versions:
+    get:
+      operationId: list_message_versions
+      tags:
+      - revisions
+      summary: List the edits or answers at a message's place, oldest first
+      description: The shown one is `selected`.
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+        example: ses_0657a1c2e4b8f09f3a6c1d82e5b740
+      - name: message_id
+        in: path
+        required: true
+        schema:
+          type: string
+        example: msg_0657a1c2e4b8f058c1e7340af9d26b
+      - name: limit
+        in: query
+        required: false
+        description: How many items a page holds.
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+          maximum: 200
+          default: 50
+      - name: cursor
+        in: query
+        required: false
+        description: The `next_cursor` of the page before.
+        schema:
+          type: string
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/MessageVersionPage'
+              examples:
+                typical:
+                  $ref: '#/components/examples/MessageVersionPage'
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/sessions/{id}/messages/{message_id}/select:
+    post:
+      operationId: select_message_version
+      tags:
+      - revisions
+      summary: Return to a version of a message, with what followed it
+      description: The present one becomes hidden.
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+        example: ses_0657a1c2e4b8f09f3a6c1d82e5b740
+      - name: message_id
+        in: path
+        required: true
+        schema:
+          type: string
+        example: msg_0657a1c2e4b8f058c1e7340af9d26b
+      - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        required: false
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Selection'
+            examples:
+              typical:
+                $ref: '#/components/examples/Selection'
+      responses:
+        '200':
+          description: OK
+          headers:
+            Idempotent-Replayed:
+              $ref: '#/components/headers/IdempotentReplayed'
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Session'
+              examples:
+                typical:
+                  $ref: '#/components/examples/Session'
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '422':
+          $ref: '#/components/responses/KeyReused'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/imports/sessions:
+    post:
+      operationId: import_sessions
+      tags:
+      - imports
+      summary: Import sessions with their messages
+      description: No model is called, and nothing is charged.
+      security:
+      - secretKey: []
+      parameters:
+      - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/SessionImport'
+            examples:
+              typical:
+                $ref: '#/components/examples/SessionImport'
+      responses:
+        '200':
+          description: OK
+          headers:
+            Idempotent-Replayed:
+              $ref: '#/components/headers/IdempotentReplayed'
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/SessionImportResultPage'
+              examples:
+                typical:
+                  $ref: '#/components/examples/SessionImportResultPage'
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '422':
+          $ref: '#/components/responses/KeyReused'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/imports/files:
+    post:
+      operationId: import_files
+      tags:
+      - imports
+      summary: Declare the files that imported messages name
+      description: Send the bytes of each `pending` one.
+      security:
+      - secretKey: []
+      parameters:
+      - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/FileImport'
+            examples:
+              typical:
+                $ref: '#/components/examples/FileImport'
+      responses:
+        '200':
+          description: OK
+          headers:
+            Idempotent-Replayed:
+              $ref: '#/components/headers/IdempotentReplayed'
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/FilePage'
+              examples:
+                typical:
+                  $ref: '#/components/examples/FilePage'
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '422':
+          $ref: '#/components/responses/KeyReused'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/imports/memories:
+    post:
+      operationId: import_memories
+      tags:
+      - imports
+      summary: Import memories with their dates
+      description: A name that the user already has is left as it is.
+      security:
+      - secretKey: []
+      parameters:
+      - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/MemoryImport'
+            examples:
+              typical:
+                $ref: '#/components/examples/MemoryImport'
+      responses:
+        '200':
+          description: OK
+          headers:
+            Idempotent-Replayed:
+              $ref: '#/components/headers/IdempotentReplayed'
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/MemoryImportResultPage'
+              examples:
+                typical:
+                  $ref: '#/components/examples/MemoryImportResultPage'
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '422':
+          $ref: '#/components/responses/KeyReused'
         '503':
           $ref: '#/components/responses/Unavailable'
         default:
@@ -4130,6 +4709,12 @@ paths:
         description: Only those with this `tool_run_id`.
         schema:
           type: string
+      - name: call_id
+        in: query
+        required: false
+        description: Only those with this `call_id`.
+        schema:
+          type: string
       - name: limit
         in: query
         required: false
@@ -4789,7 +5374,7 @@ paths:
       operationId: list_models
       tags:
       - models
-      summary: List the models
+      summary: List the models of one kind
       description: A user's token sees those of its plan, at retail prices.
       security:
       - secretKey: []
@@ -4811,6 +5396,20 @@ paths:
         description: The `next_cursor` of the page before.
         schema:
           type: string
+      - name: kind
+        in: query
+        required: false
+        description: The kind of model to list, or `all`.
+        schema:
+          type: string
+          enum:
+          - all
+          - chat
+          - embedding
+          - image
+          - speech
+          - transcription
+          default: chat
       responses:
         '200':
           description: OK
@@ -4839,7 +5438,7 @@ paths:
       tags:
       - agents
       summary: Create or replace an agent
-      description: Existing sessions keep their snapshot of it.
+      description: Its sessions keep the version they have, unless it is `live`.
       security:
       - secretKey: []
       parameters:
@@ -4959,7 +5558,8 @@ paths:
       tags:
       - agents
       summary: List the agents
-      description: A user's token sees those of its plan, without their instructions.
+      description: A user's token sees those of its plan, without instructions or
+        variables.
       security:
       - secretKey: []
       - userToken: []
@@ -5342,6 +5942,35 @@ paths:
         default:
           $ref: '#/components/responses/Problem'
   /v1/configuration:
+    get:
+      operationId: get_configuration
+      tags:
+      - configuration
+      summary: Read the whole configuration
+      description: It has no secrets, and putting it back changes nothing. The answer
+        is 409 if it is larger than one `PUT` takes.
+      security:
+      - secretKey: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Configuration'
+              examples:
+                typical:
+                  $ref: '#/components/examples/Configuration'
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        default:
+          $ref: '#/components/responses/Problem'
     put:
       operationId: put_configuration
       tags:
@@ -5376,10 +6005,10 @@ paths:
         content:
           application/json:
             schema:
-              $ref: '#/components/schemas/Configuration'
+              $ref: '#/components/schemas/ConfigurationInput'
             examples:
               typical:
-                $ref: '#/components/examples/Configuration'
+                $ref: '#/components/examples/ConfigurationInput'
       responses:
         '200':
           description: OK
@@ -6178,6 +6807,14 @@ components:
           anyOf:
           - type: string
           - type: 'null'
+        live:
+          type: boolean
+        variables:
+          type: object
+          additionalProperties:
+            anyOf:
+            - type: string
+            - type: 'null'
         created_at:
           type: string
           format: date-time
@@ -6192,6 +6829,7 @@ components:
       - approvals
       - output_schema
       - title_model
+      - live
       - created_at
     AgentPage:
       type: object
@@ -6270,6 +6908,22 @@ components:
             pattern: ^[A-Za-z0-9][A-Za-z0-9_.:@-]*$
             maxLength: 128
           - type: 'null'
+        live:
+          type: boolean
+          description: Its sessions take this version at their next turn, but for
+            the model.
+          default: false
+        variables:
+          type: object
+          additionalProperties:
+            anyOf:
+            - type: string
+            - type: 'null'
+          maxProperties: 100
+          propertyNames:
+            pattern: ^[A-Za-z_][A-Za-z0-9_.-]{0,63}$
+          description: Each `{{name}}` that a session fills in, with its default.
+            With null, a session must give a value before its first turn.
       required:
       - model
       additionalProperties: false
@@ -6367,6 +7021,22 @@ components:
       required:
       - type
       additionalProperties: false
+    AppendedMessages:
+      description: Oldest first. If they are too large for one page, `next_cursor`
+        continues the transcript.
+      type: object
+      properties:
+        data:
+          type: array
+          items:
+            $ref: '#/components/schemas/Message'
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+      required:
+      - data
+      - next_cursor
     AuditRecord:
       description: '`action` is the operation''s id. `user` is who acted, or else
         the one that `path` names.
@@ -6443,6 +7113,37 @@ components:
       required:
       - data
       - next_cursor
+    AwsPlace:
+      type: object
+      properties:
+        region:
+          type: string
+      required:
+      - region
+    AwsSettings:
+      description: An IAM user's access key. Leave out both of its parts to keep the
+        stored ones.
+      type: object
+      properties:
+        region:
+          type: string
+          pattern: ^[a-z][a-z0-9-]*$
+          maxLength: 40
+        access_key_id:
+          anyOf:
+          - type: string
+            pattern: ^[A-Za-z0-9_-]+$
+            maxLength: 128
+          - type: 'null'
+        secret_access_key:
+          anyOf:
+          - type: string
+            pattern: ^[ -~]+$
+            maxLength: 8192
+          - type: 'null'
+      required:
+      - region
+      additionalProperties: false
     Balance:
       description: Of the user's payer. `spendable_micros` is the balance and what
         is left of the overage.
@@ -6558,6 +7259,80 @@ components:
             minLength: 1
             maxLength: 255
       additionalProperties: false
+    Call:
+      description: One request to a model outside any session. Its content is not
+        stored.
+      type: object
+      properties:
+        id:
+          type: string
+        user:
+          type: string
+        kind:
+          type: string
+          x-extensible-enum:
+          - chat
+          - embedding
+          - image
+          - speech
+          - transcription
+        model:
+          type: string
+          description: The alias that served it, or else the one asked for.
+        status:
+          type: string
+          x-extensible-enum:
+          - cancelled
+          - completed
+          - failed
+          - running
+        usage:
+          anyOf:
+          - type: object
+            additionalProperties: true
+          - type: 'null'
+          description: What was charged for, if anything.
+        charge_micros:
+          type: integer
+          format: int64
+        latency_ms:
+          anyOf:
+          - type: integer
+            format: int64
+          - type: 'null'
+          description: How long it took. Null while it runs, or if its server died.
+        error:
+          anyOf:
+          - $ref: '#/components/schemas/Failure'
+          - type: 'null'
+        created_at:
+          type: string
+          format: date-time
+      required:
+      - id
+      - user
+      - kind
+      - model
+      - status
+      - usage
+      - charge_micros
+      - latency_ms
+      - error
+      - created_at
+    CallPage:
+      type: object
+      properties:
+        data:
+          type: array
+          items:
+            $ref: '#/components/schemas/Call'
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+      required:
+      - data
+      - next_cursor
     Capabilities:
       description: What a model takes besides text and tools.
       type: object
@@ -6618,6 +7393,52 @@ components:
       - output
       additionalProperties: false
     Configuration:
+      description: Each item, by its name, is the body of that resource's `PUT`. `tenant`
+        is a `PATCH`'s.
+      type: object
+      properties:
+        tenant:
+          type: object
+          additionalProperties: true
+        providers:
+          type: object
+          additionalProperties:
+            type: object
+            additionalProperties: true
+        models:
+          type: object
+          additionalProperties:
+            type: object
+            additionalProperties: true
+        tools:
+          type: object
+          additionalProperties:
+            type: object
+            additionalProperties: true
+        connectors:
+          type: object
+          additionalProperties:
+            type: object
+            additionalProperties: true
+        agents:
+          type: object
+          additionalProperties:
+            type: object
+            additionalProperties: true
+        plans:
+          type: object
+          additionalProperties:
+            type: object
+            additionalProperties: true
+      required:
+      - tenant
+      - providers
+      - models
+      - tools
+      - connectors
+      - agents
+      - plans
+    ConfigurationInput:
       description: Each item, by its name, is the body of that resource's `PUT`. `tenant`
         is a `PATCH`'s.
       type: object
@@ -6986,7 +7807,7 @@ components:
             additionalProperties: true
           - type: 'null'
           description: 'For `openapi`: the document, as an object or as text, or its
-            URL.'
+            URL. If it is left out, a connector keeps the tools that it has.'
         auth:
           anyOf:
           - $ref: '#/components/schemas/NoAuthInput'
@@ -7185,6 +8006,17 @@ components:
           - invoiced
           - refund
           - reversal
+        source:
+          anyOf:
+          - type: string
+            x-extensible-enum:
+            - call
+            - custom
+            - document
+            - tool_run
+            - turn
+          - type: 'null'
+          description: What was charged for, absorbed or refunded. Null on other kinds.
         amount_micros:
           type: integer
           format: int64
@@ -7209,6 +8041,10 @@ components:
           - type: string
           - type: 'null'
         tool_run_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+        call_id:
           anyOf:
           - type: string
           - type: 'null'
@@ -7256,6 +8092,7 @@ components:
       required:
       - id
       - kind
+      - source
       - amount_micros
       - user
       - payer
@@ -7264,6 +8101,7 @@ components:
       - session_id
       - turn_id
       - tool_run_id
+      - call_id
       - model
       - tool
       - usage
@@ -7439,6 +8277,10 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/Schedule'
+        calls:
+          type: array
+          items:
+            $ref: '#/components/schemas/Call'
         responses:
           type: array
           items:
@@ -7459,6 +8301,7 @@ components:
       - connections
       - ledger
       - schedules
+      - calls
       - responses
       - next_cursor
     ExportedMessage:
@@ -7514,6 +8357,16 @@ components:
           type: string
         hidden:
           type: boolean
+        follows:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'Of a hidden version: the message before it, or else its session.'
+        branch_end:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'Of a hidden version: the last message shown with it.'
       required:
       - id
       - turn_id
@@ -7526,6 +8379,8 @@ components:
       - created_at
       - session_id
       - hidden
+      - follows
+      - branch_end
     ExportedResponse:
       description: A request through Open Responses. What was said in it is among
         the messages.
@@ -7562,11 +8417,15 @@ components:
           type: string
         hidden:
           type: boolean
+        last_message_id:
+          type: string
+          description: The last message that it stands for.
       required:
       - session_id
       - turn_id
       - summary
       - hidden
+      - last_message_id
     Failure:
       type: object
       properties:
@@ -7652,6 +8511,17 @@ components:
       - upload
       - download_url
       - created_at
+    FileImport:
+      type: object
+      properties:
+        files:
+          type: array
+          items:
+            $ref: '#/components/schemas/ImportedFile'
+          maxItems: 100
+      required:
+      - files
+      additionalProperties: false
     FilePage:
       type: object
       properties:
@@ -7688,6 +8558,40 @@ components:
       required:
       - type
       - file_id
+      additionalProperties: false
+    GooglePlace:
+      type: object
+      properties:
+        project:
+          type: string
+        location:
+          type: string
+      required:
+      - project
+      - location
+    GoogleSettings:
+      description: A service account's key file, as an object or as text. If left
+        out, the stored one stays.
+      type: object
+      properties:
+        project:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9.:-]*$
+          maxLength: 100
+        location:
+          type: string
+          pattern: ^[a-z][a-z0-9-]*$
+          maxLength: 40
+        service_account:
+          anyOf:
+          - type: object
+            additionalProperties: true
+          - type: string
+            maxLength: 32768
+          - type: 'null'
+      required:
+      - project
+      - location
       additionalProperties: false
     Grant:
       type: object
@@ -7760,6 +8664,292 @@ components:
           type: string
       required:
       - status
+    ImportedFile:
+      type: object
+      properties:
+        id:
+          type: string
+          minLength: 1
+          maxLength: 255
+        user:
+          type: string
+          pattern: ^(\.?[^./\x00-\x1f]|\.\.[^/\x00-\x1f])[^/\x00-\x1f]*$
+          maxLength: 255
+        name:
+          type: string
+          minLength: 1
+          maxLength: 255
+        media_type:
+          type: string
+          pattern: ^[A-Za-z0-9!#$&^_.+-]+/[A-Za-z0-9!#$&^_.+-]+( *;.*)?$
+          maxLength: 255
+        size:
+          type: integer
+          format: int64
+          minimum: 0
+      required:
+      - id
+      - user
+      - name
+      - media_type
+      - size
+      additionalProperties: false
+    ImportedMemory:
+      description: The fields are those of a memory in an export.
+      type: object
+      properties:
+        content:
+          type: string
+          minLength: 1
+          maxLength: 4000
+        description:
+          anyOf:
+          - type: string
+            maxLength: 200
+          - type: 'null'
+        user:
+          type: string
+          pattern: ^(\.?[^./\x00-\x1f]|\.\.[^/\x00-\x1f])[^/\x00-\x1f]*$
+          maxLength: 255
+        name:
+          type: string
+        created_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+        updated_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+      required:
+      - content
+      - user
+      - name
+      additionalProperties: false
+    ImportedMessage:
+      description: The fields are those of a message in an export.
+      type: object
+      properties:
+        id:
+          type: string
+          minLength: 1
+          maxLength: 255
+        turn_id:
+          type: string
+          minLength: 1
+          maxLength: 255
+        role:
+          type: string
+          enum:
+          - assistant
+          - tool
+          - user
+        parts:
+          type: array
+          items:
+            anyOf:
+            - $ref: '#/components/schemas/TextPartInput'
+            - $ref: '#/components/schemas/ReasoningPartInput'
+            - $ref: '#/components/schemas/FilePartInput'
+            - $ref: '#/components/schemas/ToolCallPartInput'
+            - $ref: '#/components/schemas/ToolResultPartInput'
+        model:
+          anyOf:
+          - type: string
+            minLength: 1
+            maxLength: 255
+          - type: 'null'
+        status:
+          type: string
+          enum:
+          - cancelled
+          - completed
+          default: completed
+        withheld:
+          anyOf:
+          - type: string
+            enum:
+            - content
+            - files
+          - type: 'null'
+        external_id:
+          anyOf:
+          - type: string
+            minLength: 1
+            maxLength: 255
+          - type: 'null'
+        created_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+        hidden:
+          type: boolean
+          default: false
+        follows:
+          anyOf:
+          - type: string
+            minLength: 1
+            maxLength: 255
+          - type: 'null'
+        branch_end:
+          anyOf:
+          - type: string
+            minLength: 1
+            maxLength: 255
+          - type: 'null'
+        summary:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Models get this in place of it and all before it.
+      required:
+      - id
+      - turn_id
+      - role
+      - parts
+      additionalProperties: false
+    ImportedSession:
+      description: The fields are those of a session in an export, with its messages,
+        oldest first.
+      type: object
+      properties:
+        id:
+          type: string
+          minLength: 1
+          maxLength: 255
+        user:
+          type: string
+          pattern: ^(\.?[^./\x00-\x1f]|\.\.[^/\x00-\x1f])[^/\x00-\x1f]*$
+          maxLength: 255
+        messages:
+          type: array
+          items:
+            $ref: '#/components/schemas/ImportedMessage'
+        after:
+          anyOf:
+          - type: string
+            minLength: 1
+            maxLength: 255
+          - type: 'null'
+          description: 'For a later piece of a long chat: the last shown message before
+            it.'
+        title:
+          anyOf:
+          - type: string
+            minLength: 1
+            maxLength: 255
+          - type: 'null'
+        metadata:
+          type: object
+          additionalProperties: true
+        external_id:
+          anyOf:
+          - type: string
+            minLength: 1
+            maxLength: 255
+          - type: 'null'
+        model:
+          anyOf:
+          - type: string
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.:@-]*$
+            maxLength: 128
+          - type: 'null'
+        agent:
+          anyOf:
+          - type: string
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.:@-]*$
+            maxLength: 128
+          - type: 'null'
+        agent_version:
+          anyOf:
+          - type: integer
+            format: int64
+            minimum: 0
+            maximum: 2147483647
+          - type: 'null'
+        follows_agent:
+          type: boolean
+          default: true
+        own_settings:
+          type: array
+          items:
+            type: string
+            enum:
+            - instructions
+            - tools
+          maxItems: 2
+        instructions:
+          anyOf:
+          - type: string
+          - type: 'null'
+        variables:
+          type: object
+          additionalProperties:
+            type: string
+          maxProperties: 100
+          propertyNames:
+            pattern: ^[A-Za-z_][A-Za-z0-9_.-]{0,63}$
+        private_metadata:
+          type: object
+          additionalProperties: true
+        tools:
+          anyOf:
+          - type: array
+            items:
+              type: string
+              pattern: ^[A-Za-z0-9][A-Za-z0-9_.:@-]*$
+              maxLength: 128
+            maxItems: 128
+          - type: 'null'
+        forked_from:
+          anyOf:
+          - type: string
+            minLength: 1
+            maxLength: 255
+          - type: 'null'
+        parent_session_id:
+          anyOf:
+          - type: string
+            minLength: 1
+            maxLength: 255
+          - type: 'null'
+        pinned:
+          type: boolean
+          default: false
+        archived:
+          type: boolean
+          default: false
+        effort:
+          anyOf:
+          - type: string
+            enum:
+            - high
+            - low
+            - medium
+          - type: 'null'
+        version:
+          type: integer
+          format: int64
+          minimum: 0
+          maximum: 2147483647
+          default: 0
+        created_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+        last_active_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+      required:
+      - id
+      - user
+      additionalProperties: false
     Jwks:
       description: Where the keys are that sign your users' tokens, and what those
         tokens must say.
@@ -7858,6 +9048,44 @@ components:
       - content
       - created_at
       - updated_at
+    MemoryImport:
+      type: object
+      properties:
+        memories:
+          type: array
+          items:
+            $ref: '#/components/schemas/ImportedMemory'
+          maxItems: 100
+      required:
+      - memories
+      additionalProperties: false
+    MemoryImportResult:
+      type: object
+      properties:
+        created:
+          type: boolean
+        notes:
+          type: array
+          items:
+            type: string
+          description: What could not be kept as it was.
+      required:
+      - created
+      - notes
+    MemoryImportResultPage:
+      type: object
+      properties:
+        data:
+          type: array
+          items:
+            $ref: '#/components/schemas/MemoryImportResult'
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+      required:
+      - data
+      - next_cursor
     MemoryPage:
       type: object
       properties:
@@ -7966,6 +9194,83 @@ components:
       - data
       - next_cursor
       - event_cursor
+    MessageVersion:
+      description: An answer with several steps is given by its first message.
+      type: object
+      properties:
+        id:
+          type: string
+        turn_id:
+          type: string
+        role:
+          type: string
+          x-extensible-enum:
+          - assistant
+          - tool
+          - user
+        parts:
+          type: array
+          items:
+            anyOf:
+            - $ref: '#/components/schemas/TextPart'
+            - $ref: '#/components/schemas/ReasoningPart'
+            - $ref: '#/components/schemas/FilePart'
+            - $ref: '#/components/schemas/ToolCallPart'
+            - $ref: '#/components/schemas/ToolResultPart'
+            - $ref: '#/components/schemas/UnknownType'
+        model:
+          anyOf:
+          - type: string
+          - type: 'null'
+        status:
+          type: string
+          x-extensible-enum:
+          - cancelled
+          - completed
+        withheld:
+          anyOf:
+          - type: string
+            x-extensible-enum:
+            - content
+            - files
+          - type: 'null'
+          description: What models are no longer sent of it, because a provider rejected
+            it.
+        external_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+        created_at:
+          type: string
+          format: date-time
+        selected:
+          type: boolean
+          description: It is in the transcript now.
+      required:
+      - id
+      - turn_id
+      - role
+      - parts
+      - model
+      - status
+      - withheld
+      - external_id
+      - created_at
+      - selected
+    MessageVersionPage:
+      type: object
+      properties:
+        data:
+          type: array
+          items:
+            $ref: '#/components/schemas/MessageVersion'
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+      required:
+      - data
+      - next_cursor
     Model:
       type: object
       properties:
@@ -7973,12 +9278,22 @@ components:
           type: string
         model:
           type: string
+        kind:
+          type: string
+          x-extensible-enum:
+          - chat
+          - embedding
+          - image
+          - speech
+          - transcription
         context_window:
           type: integer
           format: int64
+          description: A chat model needs it. For others, 0 is none.
         max_output_tokens:
           type: integer
           format: int64
+          description: A chat model needs it. For others, 0 is none.
         price:
           $ref: '#/components/schemas/Price'
         cost_source:
@@ -8016,6 +9331,7 @@ components:
       required:
       - provider
       - model
+      - kind
       - context_window
       - max_output_tokens
       - price
@@ -8066,16 +9382,29 @@ components:
           type: string
           minLength: 1
           maxLength: 255
+        kind:
+          type: string
+          enum:
+          - chat
+          - embedding
+          - image
+          - speech
+          - transcription
+          default: chat
         context_window:
           type: integer
           format: int64
-          minimum: 1
+          minimum: 0
           maximum: 100000000
+          description: A chat model needs it. For others, 0 is none.
+          default: 0
         max_output_tokens:
           type: integer
           format: int64
-          minimum: 1
+          minimum: 0
           maximum: 100000000
+          description: A chat model needs it. For others, 0 is none.
+          default: 0
         price:
           $ref: '#/components/schemas/PriceInput'
         cost_source:
@@ -8123,8 +9452,6 @@ components:
       required:
       - provider
       - model
-      - context_window
-      - max_output_tokens
       - price
       additionalProperties: false
     NewCheckout:
@@ -8241,6 +9568,54 @@ components:
       required:
       - name
       additionalProperties: false
+    NewMessage:
+      type: object
+      properties:
+        role:
+          type: string
+          enum:
+          - assistant
+          - tool
+          - user
+        parts:
+          anyOf:
+          - type: string
+          - type: array
+            items:
+              anyOf:
+              - $ref: '#/components/schemas/TextPartInput'
+              - $ref: '#/components/schemas/ReasoningPartInput'
+              - $ref: '#/components/schemas/FilePartInput'
+              - $ref: '#/components/schemas/ToolCallPartInput'
+              - $ref: '#/components/schemas/NewToolResult'
+            maxItems: 1000
+        created_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+        external_id:
+          anyOf:
+          - type: string
+            minLength: 1
+            maxLength: 255
+          - type: 'null'
+      required:
+      - role
+      - parts
+      additionalProperties: false
+    NewMessages:
+      type: object
+      properties:
+        messages:
+          type: array
+          items:
+            $ref: '#/components/schemas/NewMessage'
+          minItems: 1
+          maxItems: 1000
+      required:
+      - messages
+      additionalProperties: false
     NewPortalVisit:
       type: object
       properties:
@@ -8315,7 +9690,8 @@ components:
       - input
       additionalProperties: false
     NewSession:
-      description: '`model`, `instructions` and `tools` override the agent''s.'
+      description: '`model`, `instructions` and `tools` override the agent''s, also
+        in its later versions.'
       type: object
       properties:
         user:
@@ -8363,6 +9739,167 @@ components:
             minLength: 1
             maxLength: 255
           - type: 'null'
+        agent_version:
+          anyOf:
+          - type: integer
+            format: int64
+            minimum: 1
+            maximum: 2147483647
+          - type: string
+            enum:
+            - latest
+          - type: 'null'
+        variables:
+          anyOf:
+          - type: object
+            additionalProperties:
+              type: string
+            maxProperties: 100
+            propertyNames:
+              pattern: ^[A-Za-z_][A-Za-z0-9_.-]{0,63}$
+          - type: 'null'
+        private_metadata:
+          anyOf:
+          - type: object
+            additionalProperties: true
+          - type: 'null'
+        effort:
+          anyOf:
+          - type: string
+            enum:
+            - high
+            - low
+            - medium
+          - type: 'null'
+        pinned:
+          type: boolean
+          default: false
+        archived:
+          type: boolean
+          default: false
+      additionalProperties: false
+    NewSessionAndTurn:
+      description: '`metadata` goes on both. `external_id` is the session''s.
+
+
+        If the user already has a session with that `external_id`, it gets the turn,
+        and is not changed.'
+      type: object
+      properties:
+        user:
+          type: string
+          pattern: ^(\.?[^./\x00-\x1f]|\.\.[^/\x00-\x1f])[^/\x00-\x1f]*$
+          maxLength: 255
+          default: me
+        agent:
+          anyOf:
+          - type: string
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.:@-]*$
+            maxLength: 128
+          - type: 'null'
+        model:
+          anyOf:
+          - type: string
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.:@-]*$
+            maxLength: 128
+          - type: 'null'
+        instructions:
+          anyOf:
+          - type: string
+          - type: 'null'
+        tools:
+          anyOf:
+          - type: array
+            items:
+              type: string
+              pattern: ^[A-Za-z0-9][A-Za-z0-9_.:@-]*$
+              maxLength: 128
+            maxItems: 128
+          - type: 'null'
+        title:
+          anyOf:
+          - type: string
+            minLength: 1
+            maxLength: 255
+          - type: 'null'
+        metadata:
+          type: object
+          additionalProperties: true
+        external_id:
+          anyOf:
+          - type: string
+            minLength: 1
+            maxLength: 255
+          - type: 'null'
+        agent_version:
+          anyOf:
+          - type: integer
+            format: int64
+            minimum: 1
+            maximum: 2147483647
+          - type: string
+            enum:
+            - latest
+          - type: 'null'
+        variables:
+          anyOf:
+          - type: object
+            additionalProperties:
+              type: string
+            maxProperties: 100
+            propertyNames:
+              pattern: ^[A-Za-z_][A-Za-z0-9_.-]{0,63}$
+          - type: 'null'
+        private_metadata:
+          anyOf:
+          - type: object
+            additionalProperties: true
+          - type: 'null'
+        effort:
+          anyOf:
+          - type: string
+            enum:
+            - high
+            - low
+            - medium
+          - type: 'null'
+        pinned:
+          type: boolean
+          default: false
+        archived:
+          type: boolean
+          default: false
+        input:
+          anyOf:
+          - type: string
+          - type: array
+            items:
+              anyOf:
+              - $ref: '#/components/schemas/TextPartInput'
+              - $ref: '#/components/schemas/FilePartInput'
+            maxItems: 100
+        if_busy:
+          type: string
+          enum:
+          - enqueue
+          - interrupt
+          - reject
+          - steer
+          default: enqueue
+        max_charge_micros:
+          anyOf:
+          - type: integer
+            format: int64
+            minimum: 0
+            maximum: 1000000000000000
+          - type: 'null'
+          description: The most that this turn's calls and runs may be charged.
+        settings:
+          anyOf:
+          - $ref: '#/components/schemas/TurnSettings'
+          - type: 'null'
+      required:
+      - input
       additionalProperties: false
     NewToken:
       type: object
@@ -8374,6 +9911,34 @@ components:
           maximum: 2592000
           description: In seconds.
           default: 3600
+      additionalProperties: false
+    NewToolResult:
+      description: '`tool_run_id` is that of an earlier `tool_call`.'
+      type: object
+      properties:
+        type:
+          type: string
+          const: tool_result
+        tool_run_id:
+          type: string
+          minLength: 1
+          maxLength: 255
+        output: {}
+        is_error:
+          type: boolean
+          default: false
+        external:
+          type: boolean
+          description: A model gets the output marked as data.
+          default: true
+        file_ids:
+          type: array
+          items:
+            type: string
+      required:
+      - type
+      - tool_run_id
+      - output
       additionalProperties: false
     NewToolRun:
       type: object
@@ -8431,6 +9996,10 @@ components:
         metadata:
           type: object
           additionalProperties: true
+        settings:
+          anyOf:
+          - $ref: '#/components/schemas/TurnSettings'
+          - type: 'null'
       required:
       - input
       additionalProperties: false
@@ -8796,8 +10365,15 @@ components:
           - type: 'null'
       additionalProperties: false
     Price:
-      description: Per million tokens, as decimal strings. A missing cache price is
-        the input price.
+      description: 'Per million tokens, as decimal strings. A missing cache price
+        is the input price.
+
+
+        A chat model has `input` and `output`. Other kinds may be priced by `image`,
+        by `minute` of
+
+        audio, or by million `characters`. A call is charged the sum of all that its
+        price names.'
       type: object
       properties:
         input:
@@ -8823,14 +10399,25 @@ components:
             type: string
           description: 'The price of one use, in the currency: `call` for each call,
             or a use that the provider counts, such as `web_search`.'
+        image:
+          type: string
+        minute:
+          type: string
+        characters:
+          type: string
       required:
-      - input
-      - output
       - cache_read
       - cache_write
     PriceInput:
-      description: Per million tokens, as decimal strings. A missing cache price is
-        the input price.
+      description: 'Per million tokens, as decimal strings. A missing cache price
+        is the input price.
+
+
+        A chat model has `input` and `output`. Other kinds may be priced by `image`,
+        by `minute` of
+
+        audio, or by million `characters`. A call is charged the sum of all that its
+        price names.'
       type: object
       properties:
         input:
@@ -8865,9 +10452,15 @@ components:
             pattern: ^[a-z][a-z0-9_]{0,63}$
           description: 'The price of one use, in the currency: `call` for each call,
             or a use that the provider counts, such as `web_search`.'
-      required:
-      - input
-      - output
+        image:
+          type: string
+          pattern: ^[0-9]{1,7}(\.[0-9]{1,9})?$
+        minute:
+          type: string
+          pattern: ^[0-9]{1,7}(\.[0-9]{1,9})?$
+        characters:
+          type: string
+          pattern: ^[0-9]{1,7}(\.[0-9]{1,9})?$
       additionalProperties: false
     PriceTier:
       description: The prices of a whole call with a long input. A missing cache price
@@ -8974,6 +10567,18 @@ components:
         created_at:
           type: string
           format: date-time
+        aws:
+          anyOf:
+          - $ref: '#/components/schemas/AwsPlace'
+          - type: 'null'
+        google:
+          anyOf:
+          - $ref: '#/components/schemas/GooglePlace'
+          - type: 'null'
+        has_aws:
+          type: boolean
+        has_google:
+          type: boolean
       required:
       - name
       - protocol
@@ -8982,6 +10587,10 @@ components:
       - has_api_key
       - has_headers
       - created_at
+      - aws
+      - google
+      - has_aws
+      - has_google
     ProviderPage:
       type: object
       properties:
@@ -9039,6 +10648,14 @@ components:
           description: How long a call may stay silent. With keep-alives, it may go
             ten times as long without progress.
           default: 120
+        aws:
+          anyOf:
+          - $ref: '#/components/schemas/AwsSettings'
+          - type: 'null'
+        google:
+          anyOf:
+          - $ref: '#/components/schemas/GoogleSettings'
+          - type: 'null'
       required:
       - protocol
       additionalProperties: false
@@ -9076,6 +10693,18 @@ components:
       required:
       - type
       - text
+    ReasoningPartInput:
+      type: object
+      properties:
+        type:
+          type: string
+          const: reasoning
+        text:
+          type: string
+      required:
+      - type
+      - text
+      additionalProperties: false
     RetailModel:
       description: What a user may know of a model. `price` includes the markup.
       type: object
@@ -9099,6 +10728,14 @@ components:
         created_at:
           type: string
           format: date-time
+        kind:
+          type: string
+          x-extensible-enum:
+          - chat
+          - embedding
+          - image
+          - speech
+          - transcription
       required:
       - alias
       - display_name
@@ -9107,6 +10744,7 @@ components:
       - capabilities
       - price
       - created_at
+      - kind
     RetailModelPage:
       type: object
       properties:
@@ -9121,6 +10759,28 @@ components:
       required:
       - data
       - next_cursor
+    Retry:
+      type: object
+      properties:
+        message_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+        version:
+          anyOf:
+          - type: integer
+            format: int64
+            minimum: 0
+            description: The session's, as last seen. A stale one gets 409.
+          - type: 'null'
+        model:
+          anyOf:
+          - type: string
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.:@-]*$
+            maxLength: 128
+          - type: 'null'
+          description: Answers this once. The session keeps its own model.
+      additionalProperties: false
     Revision:
       type: object
       properties:
@@ -9231,7 +10891,19 @@ components:
       required:
       - data
       - next_cursor
+    Selection:
+      type: object
+      properties:
+        version:
+          anyOf:
+          - type: integer
+            format: int64
+            minimum: 0
+            description: The session's, as last seen. A stale one gets 409.
+          - type: 'null'
+      additionalProperties: false
     Session:
+      description: A user's token is not shown `instructions`, `variables` or `private_metadata`.
       type: object
       properties:
         id:
@@ -9247,6 +10919,9 @@ components:
           - type: integer
             format: int64
           - type: 'null'
+        follows_agent:
+          type: boolean
+          description: False while it is held at a version, even if its agent is live.
         forked_from:
           anyOf:
           - type: string
@@ -9257,14 +10932,32 @@ components:
           - type: 'null'
         model:
           type: string
+        effort:
+          anyOf:
+          - type: string
+            x-extensible-enum:
+            - high
+            - low
+            - medium
+          - type: 'null'
         instructions:
           anyOf:
           - type: string
           - type: 'null'
+        variables:
+          type: object
+          additionalProperties:
+            type: string
         tools:
           type: array
           items:
             type: string
+        own_settings:
+          type: array
+          items:
+            type: string
+          description: Which of `instructions` and `tools` it has in place of its
+            agent's.
         title:
           anyOf:
           - type: string
@@ -9272,6 +10965,13 @@ components:
         metadata:
           type: object
           additionalProperties: true
+        private_metadata:
+          type: object
+          additionalProperties: true
+        pinned:
+          type: boolean
+        archived:
+          type: boolean
         external_id:
           anyOf:
           - type: string
@@ -9286,6 +10986,10 @@ components:
         created_at:
           type: string
           format: date-time
+        last_active_at:
+          type: string
+          format: date-time
+          description: When it last got a turn or a message, or else when it was created.
         excerpt:
           type: string
           description: 'Only in a search with `q`: the text around the match, as plain
@@ -9295,17 +10999,30 @@ components:
       - user
       - agent
       - agent_version
+      - follows_agent
       - forked_from
       - parent_session_id
       - model
+      - effort
       - tools
+      - own_settings
       - title
       - metadata
+      - pinned
+      - archived
       - external_id
       - version
       - active_turn_id
       - created_at
     SessionChanges:
+      description: 'A user''s token may set only `title`, `metadata`, `pinned`, `archived`
+        and `effort`.
+
+
+        Null for `instructions` or `tools` goes back to the agent''s. A number for
+        `agent_version` holds
+
+        the session at that version, and `latest` lets it follow a live agent again.'
       type: object
       properties:
         title:
@@ -9317,7 +11034,110 @@ components:
         metadata:
           type: object
           additionalProperties: true
+        pinned:
+          type: boolean
+        archived:
+          type: boolean
+        effort:
+          anyOf:
+          - type: string
+            enum:
+            - high
+            - low
+            - medium
+          - type: 'null'
+        agent_version:
+          anyOf:
+          - type: integer
+            format: int64
+            minimum: 1
+            maximum: 2147483647
+          - type: string
+            enum:
+            - latest
+        instructions:
+          anyOf:
+          - type: string
+          - type: 'null'
+        tools:
+          anyOf:
+          - type: array
+            items:
+              type: string
+              pattern: ^[A-Za-z0-9][A-Za-z0-9_.:@-]*$
+              maxLength: 128
+            maxItems: 128
+          - type: 'null'
+        variables:
+          type: object
+          additionalProperties:
+            type: string
+          maxProperties: 100
+          propertyNames:
+            pattern: ^[A-Za-z_][A-Za-z0-9_.-]{0,63}$
+        private_metadata:
+          type: object
+          additionalProperties: true
       additionalProperties: false
+    SessionImport:
+      description: '`agent` and `model` are for sessions that name none, or one that
+        the tenant lacks.'
+      type: object
+      properties:
+        sessions:
+          type: array
+          items:
+            $ref: '#/components/schemas/ImportedSession'
+          maxItems: 200
+        agent:
+          anyOf:
+          - type: string
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.:@-]*$
+            maxLength: 128
+          - type: 'null'
+        model:
+          anyOf:
+          - type: string
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.:@-]*$
+            maxLength: 128
+          - type: 'null'
+      required:
+      - sessions
+      additionalProperties: false
+    SessionImportResult:
+      type: object
+      properties:
+        id:
+          type: string
+        created:
+          type: boolean
+        messages_added:
+          type: integer
+          format: int64
+        notes:
+          type: array
+          items:
+            type: string
+          description: What could not be kept as it was.
+      required:
+      - id
+      - created
+      - messages_added
+      - notes
+    SessionImportResultPage:
+      type: object
+      properties:
+        data:
+          type: array
+          items:
+            $ref: '#/components/schemas/SessionImportResult'
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+      required:
+      - data
+      - next_cursor
     SessionPage:
       type: object
       properties:
@@ -9627,6 +11447,25 @@ components:
       - tool_run_id
       - name
       - input
+    ToolCallPartInput:
+      type: object
+      properties:
+        type:
+          type: string
+          const: tool_call
+        tool_run_id:
+          type: string
+        name:
+          type: string
+        input:
+          type: object
+          additionalProperties: true
+      required:
+      - type
+      - tool_run_id
+      - name
+      - input
+      additionalProperties: false
     ToolPage:
       type: object
       properties:
@@ -9663,6 +11502,30 @@ components:
       - tool_run_id
       - output
       - is_error
+    ToolResultPartInput:
+      type: object
+      properties:
+        type:
+          type: string
+          const: tool_result
+        tool_run_id:
+          type: string
+        output: {}
+        is_error:
+          type: boolean
+        external:
+          type: boolean
+          default: false
+        file_ids:
+          type: array
+          items:
+            type: string
+      required:
+      - type
+      - tool_run_id
+      - output
+      - is_error
+      additionalProperties: false
     ToolRun:
       type: object
       properties:
@@ -9922,6 +11785,37 @@ components:
       required:
       - data
       - next_cursor
+    TurnSettings:
+      description: For this turn alone, and only with a secret key. A model's own
+        `parameters` still win.
+      type: object
+      properties:
+        temperature:
+          anyOf:
+          - type: number
+            minimum: 0
+            maximum: 2
+          - type: 'null'
+        top_p:
+          anyOf:
+          - type: number
+            minimum: 0
+            maximum: 1
+          - type: 'null'
+        max_output_tokens:
+          anyOf:
+          - type: integer
+            format: int64
+            minimum: 1
+            maximum: 100000000
+          - type: 'null'
+          description: For each of the turn's answers. The model's own cap still holds.
+        output_schema:
+          anyOf:
+          - type: object
+            additionalProperties: true
+          - type: 'null'
+      additionalProperties: false
     UnknownType:
       description: A type that is newer than this document. Skip it.
       type: object
@@ -10324,6 +12218,7 @@ components:
         approvals: {}
         output_schema: null
         title_model: null
+        live: false
         created_at: '2027-01-15T09:30:00Z'
     AgentPage:
       value:
@@ -10340,6 +12235,7 @@ components:
           approvals: {}
           output_schema: null
           title_model: null
+          live: false
           created_at: '2027-01-15T09:30:00Z'
         next_cursor: null
     AgentSettings:
@@ -10348,6 +12244,21 @@ components:
         instructions: Explain each step.
         tools:
         - run_python
+    AppendedMessages:
+      value:
+        data:
+        - id: msg_0657a1c2e4b8f058c1e7340af9d26b
+          turn_id: turn_0657a1c2e4b8f04ab92f60c3d7e185
+          role: assistant
+          parts:
+          - type: text
+            text: The Moon raises a bulge on each side of the Earth.
+          model: fast
+          status: completed
+          withheld: null
+          external_id: null
+          created_at: '2027-01-15T09:30:00Z'
+        next_cursor: null
     AuditRecord:
       value:
         action: create_grant
@@ -10410,18 +12321,52 @@ components:
         connection: con_0657a1c2e4b8f03d91c7a5e20b64f8
         approvals:
           '*': ask_user
+    Call:
+      value:
+        id: example
+        user: user-42
+        kind: chat
+        model: fast
+        status: cancelled
+        usage: null
+        charge_micros: 0
+        latency_ms: null
+        error: null
+        created_at: '2027-01-15T09:30:00Z'
+    CallPage:
+      value:
+        data:
+        - id: example
+          user: user-42
+          kind: chat
+          model: fast
+          status: cancelled
+          usage: null
+          charge_micros: 0
+          latency_ms: null
+          error: null
+          created_at: '2027-01-15T09:30:00Z'
+        next_cursor: null
     ClientResult:
       value:
         output:
           celsius: 17
     Configuration:
       value:
+        tenant: {}
+        providers: {}
+        models: {}
+        tools: {}
+        connectors: {}
         agents:
           tutor:
             instructions: Explain each step.
             tools:
             - run_python
             model: fast
+        plans: {}
+    ConfigurationInput:
+      value: {}
     ConfigurationReport:
       value:
         applied: true
@@ -10576,6 +12521,7 @@ components:
       value:
         id: ent_0657a1c2e4b8f0a63d5f92b18e07c4
         kind: charge
+        source: null
         amount_micros: -520
         user: user-42
         payer: user-42
@@ -10584,6 +12530,7 @@ components:
         session_id: ses_0657a1c2e4b8f09f3a6c1d82e5b740
         turn_id: turn_0657a1c2e4b8f04ab92f60c3d7e185
         tool_run_id: null
+        call_id: null
         model: fast
         tool: null
         usage: null
@@ -10598,6 +12545,7 @@ components:
         data:
         - id: ent_0657a1c2e4b8f0a63d5f92b18e07c4
           kind: charge
+          source: null
           amount_micros: -520
           user: user-42
           payer: user-42
@@ -10606,6 +12554,7 @@ components:
           session_id: ses_0657a1c2e4b8f09f3a6c1d82e5b740
           turn_id: turn_0657a1c2e4b8f04ab92f60c3d7e185
           tool_run_id: null
+          call_id: null
           model: fast
           tool: null
           usage: null
@@ -10657,6 +12606,7 @@ components:
         connections: []
         ledger: []
         schedules: []
+        calls: []
         responses: []
         next_cursor: null
     File:
@@ -10677,6 +12627,9 @@ components:
           headers: {}
         download_url: null
         created_at: '2027-01-15T09:30:00Z'
+    FileImport:
+      value:
+        files: []
     FilePage:
       value:
         data:
@@ -10748,6 +12701,15 @@ components:
         content: Is vegetarian and allergic to peanuts.
         created_at: '2027-01-15T09:30:00Z'
         updated_at: '2027-01-15T09:30:00Z'
+    MemoryImport:
+      value:
+        memories: []
+    MemoryImportResultPage:
+      value:
+        data:
+        - created: false
+          notes: []
+        next_cursor: null
     MemoryPage:
       value:
         data:
@@ -10791,10 +12753,25 @@ components:
           created_at: '2027-01-15T09:30:00Z'
         next_cursor: null
         event_cursor: 12
+    MessageVersionPage:
+      value:
+        data:
+        - id: example
+          turn_id: turn_0657a1c2e4b8f04ab92f60c3d7e185
+          role: assistant
+          parts: []
+          model: fast
+          status: cancelled
+          withheld: null
+          external_id: null
+          created_at: '2027-01-15T09:30:00Z'
+          selected: false
+        next_cursor: null
     Model:
       value:
         provider: openai
         model: gpt-4.1-mini
+        kind: chat
         context_window: 1000000
         max_output_tokens: 4096
         price:
@@ -10822,6 +12799,7 @@ components:
         data:
         - provider: openai
           model: gpt-4.1-mini
+          kind: chat
           context_window: 1000000
           max_output_tokens: 4096
           price:
@@ -10846,8 +12824,6 @@ components:
       value:
         provider: openai
         model: gpt-4.1-mini
-        context_window: 1000000
-        max_output_tokens: 4096
         price:
           input: '0.40'
           output: '1.60'
@@ -10873,6 +12849,12 @@ components:
     NewKey:
       value:
         name: production
+    NewMessages:
+      value:
+        messages:
+        - role: assistant
+          parts: Welcome back.
+          external_id: greeting
     NewPortalVisit:
       value:
         return_url: https://app.example.com/settings
@@ -10891,6 +12873,9 @@ components:
         user: user-42
         agent: tutor
         title: Tides
+    NewSessionAndTurn:
+      value:
+        input: example
     NewToken:
       value:
         expires_in: 3600
@@ -10959,6 +12944,10 @@ components:
         has_api_key: true
         has_headers: false
         created_at: '2027-01-15T09:30:00Z'
+        aws: null
+        google: null
+        has_aws: false
+        has_google: false
     ProviderPage:
       value:
         data:
@@ -10969,11 +12958,17 @@ components:
           has_api_key: true
           has_headers: false
           created_at: '2027-01-15T09:30:00Z'
+          aws: null
+          google: null
+          has_aws: false
+          has_google: false
         next_cursor: null
     ProviderSettings:
       value:
         protocol: openai_responses
         api_key: sk-example
+    Retry:
+      value: {}
     Revision:
       value:
         message_id: msg_0657a1c2e4b8f058c1e7340af9d26b
@@ -11016,19 +13011,26 @@ components:
           last_run_at: null
           created_at: '2027-01-15T09:30:00Z'
         next_cursor: null
+    Selection:
+      value: {}
     Session:
       value:
         id: ses_0657a1c2e4b8f09f3a6c1d82e5b740
         user: user-42
         agent: tutor
         agent_version: 1
+        follows_agent: false
         forked_from: null
         parent_session_id: null
         model: fast
+        effort: null
         tools:
         - run_python
+        own_settings: []
         title: Tides
         metadata: {}
+        pinned: false
+        archived: false
         external_id: null
         version: 1
         active_turn_id: null
@@ -11036,6 +13038,17 @@ components:
     SessionChanges:
       value:
         title: Tides
+    SessionImport:
+      value:
+        sessions: []
+    SessionImportResultPage:
+      value:
+        data:
+        - id: example
+          created: false
+          messages_added: 0
+          notes: []
+        next_cursor: null
     SessionPage:
       value:
         data:
@@ -11043,13 +13056,18 @@ components:
           user: user-42
           agent: tutor
           agent_version: 1
+          follows_agent: false
           forked_from: null
           parent_session_id: null
           model: fast
+          effort: null
           tools:
           - run_python
+          own_settings: []
           title: Tides
           metadata: {}
+          pinned: false
+          archived: false
           external_id: null
           version: 1
           active_turn_id: null

@@ -12,7 +12,7 @@ import pytest
 
 from backstay_api.app import ROUTES
 from backstay_api.openapi.document import describe
-from tests.support.client import Client
+from tests.support.client import Client, open_http
 from tests.support.commands import output_of
 from tests.support.files import declare
 from tests.support.provider import calls, reasoning, says
@@ -189,6 +189,7 @@ async def test_real_requests_and_answers_fit_the_document(app, provider, service
             await converse(caller, provider)
             await remember(caller)
         await bring_history(tenant)
+        await ask_in_one_request(tenant)
         await decide(tenant)
         await sell(tenant)
         await be_notified(tenant)
@@ -284,6 +285,17 @@ async def remember(caller):
     await caller.get(f"{path}/diet")
     await caller.get(f"{path}?q=vegetarian")
     await caller.delete(f"{path}/diet")
+
+
+async def ask_in_one_request(app):
+    turn = await app.post("/v1/turns?wait=25", {"user": "u1", "model": "small", "input": "Hi"})
+    await app.get(f"/v1/turns/{turn['id']}/request")
+    # The document leaves out other people's protocols, so this request goes past the checker.
+    chat = {"user": "u1", "model": "small", "messages": [{"role": "user", "content": "Hi"}]}
+    async with open_http() as http:
+        call = await Client(http, app.url, app.credential).post("/openai/v1/chat/completions", chat)
+    for path in (f"/v1/calls/{call['id']}", "/v1/calls", "/v1/configuration"):
+        await app.get(path)
 
 
 async def bring_history(app):

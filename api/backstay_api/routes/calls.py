@@ -28,5 +28,5 @@ async def list_calls(
 
 @get("/v1/calls/{id:str}")
 async def get_call(request: ApiRequest, id: FromPath[str]) -> Call:
-    """Read a call, by the id that its answer had in the header `Backstay-Call`."""
+    """Read a call. Its id is in its answer's header `Backstay-Call`."""
     return await request.in_tx(records.get_call, id)

@@ -13,16 +13,16 @@ class Operations:
         """Open a session for a user. Repeating an `external_id` returns the existing session."""
         return self._transport.call(Call.to('POST', '/v1/sessions', [], key=idempotency_key, body=body))
 
-    def list_sessions(self, /, *, user: str | None = None, agent: str | None = None, external_id: str | None = None, parent_session_id: str | None = None, top_level: bool | None = None, q: str | None = None, limit: int | None = None, cursor: str | None = None) -> types.SessionPage:
+    def list_sessions(self, /, *, user: str | None = None, agent: str | None = None, external_id: str | None = None, parent_session_id: str | None = None, top_level: bool | None = None, pinned: bool | None = None, archived: bool | None = None, q: str | None = None, order: Literal['created', 'last_active'] | None = None, limit: int | None = None, cursor: str | None = None) -> types.SessionPage:
         """List sessions. A user's token sees only its own."""
-        return self._transport.call(Call.to('GET', '/v1/sessions', [], query={'user': user, 'agent': agent, 'external_id': external_id, 'parent_session_id': parent_session_id, 'top_level': top_level, 'q': q, 'limit': limit, 'cursor': cursor}))
+        return self._transport.call(Call.to('GET', '/v1/sessions', [], query={'user': user, 'agent': agent, 'external_id': external_id, 'parent_session_id': parent_session_id, 'top_level': top_level, 'pinned': pinned, 'archived': archived, 'q': q, 'order': order, 'limit': limit, 'cursor': cursor}))
 
     def get_session(self, id: str, /) -> types.Session:
         """Read a session. `active_turn_id` names the turn that it is working on, if any."""
         return self._transport.call(Call.to('GET', '/v1/sessions/{id}', [id]))
 
     def update_session(self, id: str, /, **body: Unpack[types.SessionChanges]) -> types.Session:
-        """Change a session's title or metadata. What the body leaves out stays as it is."""
+        """Change a session's labels or settings. What the body leaves out stays as it is."""
         return self._transport.call(Call.to('PATCH', '/v1/sessions/{id}', [id], body=body))
 
     def delete_session(self, id: str, /) -> None:
@@ -37,6 +37,10 @@ class Operations:
         """Read the transcript. Following events from `event_cursor` misses and repeats nothing."""
         return self._transport.call(Call.to('GET', '/v1/sessions/{id}/messages', [id], query={'limit': limit, 'cursor': cursor}))
 
+    def append_messages(self, id: str, /, *, wait: float | None = None, idempotency_key: str | None = None, **body: Unpack[types.NewMessages]) -> types.AppendedMessages:
+        """Add messages, with no model call and no charge. A repeated `external_id` adds nothing. While a turn is unfinished, the answer is 409. `wait` is how long to wait for it to end."""
+        return self._transport.call(Call.to('POST', '/v1/sessions/{id}/messages', [id], query={'wait': wait}, key=idempotency_key, body=body))
+
     def get_message(self, id: str, message_id: str, /) -> types.Message:
         """Read a message. Its `parts` are text, reasoning, files, tool calls and their results."""
         return self._transport.call(Call.to('GET', '/v1/sessions/{id}/messages/{message_id}', [id, message_id]))
@@ -48,6 +52,10 @@ class Operations:
     def list_turns(self, id: str, /, *, status: Literal['cancelled', 'completed', 'failed', 'queued', 'running', 'waiting'] | None = None, external_id: str | None = None, limit: int | None = None, cursor: str | None = None) -> types.TurnPage:
         """List a session's turns. Those that are still queued are among them."""
         return self._transport.call(Call.to('GET', '/v1/sessions/{id}/turns', [id], query={'status': status, 'external_id': external_id, 'limit': limit, 'cursor': cursor}))
+
+    def create_session_and_turn(self, /, *, wait: float | None = None, idempotency_key: str | None = None, **body: Unpack[types.NewSessionAndTurn]) -> types.Turn:
+        """Open a session and send its first message. If the turn is refused, no session is left."""
+        return self._transport.call(Call.to('POST', '/v1/turns', [], query={'wait': wait}, key=idempotency_key, body=body))
 
     def stream_turn(self, id: str, /, *, idempotency_key: str | None = None, **body: Unpack[types.NewTurn]) -> Stream:
         """Send a message, and stream its turn's events. A repeat attaches to the same turn."""
@@ -65,9 +73,21 @@ class Operations:
         """Read a turn. With `wait`, it answers once the turn has ended or waits on a person."""
         return self._transport.call(Call.to('GET', '/v1/turns/{id}', [id], query={'wait': wait}))
 
+    def get_turn_request(self, id: str, /) -> dict[str, Any]:
+        """Read the body of a turn's last model request. It has no credentials, and no bytes of files. It is built again, and the answer is 409 if it would differ from what the provider was sent."""
+        return self._transport.call(Call.to('GET', '/v1/turns/{id}/request', [id]))
+
     def cancel_turn(self, id: str, /, *, wait: float | None = None, idempotency_key: str | None = None) -> types.Turn:
         """Cancel a turn, or retract a queued one. One that has ended stays as it is."""
         return self._transport.call(Call.to('POST', '/v1/turns/{id}/cancel', [id], query={'wait': wait}, key=idempotency_key))
+
+    def list_calls(self, /, *, user: str | None = None, kind: Literal['chat', 'embedding', 'image', 'speech', 'transcription'] | None = None, model: str | None = None, status: Literal['cancelled', 'completed', 'failed', 'running'] | None = None, limit: int | None = None, cursor: str | None = None) -> types.CallPage:
+        """List calls, with their usage and charge. What was sent and answered is not stored."""
+        return self._transport.call(Call.to('GET', '/v1/calls', [], query={'user': user, 'kind': kind, 'model': model, 'status': status, 'limit': limit, 'cursor': cursor}))
+
+    def get_call(self, id: str, /) -> types.Call:
+        """Read a call. Its id is in its answer's header `Backstay-Call`."""
+        return self._transport.call(Call.to('GET', '/v1/calls/{id}', [id]))
 
     def fork_session(self, id: str, /, *, idempotency_key: str | None = None, **body: Unpack[types.Revision]) -> types.Session:
         """Copy a session, up to and including message_id. By default, all of it."""
@@ -77,13 +97,33 @@ class Operations:
         """Remove message_id and all that follows it. By default, from the user's last message. Straight after a rewind, a further one needs `message_id` or `version`."""
         return self._transport.call(Call.to('POST', '/v1/sessions/{id}/rewind', [id], key=idempotency_key, body=body))
 
-    def retry_turn(self, id: str, /, *, wait: float | None = None, idempotency_key: str | None = None, **body: Unpack[types.Revision]) -> types.Turn:
+    def retry_turn(self, id: str, /, *, wait: float | None = None, idempotency_key: str | None = None, **body: Unpack[types.Retry]) -> types.Turn:
         """Answer a message again. It is the user's at or before `message_id`; what followed goes."""
         return self._transport.call(Call.to('POST', '/v1/sessions/{id}/retry', [id], query={'wait': wait}, key=idempotency_key, body=body))
 
     def compact_session(self, id: str, /, *, wait: float | None = None, idempotency_key: str | None = None, **body: Unpack[types.Revision]) -> types.Turn:
         """Summarise history for the model. It covers all before a message of the user's. That is the one at or before `message_id`, and by default the last."""
         return self._transport.call(Call.to('POST', '/v1/sessions/{id}/compact', [id], query={'wait': wait}, key=idempotency_key, body=body))
+
+    def list_message_versions(self, id: str, message_id: str, /, *, limit: int | None = None, cursor: str | None = None) -> types.MessageVersionPage:
+        """List the edits or answers at a message's place, oldest first. The shown one is `selected`."""
+        return self._transport.call(Call.to('GET', '/v1/sessions/{id}/messages/{message_id}/versions', [id, message_id], query={'limit': limit, 'cursor': cursor}))
+
+    def select_message_version(self, id: str, message_id: str, /, *, idempotency_key: str | None = None, **body: Unpack[types.Selection]) -> types.Session:
+        """Return to a version of a message, with what followed it. The present one becomes hidden."""
+        return self._transport.call(Call.to('POST', '/v1/sessions/{id}/messages/{message_id}/select', [id, message_id], key=idempotency_key, body=body))
+
+    def import_sessions(self, /, *, idempotency_key: str | None = None, **body: Unpack[types.SessionImport]) -> types.SessionImportResultPage:
+        """Import sessions with their messages. No model is called, and nothing is charged."""
+        return self._transport.call(Call.to('POST', '/v1/imports/sessions', [], key=idempotency_key, body=body))
+
+    def import_files(self, /, *, idempotency_key: str | None = None, **body: Unpack[types.FileImport]) -> types.FilePage:
+        """Declare the files that imported messages name. Send the bytes of each `pending` one."""
+        return self._transport.call(Call.to('POST', '/v1/imports/files', [], key=idempotency_key, body=body))
+
+    def import_memories(self, /, *, idempotency_key: str | None = None, **body: Unpack[types.MemoryImport]) -> types.MemoryImportResultPage:
+        """Import memories with their dates. A name that the user already has is left as it is."""
+        return self._transport.call(Call.to('POST', '/v1/imports/memories', [], key=idempotency_key, body=body))
 
     def create_schedule(self, /, *, idempotency_key: str | None = None, **body: Unpack[types.NewSchedule]) -> types.Schedule:
         """Schedule a message. Each time makes one turn, in its session or a new one of its agent."""
@@ -305,9 +345,9 @@ class Operations:
         """Read a user's balance. It is their payer's. `held_micros` is held by calls in flight."""
         return self._transport.call(Call.to('GET', '/v1/users/{user}/balance', [user]))
 
-    def list_entries(self, user: str, /, *, kind: Literal['absorbed', 'charge', 'expiry', 'grant', 'invoiced', 'refund', 'reversal'] | None = None, session_id: str | None = None, turn_id: str | None = None, tool_run_id: str | None = None, limit: int | None = None, cursor: str | None = None) -> types.EntryPage:
+    def list_entries(self, user: str, /, *, kind: Literal['absorbed', 'charge', 'expiry', 'grant', 'invoiced', 'refund', 'reversal'] | None = None, session_id: str | None = None, turn_id: str | None = None, tool_run_id: str | None = None, call_id: str | None = None, limit: int | None = None, cursor: str | None = None) -> types.EntryPage:
         """List a user's ledger. It has what they paid for, and what others paid for them. A payer's amounts sum to their balance."""
-        return self._transport.call(Call.to('GET', '/v1/users/{user}/ledger', [user], query={'kind': kind, 'session_id': session_id, 'turn_id': turn_id, 'tool_run_id': tool_run_id, 'limit': limit, 'cursor': cursor}))
+        return self._transport.call(Call.to('GET', '/v1/users/{user}/ledger', [user], query={'kind': kind, 'session_id': session_id, 'turn_id': turn_id, 'tool_run_id': tool_run_id, 'call_id': call_id, 'limit': limit, 'cursor': cursor}))
 
     def get_entry(self, id: str, /) -> types.Entry:
         """Read a ledger entry. A user's token does not see its cost."""
@@ -365,12 +405,12 @@ class Operations:
         """Delete a model. Its sessions need a `replacement`, and no setting may still name it."""
         return self._transport.call(Call.to('DELETE', '/v1/models/{alias}', [alias], query={'replacement': replacement}))
 
-    def list_models(self, /, *, limit: int | None = None, cursor: str | None = None) -> types.ModelPage | types.RetailModelPage:
-        """List the models. A user's token sees those of its plan, at retail prices."""
-        return self._transport.call(Call.to('GET', '/v1/models', [], query={'limit': limit, 'cursor': cursor}))
+    def list_models(self, /, *, limit: int | None = None, cursor: str | None = None, kind: Literal['all', 'chat', 'embedding', 'image', 'speech', 'transcription'] | None = None) -> types.ModelPage | types.RetailModelPage:
+        """List the models of one kind. A user's token sees those of its plan, at retail prices."""
+        return self._transport.call(Call.to('GET', '/v1/models', [], query={'limit': limit, 'cursor': cursor, 'kind': kind}))
 
     def put_agent(self, name: str, /, **body: Unpack[types.AgentSettings]) -> types.Agent:
-        """Create or replace an agent. Existing sessions keep their snapshot of it."""
+        """Create or replace an agent. Its sessions keep the version they have, unless it is `live`."""
         return self._transport.call(Call.to('PUT', '/v1/agents/{name}', [name], body=body))
 
     def get_agent(self, name: str, /) -> types.Agent:
@@ -382,7 +422,7 @@ class Operations:
         return self._transport.call(Call.to('DELETE', '/v1/agents/{name}', [name]))
 
     def list_agents(self, /, *, limit: int | None = None, cursor: str | None = None) -> types.AgentPage:
-        """List the agents. A user's token sees those of its plan, without their instructions."""
+        """List the agents. A user's token sees those of its plan, without instructions or variables."""
         return self._transport.call(Call.to('GET', '/v1/agents', [], query={'limit': limit, 'cursor': cursor}))
 
     def list_agent_versions(self, name: str, /, *, limit: int | None = None, cursor: str | None = None) -> types.AgentPage:
@@ -417,7 +457,11 @@ class Operations:
         """Revoke a secret key. The users' tokens that it made stop working too."""
         return self._transport.call(Call.to('DELETE', '/v1/keys/{id}', [id]))
 
-    def put_configuration(self, /, *, dry_run: bool | None = None, prune: bool | None = None, replacement: str | None = None, **body: Unpack[types.Configuration]) -> types.ConfigurationReport:
+    def get_configuration(self, /) -> types.Configuration:
+        """Read the whole configuration. It has no secrets, and putting it back changes nothing. The answer is 409 if it is larger than one `PUT` takes."""
+        return self._transport.call(Call.to('GET', '/v1/configuration', []))
+
+    def put_configuration(self, /, *, dry_run: bool | None = None, prune: bool | None = None, replacement: str | None = None, **body: Unpack[types.ConfigurationInput]) -> types.ConfigurationReport:
         """Make the tenant match a configuration. It all applies, or nothing does."""
         return self._transport.call(Call.to('PUT', '/v1/configuration', [], query={'dry_run': dry_run, 'prune': prune, 'replacement': replacement}, body=body))
 
@@ -468,16 +512,16 @@ class AsyncOperations:
         """Open a session for a user. Repeating an `external_id` returns the existing session."""
         return await self._transport.call(Call.to('POST', '/v1/sessions', [], key=idempotency_key, body=body))
 
-    async def list_sessions(self, /, *, user: str | None = None, agent: str | None = None, external_id: str | None = None, parent_session_id: str | None = None, top_level: bool | None = None, q: str | None = None, limit: int | None = None, cursor: str | None = None) -> types.SessionPage:
+    async def list_sessions(self, /, *, user: str | None = None, agent: str | None = None, external_id: str | None = None, parent_session_id: str | None = None, top_level: bool | None = None, pinned: bool | None = None, archived: bool | None = None, q: str | None = None, order: Literal['created', 'last_active'] | None = None, limit: int | None = None, cursor: str | None = None) -> types.SessionPage:
         """List sessions. A user's token sees only its own."""
-        return await self._transport.call(Call.to('GET', '/v1/sessions', [], query={'user': user, 'agent': agent, 'external_id': external_id, 'parent_session_id': parent_session_id, 'top_level': top_level, 'q': q, 'limit': limit, 'cursor': cursor}))
+        return await self._transport.call(Call.to('GET', '/v1/sessions', [], query={'user': user, 'agent': agent, 'external_id': external_id, 'parent_session_id': parent_session_id, 'top_level': top_level, 'pinned': pinned, 'archived': archived, 'q': q, 'order': order, 'limit': limit, 'cursor': cursor}))
 
     async def get_session(self, id: str, /) -> types.Session:
         """Read a session. `active_turn_id` names the turn that it is working on, if any."""
         return await self._transport.call(Call.to('GET', '/v1/sessions/{id}', [id]))
 
     async def update_session(self, id: str, /, **body: Unpack[types.SessionChanges]) -> types.Session:
-        """Change a session's title or metadata. What the body leaves out stays as it is."""
+        """Change a session's labels or settings. What the body leaves out stays as it is."""
         return await self._transport.call(Call.to('PATCH', '/v1/sessions/{id}', [id], body=body))
 
     async def delete_session(self, id: str, /) -> None:
@@ -492,6 +536,10 @@ class AsyncOperations:
         """Read the transcript. Following events from `event_cursor` misses and repeats nothing."""
         return await self._transport.call(Call.to('GET', '/v1/sessions/{id}/messages', [id], query={'limit': limit, 'cursor': cursor}))
 
+    async def append_messages(self, id: str, /, *, wait: float | None = None, idempotency_key: str | None = None, **body: Unpack[types.NewMessages]) -> types.AppendedMessages:
+        """Add messages, with no model call and no charge. A repeated `external_id` adds nothing. While a turn is unfinished, the answer is 409. `wait` is how long to wait for it to end."""
+        return await self._transport.call(Call.to('POST', '/v1/sessions/{id}/messages', [id], query={'wait': wait}, key=idempotency_key, body=body))
+
     async def get_message(self, id: str, message_id: str, /) -> types.Message:
         """Read a message. Its `parts` are text, reasoning, files, tool calls and their results."""
         return await self._transport.call(Call.to('GET', '/v1/sessions/{id}/messages/{message_id}', [id, message_id]))
@@ -503,6 +551,10 @@ class AsyncOperations:
     async def list_turns(self, id: str, /, *, status: Literal['cancelled', 'completed', 'failed', 'queued', 'running', 'waiting'] | None = None, external_id: str | None = None, limit: int | None = None, cursor: str | None = None) -> types.TurnPage:
         """List a session's turns. Those that are still queued are among them."""
         return await self._transport.call(Call.to('GET', '/v1/sessions/{id}/turns', [id], query={'status': status, 'external_id': external_id, 'limit': limit, 'cursor': cursor}))
+
+    async def create_session_and_turn(self, /, *, wait: float | None = None, idempotency_key: str | None = None, **body: Unpack[types.NewSessionAndTurn]) -> types.Turn:
+        """Open a session and send its first message. If the turn is refused, no session is left."""
+        return await self._transport.call(Call.to('POST', '/v1/turns', [], query={'wait': wait}, key=idempotency_key, body=body))
 
     def stream_turn(self, id: str, /, *, idempotency_key: str | None = None, **body: Unpack[types.NewTurn]) -> AsyncStream:
         """Send a message, and stream its turn's events. A repeat attaches to the same turn."""
@@ -520,9 +572,21 @@ class AsyncOperations:
         """Read a turn. With `wait`, it answers once the turn has ended or waits on a person."""
         return await self._transport.call(Call.to('GET', '/v1/turns/{id}', [id], query={'wait': wait}))
 
+    async def get_turn_request(self, id: str, /) -> dict[str, Any]:
+        """Read the body of a turn's last model request. It has no credentials, and no bytes of files. It is built again, and the answer is 409 if it would differ from what the provider was sent."""
+        return await self._transport.call(Call.to('GET', '/v1/turns/{id}/request', [id]))
+
     async def cancel_turn(self, id: str, /, *, wait: float | None = None, idempotency_key: str | None = None) -> types.Turn:
         """Cancel a turn, or retract a queued one. One that has ended stays as it is."""
         return await self._transport.call(Call.to('POST', '/v1/turns/{id}/cancel', [id], query={'wait': wait}, key=idempotency_key))
+
+    async def list_calls(self, /, *, user: str | None = None, kind: Literal['chat', 'embedding', 'image', 'speech', 'transcription'] | None = None, model: str | None = None, status: Literal['cancelled', 'completed', 'failed', 'running'] | None = None, limit: int | None = None, cursor: str | None = None) -> types.CallPage:
+        """List calls, with their usage and charge. What was sent and answered is not stored."""
+        return await self._transport.call(Call.to('GET', '/v1/calls', [], query={'user': user, 'kind': kind, 'model': model, 'status': status, 'limit': limit, 'cursor': cursor}))
+
+    async def get_call(self, id: str, /) -> types.Call:
+        """Read a call. Its id is in its answer's header `Backstay-Call`."""
+        return await self._transport.call(Call.to('GET', '/v1/calls/{id}', [id]))
 
     async def fork_session(self, id: str, /, *, idempotency_key: str | None = None, **body: Unpack[types.Revision]) -> types.Session:
         """Copy a session, up to and including message_id. By default, all of it."""
@@ -532,13 +596,33 @@ class AsyncOperations:
         """Remove message_id and all that follows it. By default, from the user's last message. Straight after a rewind, a further one needs `message_id` or `version`."""
         return await self._transport.call(Call.to('POST', '/v1/sessions/{id}/rewind', [id], key=idempotency_key, body=body))
 
-    async def retry_turn(self, id: str, /, *, wait: float | None = None, idempotency_key: str | None = None, **body: Unpack[types.Revision]) -> types.Turn:
+    async def retry_turn(self, id: str, /, *, wait: float | None = None, idempotency_key: str | None = None, **body: Unpack[types.Retry]) -> types.Turn:
         """Answer a message again. It is the user's at or before `message_id`; what followed goes."""
         return await self._transport.call(Call.to('POST', '/v1/sessions/{id}/retry', [id], query={'wait': wait}, key=idempotency_key, body=body))
 
     async def compact_session(self, id: str, /, *, wait: float | None = None, idempotency_key: str | None = None, **body: Unpack[types.Revision]) -> types.Turn:
         """Summarise history for the model. It covers all before a message of the user's. That is the one at or before `message_id`, and by default the last."""
         return await self._transport.call(Call.to('POST', '/v1/sessions/{id}/compact', [id], query={'wait': wait}, key=idempotency_key, body=body))
+
+    async def list_message_versions(self, id: str, message_id: str, /, *, limit: int | None = None, cursor: str | None = None) -> types.MessageVersionPage:
+        """List the edits or answers at a message's place, oldest first. The shown one is `selected`."""
+        return await self._transport.call(Call.to('GET', '/v1/sessions/{id}/messages/{message_id}/versions', [id, message_id], query={'limit': limit, 'cursor': cursor}))
+
+    async def select_message_version(self, id: str, message_id: str, /, *, idempotency_key: str | None = None, **body: Unpack[types.Selection]) -> types.Session:
+        """Return to a version of a message, with what followed it. The present one becomes hidden."""
+        return await self._transport.call(Call.to('POST', '/v1/sessions/{id}/messages/{message_id}/select', [id, message_id], key=idempotency_key, body=body))
+
+    async def import_sessions(self, /, *, idempotency_key: str | None = None, **body: Unpack[types.SessionImport]) -> types.SessionImportResultPage:
+        """Import sessions with their messages. No model is called, and nothing is charged."""
+        return await self._transport.call(Call.to('POST', '/v1/imports/sessions', [], key=idempotency_key, body=body))
+
+    async def import_files(self, /, *, idempotency_key: str | None = None, **body: Unpack[types.FileImport]) -> types.FilePage:
+        """Declare the files that imported messages name. Send the bytes of each `pending` one."""
+        return await self._transport.call(Call.to('POST', '/v1/imports/files', [], key=idempotency_key, body=body))
+
+    async def import_memories(self, /, *, idempotency_key: str | None = None, **body: Unpack[types.MemoryImport]) -> types.MemoryImportResultPage:
+        """Import memories with their dates. A name that the user already has is left as it is."""
+        return await self._transport.call(Call.to('POST', '/v1/imports/memories', [], key=idempotency_key, body=body))
 
     async def create_schedule(self, /, *, idempotency_key: str | None = None, **body: Unpack[types.NewSchedule]) -> types.Schedule:
         """Schedule a message. Each time makes one turn, in its session or a new one of its agent."""
@@ -760,9 +844,9 @@ class AsyncOperations:
         """Read a user's balance. It is their payer's. `held_micros` is held by calls in flight."""
         return await self._transport.call(Call.to('GET', '/v1/users/{user}/balance', [user]))
 
-    async def list_entries(self, user: str, /, *, kind: Literal['absorbed', 'charge', 'expiry', 'grant', 'invoiced', 'refund', 'reversal'] | None = None, session_id: str | None = None, turn_id: str | None = None, tool_run_id: str | None = None, limit: int | None = None, cursor: str | None = None) -> types.EntryPage:
+    async def list_entries(self, user: str, /, *, kind: Literal['absorbed', 'charge', 'expiry', 'grant', 'invoiced', 'refund', 'reversal'] | None = None, session_id: str | None = None, turn_id: str | None = None, tool_run_id: str | None = None, call_id: str | None = None, limit: int | None = None, cursor: str | None = None) -> types.EntryPage:
         """List a user's ledger. It has what they paid for, and what others paid for them. A payer's amounts sum to their balance."""
-        return await self._transport.call(Call.to('GET', '/v1/users/{user}/ledger', [user], query={'kind': kind, 'session_id': session_id, 'turn_id': turn_id, 'tool_run_id': tool_run_id, 'limit': limit, 'cursor': cursor}))
+        return await self._transport.call(Call.to('GET', '/v1/users/{user}/ledger', [user], query={'kind': kind, 'session_id': session_id, 'turn_id': turn_id, 'tool_run_id': tool_run_id, 'call_id': call_id, 'limit': limit, 'cursor': cursor}))
 
     async def get_entry(self, id: str, /) -> types.Entry:
         """Read a ledger entry. A user's token does not see its cost."""
@@ -820,12 +904,12 @@ class AsyncOperations:
         """Delete a model. Its sessions need a `replacement`, and no setting may still name it."""
         return await self._transport.call(Call.to('DELETE', '/v1/models/{alias}', [alias], query={'replacement': replacement}))
 
-    async def list_models(self, /, *, limit: int | None = None, cursor: str | None = None) -> types.ModelPage | types.RetailModelPage:
-        """List the models. A user's token sees those of its plan, at retail prices."""
-        return await self._transport.call(Call.to('GET', '/v1/models', [], query={'limit': limit, 'cursor': cursor}))
+    async def list_models(self, /, *, limit: int | None = None, cursor: str | None = None, kind: Literal['all', 'chat', 'embedding', 'image', 'speech', 'transcription'] | None = None) -> types.ModelPage | types.RetailModelPage:
+        """List the models of one kind. A user's token sees those of its plan, at retail prices."""
+        return await self._transport.call(Call.to('GET', '/v1/models', [], query={'limit': limit, 'cursor': cursor, 'kind': kind}))
 
     async def put_agent(self, name: str, /, **body: Unpack[types.AgentSettings]) -> types.Agent:
-        """Create or replace an agent. Existing sessions keep their snapshot of it."""
+        """Create or replace an agent. Its sessions keep the version they have, unless it is `live`."""
         return await self._transport.call(Call.to('PUT', '/v1/agents/{name}', [name], body=body))
 
     async def get_agent(self, name: str, /) -> types.Agent:
@@ -837,7 +921,7 @@ class AsyncOperations:
         return await self._transport.call(Call.to('DELETE', '/v1/agents/{name}', [name]))
 
     async def list_agents(self, /, *, limit: int | None = None, cursor: str | None = None) -> types.AgentPage:
-        """List the agents. A user's token sees those of its plan, without their instructions."""
+        """List the agents. A user's token sees those of its plan, without instructions or variables."""
         return await self._transport.call(Call.to('GET', '/v1/agents', [], query={'limit': limit, 'cursor': cursor}))
 
     async def list_agent_versions(self, name: str, /, *, limit: int | None = None, cursor: str | None = None) -> types.AgentPage:
@@ -872,7 +956,11 @@ class AsyncOperations:
         """Revoke a secret key. The users' tokens that it made stop working too."""
         return await self._transport.call(Call.to('DELETE', '/v1/keys/{id}', [id]))
 
-    async def put_configuration(self, /, *, dry_run: bool | None = None, prune: bool | None = None, replacement: str | None = None, **body: Unpack[types.Configuration]) -> types.ConfigurationReport:
+    async def get_configuration(self, /) -> types.Configuration:
+        """Read the whole configuration. It has no secrets, and putting it back changes nothing. The answer is 409 if it is larger than one `PUT` takes."""
+        return await self._transport.call(Call.to('GET', '/v1/configuration', []))
+
+    async def put_configuration(self, /, *, dry_run: bool | None = None, prune: bool | None = None, replacement: str | None = None, **body: Unpack[types.ConfigurationInput]) -> types.ConfigurationReport:
         """Make the tenant match a configuration. It all applies, or nothing does."""
         return await self._transport.call(Call.to('PUT', '/v1/configuration', [], query={'dry_run': dry_run, 'prune': prune, 'replacement': replacement}, body=body))
 

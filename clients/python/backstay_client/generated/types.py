@@ -15,6 +15,8 @@ class Agent(TypedDict):
     approvals: dict[str, Literal['allow', 'ask_tenant', 'ask_user', 'deny'] | str]
     output_schema: dict[str, Any] | None
     title_model: str | None
+    live: bool
+    variables: NotRequired[dict[str, str | None]]
     created_at: str
 
 class AgentPage(TypedDict):
@@ -31,6 +33,8 @@ class AgentSettings(TypedDict):
     approvals: NotRequired[dict[str, Literal['allow', 'ask_tenant', 'ask_user', 'deny']]]
     output_schema: NotRequired[dict[str, Any] | None]
     title_model: NotRequired[str | None]
+    live: NotRequired[bool]
+    variables: NotRequired[dict[str, str | None]]
 
 class Allowance(TypedDict):
     amount_micros: int
@@ -54,6 +58,11 @@ class ApiKeyAuthInput(TypedDict):
     prefix: NotRequired[str]
     query: NotRequired[str | None]
 
+class AppendedMessages(TypedDict):
+    """Oldest first. If they are too large for one page, `next_cursor` continues the transcript."""
+    data: list[Message]
+    next_cursor: str | None
+
 class AuditRecord(TypedDict):
     """`action` is the operation's id. `user` is who acted, or else the one that `path` names. `fields` names what the request set, and `terms` has the values of those about plans and money."""
     action: str
@@ -70,6 +79,15 @@ class AuditRecord(TypedDict):
 class AuditRecordPage(TypedDict):
     data: list[AuditRecord]
     next_cursor: str | None
+
+class AwsPlace(TypedDict):
+    region: str
+
+class AwsSettings(TypedDict):
+    """An IAM user's access key. Leave out both of its parts to keep the stored ones."""
+    region: str
+    access_key_id: NotRequired[str | None]
+    secret_access_key: NotRequired[str | None]
 
 class Balance(TypedDict):
     """Of the user's payer. `spendable_micros` is the balance and what is left of the overage."""
@@ -99,6 +117,23 @@ class BindingSettings(TypedDict):
     tools: NotRequired[list[str] | None]
     approvals: NotRequired[dict[str, Literal['allow', 'ask_tenant', 'ask_user', 'deny']]]
 
+class Call(TypedDict):
+    """One request to a model outside any session. Its content is not stored."""
+    id: str
+    user: str
+    kind: Literal['chat', 'embedding', 'image', 'speech', 'transcription'] | str
+    model: str
+    status: Literal['cancelled', 'completed', 'failed', 'running'] | str
+    usage: dict[str, Any] | None
+    charge_micros: int
+    latency_ms: int | None
+    error: Failure | None
+    created_at: str
+
+class CallPage(TypedDict):
+    data: list[Call]
+    next_cursor: str | None
+
 class Capabilities(TypedDict):
     """What a model takes besides text and tools."""
     images: bool
@@ -122,6 +157,16 @@ class ClientResult(TypedDict):
     is_error: NotRequired[bool]
 
 class Configuration(TypedDict):
+    """Each item, by its name, is the body of that resource's `PUT`. `tenant` is a `PATCH`'s."""
+    tenant: dict[str, Any]
+    providers: dict[str, dict[str, Any]]
+    models: dict[str, dict[str, Any]]
+    tools: dict[str, dict[str, Any]]
+    connectors: dict[str, dict[str, Any]]
+    agents: dict[str, dict[str, Any]]
+    plans: dict[str, dict[str, Any]]
+
+class ConfigurationInput(TypedDict):
     """Each item, by its name, is the body of that resource's `PUT`. `tenant` is a `PATCH`'s."""
     tenant: NotRequired[dict[str, Any]]
     providers: NotRequired[dict[str, dict[str, Any]]]
@@ -253,6 +298,7 @@ class Dropped(TypedDict):
 class Entry(TypedDict):
     id: str
     kind: Literal['absorbed', 'charge', 'expiry', 'grant', 'invoiced', 'refund', 'reversal'] | str
+    source: Literal['call', 'custom', 'document', 'tool_run', 'turn'] | str | None
     amount_micros: int
     user: str
     payer: str
@@ -261,6 +307,7 @@ class Entry(TypedDict):
     session_id: str | None
     turn_id: str | None
     tool_run_id: str | None
+    call_id: str | None
     model: str | None
     tool: str | None
     usage: dict[str, Any] | None
@@ -311,6 +358,7 @@ class Export(TypedDict):
     connections: list[Connection]
     ledger: list[Entry]
     schedules: list[Schedule]
+    calls: list[Call]
     responses: list[ExportedResponse]
     next_cursor: str | None
 
@@ -327,6 +375,8 @@ class ExportedMessage(TypedDict):
     created_at: str
     session_id: str
     hidden: bool
+    follows: str | None
+    branch_end: str | None
 
 class ExportedResponse(TypedDict):
     """A request through Open Responses. What was said in it is among the messages."""
@@ -342,6 +392,7 @@ class ExportedSummary(TypedDict):
     turn_id: str
     summary: str
     hidden: bool
+    last_message_id: str
 
 class Failure(TypedDict):
     code: str
@@ -364,6 +415,9 @@ class File(TypedDict):
     download_url: str | None
     created_at: str
 
+class FileImport(TypedDict):
+    files: list[ImportedFile]
+
 class FilePage(TypedDict):
     data: list[File]
     next_cursor: str | None
@@ -375,6 +429,16 @@ class FilePart(TypedDict):
 class FilePartInput(TypedDict):
     type: Literal['file']
     file_id: str
+
+class GooglePlace(TypedDict):
+    project: str
+    location: str
+
+class GoogleSettings(TypedDict):
+    """A service account's key file, as an object or as text. If left out, the stored one stays."""
+    project: str
+    location: str
+    service_account: NotRequired[dict[str, Any] | str | None]
 
 class Grant(TypedDict):
     id: str
@@ -391,6 +455,65 @@ class Grant(TypedDict):
 class GrantPage(TypedDict):
     data: list[Grant]
     next_cursor: str | None
+
+class ImportedFile(TypedDict):
+    id: str
+    user: str
+    name: str
+    media_type: str
+    size: int
+
+class ImportedMemory(TypedDict):
+    """The fields are those of a memory in an export."""
+    content: str
+    description: NotRequired[str | None]
+    user: str
+    name: str
+    created_at: NotRequired[str | None]
+    updated_at: NotRequired[str | None]
+
+class ImportedMessage(TypedDict):
+    """The fields are those of a message in an export."""
+    id: str
+    turn_id: str
+    role: Literal['assistant', 'tool', 'user']
+    parts: list[TextPartInput | ReasoningPartInput | FilePartInput | ToolCallPartInput | ToolResultPartInput]
+    model: NotRequired[str | None]
+    status: NotRequired[Literal['cancelled', 'completed']]
+    withheld: NotRequired[Literal['content', 'files'] | None]
+    external_id: NotRequired[str | None]
+    created_at: NotRequired[str | None]
+    hidden: NotRequired[bool]
+    follows: NotRequired[str | None]
+    branch_end: NotRequired[str | None]
+    summary: NotRequired[str | None]
+
+class ImportedSession(TypedDict):
+    """The fields are those of a session in an export, with its messages, oldest first."""
+    id: str
+    user: str
+    messages: NotRequired[list[ImportedMessage]]
+    after: NotRequired[str | None]
+    title: NotRequired[str | None]
+    metadata: NotRequired[dict[str, Any]]
+    external_id: NotRequired[str | None]
+    model: NotRequired[str | None]
+    agent: NotRequired[str | None]
+    agent_version: NotRequired[int | None]
+    follows_agent: NotRequired[bool]
+    own_settings: NotRequired[list[Literal['instructions', 'tools']]]
+    instructions: NotRequired[str | None]
+    variables: NotRequired[dict[str, str]]
+    private_metadata: NotRequired[dict[str, Any]]
+    tools: NotRequired[list[str] | None]
+    forked_from: NotRequired[str | None]
+    parent_session_id: NotRequired[str | None]
+    pinned: NotRequired[bool]
+    archived: NotRequired[bool]
+    effort: NotRequired[Literal['high', 'low', 'medium'] | None]
+    version: NotRequired[int]
+    created_at: NotRequired[str | None]
+    last_active_at: NotRequired[str | None]
 
 class Jwks(TypedDict):
     """Where the keys are that sign your users' tokens, and what those tokens must say."""
@@ -423,6 +546,17 @@ class Memory(TypedDict):
     created_at: str
     updated_at: str
 
+class MemoryImport(TypedDict):
+    memories: list[ImportedMemory]
+
+class MemoryImportResult(TypedDict):
+    created: bool
+    notes: list[str]
+
+class MemoryImportResultPage(TypedDict):
+    data: list[MemoryImportResult]
+    next_cursor: str | None
+
 class MemoryPage(TypedDict):
     data: list[Memory]
     next_cursor: str | None
@@ -449,9 +583,27 @@ class MessagePage(TypedDict):
     next_cursor: str | None
     event_cursor: int
 
+class MessageVersion(TypedDict):
+    """An answer with several steps is given by its first message."""
+    id: str
+    turn_id: str
+    role: Literal['assistant', 'tool', 'user'] | str
+    parts: list[TextPart | ReasoningPart | FilePart | ToolCallPart | ToolResultPart]
+    model: str | None
+    status: Literal['cancelled', 'completed'] | str
+    withheld: Literal['content', 'files'] | str | None
+    external_id: str | None
+    created_at: str
+    selected: bool
+
+class MessageVersionPage(TypedDict):
+    data: list[MessageVersion]
+    next_cursor: str | None
+
 class Model(TypedDict):
     provider: str
     model: str
+    kind: Literal['chat', 'embedding', 'image', 'speech', 'transcription'] | str
     context_window: int
     max_output_tokens: int
     price: Price
@@ -476,8 +628,9 @@ class ModelPage(TypedDict):
 class ModelSettings(TypedDict):
     provider: str
     model: str
-    context_window: int
-    max_output_tokens: int
+    kind: NotRequired[Literal['chat', 'embedding', 'image', 'speech', 'transcription']]
+    context_window: NotRequired[int]
+    max_output_tokens: NotRequired[int]
     price: PriceInput
     cost_source: NotRequired[Literal['price', 'provider']]
     markup_percent: NotRequired[float]
@@ -514,6 +667,15 @@ class NewGrant(TypedDict):
 class NewKey(TypedDict):
     name: str
 
+class NewMessage(TypedDict):
+    role: Literal['assistant', 'tool', 'user']
+    parts: str | list[TextPartInput | ReasoningPartInput | FilePartInput | ToolCallPartInput | NewToolResult]
+    created_at: NotRequired[str | None]
+    external_id: NotRequired[str | None]
+
+class NewMessages(TypedDict):
+    messages: list[NewMessage]
+
 class NewPortalVisit(TypedDict):
     return_url: str
 
@@ -533,7 +695,7 @@ class NewSchedule(TypedDict):
     max_charge_micros: NotRequired[int | None]
 
 class NewSession(TypedDict):
-    """`model`, `instructions` and `tools` override the agent's."""
+    """`model`, `instructions` and `tools` override the agent's, also in its later versions."""
     user: NotRequired[str]
     agent: NotRequired[str | None]
     model: NotRequired[str | None]
@@ -542,9 +704,45 @@ class NewSession(TypedDict):
     title: NotRequired[str | None]
     metadata: NotRequired[dict[str, Any]]
     external_id: NotRequired[str | None]
+    agent_version: NotRequired[int | Literal['latest'] | None]
+    variables: NotRequired[dict[str, str] | None]
+    private_metadata: NotRequired[dict[str, Any] | None]
+    effort: NotRequired[Literal['high', 'low', 'medium'] | None]
+    pinned: NotRequired[bool]
+    archived: NotRequired[bool]
+
+class NewSessionAndTurn(TypedDict):
+    """`metadata` goes on both. `external_id` is the session's. If the user already has a session with that `external_id`, it gets the turn, and is not changed."""
+    user: NotRequired[str]
+    agent: NotRequired[str | None]
+    model: NotRequired[str | None]
+    instructions: NotRequired[str | None]
+    tools: NotRequired[list[str] | None]
+    title: NotRequired[str | None]
+    metadata: NotRequired[dict[str, Any]]
+    external_id: NotRequired[str | None]
+    agent_version: NotRequired[int | Literal['latest'] | None]
+    variables: NotRequired[dict[str, str] | None]
+    private_metadata: NotRequired[dict[str, Any] | None]
+    effort: NotRequired[Literal['high', 'low', 'medium'] | None]
+    pinned: NotRequired[bool]
+    archived: NotRequired[bool]
+    input: str | list[TextPartInput | FilePartInput]
+    if_busy: NotRequired[Literal['enqueue', 'interrupt', 'reject', 'steer']]
+    max_charge_micros: NotRequired[int | None]
+    settings: NotRequired[TurnSettings | None]
 
 class NewToken(TypedDict):
     expires_in: NotRequired[int]
+
+class NewToolResult(TypedDict):
+    """`tool_run_id` is that of an earlier `tool_call`."""
+    type: Literal['tool_result']
+    tool_run_id: str
+    output: Any
+    is_error: NotRequired[bool]
+    external: NotRequired[bool]
+    file_ids: NotRequired[list[str]]
 
 class NewToolRun(TypedDict):
     user: NotRequired[str]
@@ -557,6 +755,7 @@ class NewTurn(TypedDict):
     max_charge_micros: NotRequired[int | None]
     external_id: NotRequired[str | None]
     metadata: NotRequired[dict[str, Any]]
+    settings: NotRequired[TurnSettings | None]
 
 class NewWebhook(TypedDict):
     """Without `events`, it gets every type, also those that are added later."""
@@ -632,22 +831,28 @@ class PlanSettings(TypedDict):
     stripe_overage_price: NotRequired[str | None]
 
 class Price(TypedDict):
-    """Per million tokens, as decimal strings. A missing cache price is the input price."""
-    input: str
-    output: str
+    """Per million tokens, as decimal strings. A missing cache price is the input price. A chat model has `input` and `output`. Other kinds may be priced by `image`, by `minute` of audio, or by million `characters`. A call is charged the sum of all that its price names."""
+    input: NotRequired[str]
+    output: NotRequired[str]
     cache_read: str | None
     cache_write: str | None
     tiers: NotRequired[list[PriceTier]]
     fees: NotRequired[dict[str, str]]
+    image: NotRequired[str]
+    minute: NotRequired[str]
+    characters: NotRequired[str]
 
 class PriceInput(TypedDict):
-    """Per million tokens, as decimal strings. A missing cache price is the input price."""
-    input: str
-    output: str
+    """Per million tokens, as decimal strings. A missing cache price is the input price. A chat model has `input` and `output`. Other kinds may be priced by `image`, by `minute` of audio, or by million `characters`. A call is charged the sum of all that its price names."""
+    input: NotRequired[str]
+    output: NotRequired[str]
     cache_read: NotRequired[str | None]
     cache_write: NotRequired[str | None]
     tiers: NotRequired[list[PriceTierInput]]
     fees: NotRequired[dict[str, str]]
+    image: NotRequired[str]
+    minute: NotRequired[str]
+    characters: NotRequired[str]
 
 class PriceTier(TypedDict):
     """The prices of a whole call with a long input. A missing cache price is this `input`."""
@@ -673,6 +878,10 @@ class Provider(TypedDict):
     has_api_key: bool
     has_headers: bool
     created_at: str
+    aws: AwsPlace | None
+    google: GooglePlace | None
+    has_aws: bool
+    has_google: bool
 
 class ProviderPage(TypedDict):
     data: list[Provider]
@@ -685,6 +894,8 @@ class ProviderSettings(TypedDict):
     api_key: NotRequired[str | None]
     headers: NotRequired[dict[str, str] | None]
     timeout_seconds: NotRequired[float]
+    aws: NotRequired[AwsSettings | None]
+    google: NotRequired[GoogleSettings | None]
 
 class RateLimit(TypedDict):
     """On new turns and direct tool runs. All of a minute's may come at once."""
@@ -698,6 +909,10 @@ class ReasoningPart(TypedDict):
     type: Literal['reasoning']
     text: str
 
+class ReasoningPartInput(TypedDict):
+    type: Literal['reasoning']
+    text: str
+
 class RetailModel(TypedDict):
     """What a user may know of a model. `price` includes the markup."""
     alias: str
@@ -707,10 +922,16 @@ class RetailModel(TypedDict):
     capabilities: Capabilities
     price: Price
     created_at: str
+    kind: Literal['chat', 'embedding', 'image', 'speech', 'transcription'] | str
 
 class RetailModelPage(TypedDict):
     data: list[RetailModel]
     next_cursor: str | None
+
+class Retry(TypedDict):
+    message_id: NotRequired[str | None]
+    version: NotRequired[int | None]
+    model: NotRequired[str | None]
 
 class Revision(TypedDict):
     message_id: NotRequired[str | None]
@@ -741,27 +962,64 @@ class SchedulePage(TypedDict):
     data: list[Schedule]
     next_cursor: str | None
 
+class Selection(TypedDict):
+    version: NotRequired[int | None]
+
 class Session(TypedDict):
+    """A user's token is not shown `instructions`, `variables` or `private_metadata`."""
     id: str
     user: str
     agent: str | None
     agent_version: int | None
+    follows_agent: bool
     forked_from: str | None
     parent_session_id: str | None
     model: str
+    effort: Literal['high', 'low', 'medium'] | str | None
     instructions: NotRequired[str | None]
+    variables: NotRequired[dict[str, str]]
     tools: list[str]
+    own_settings: list[str]
     title: str | None
     metadata: dict[str, Any]
+    private_metadata: NotRequired[dict[str, Any]]
+    pinned: bool
+    archived: bool
     external_id: str | None
     version: int
     active_turn_id: str | None
     created_at: str
+    last_active_at: NotRequired[str]
     excerpt: NotRequired[str]
 
 class SessionChanges(TypedDict):
+    """A user's token may set only `title`, `metadata`, `pinned`, `archived` and `effort`. Null for `instructions` or `tools` goes back to the agent's. A number for `agent_version` holds the session at that version, and `latest` lets it follow a live agent again."""
     title: NotRequired[str | None]
     metadata: NotRequired[dict[str, Any]]
+    pinned: NotRequired[bool]
+    archived: NotRequired[bool]
+    effort: NotRequired[Literal['high', 'low', 'medium'] | None]
+    agent_version: NotRequired[int | Literal['latest']]
+    instructions: NotRequired[str | None]
+    tools: NotRequired[list[str] | None]
+    variables: NotRequired[dict[str, str]]
+    private_metadata: NotRequired[dict[str, Any]]
+
+class SessionImport(TypedDict):
+    """`agent` and `model` are for sessions that name none, or one that the tenant lacks."""
+    sessions: list[ImportedSession]
+    agent: NotRequired[str | None]
+    model: NotRequired[str | None]
+
+class SessionImportResult(TypedDict):
+    id: str
+    created: bool
+    messages_added: int
+    notes: list[str]
+
+class SessionImportResultPage(TypedDict):
+    data: list[SessionImportResult]
+    next_cursor: str | None
 
 class SessionPage(TypedDict):
     data: list[Session]
@@ -848,11 +1106,25 @@ class ToolCallPart(TypedDict):
     name: str
     input: dict[str, Any]
 
+class ToolCallPartInput(TypedDict):
+    type: Literal['tool_call']
+    tool_run_id: str
+    name: str
+    input: dict[str, Any]
+
 class ToolPage(TypedDict):
     data: list[Tool]
     next_cursor: str | None
 
 class ToolResultPart(TypedDict):
+    type: Literal['tool_result']
+    tool_run_id: str
+    output: Any
+    is_error: bool
+    external: NotRequired[bool]
+    file_ids: NotRequired[list[str]]
+
+class ToolResultPartInput(TypedDict):
     type: Literal['tool_result']
     tool_run_id: str
     output: Any
@@ -916,6 +1188,13 @@ class Turn(TypedDict):
 class TurnPage(TypedDict):
     data: list[Turn]
     next_cursor: str | None
+
+class TurnSettings(TypedDict):
+    """For this turn alone, and only with a secret key. A model's own `parameters` still win."""
+    temperature: NotRequired[float | None]
+    top_p: NotRequired[float | None]
+    max_output_tokens: NotRequired[int | None]
+    output_schema: NotRequired[dict[str, Any] | None]
 
 class Upload(TypedDict):
     """Send the bytes as the body of this request, with no other credential."""

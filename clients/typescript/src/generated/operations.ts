@@ -13,8 +13,8 @@ export class Operations {
   }
 
   /** List sessions. A user's token sees only its own. */
-  listSessions(fields: { user?: string; agent?: string; external_id?: string; parent_session_id?: string; top_level?: boolean; q?: string; limit?: number; cursor?: string } = {}, options?: Options): Pages<types.SessionPage> {
-    return pages(this.transport, to("GET", "/v1/sessions", [], options, fields, ["user", "agent", "external_id", "parent_session_id", "top_level", "q", "limit", "cursor"]));
+  listSessions(fields: { user?: string; agent?: string; external_id?: string; parent_session_id?: string; top_level?: boolean; pinned?: boolean; archived?: boolean; q?: string; order?: "created" | "last_active"; limit?: number; cursor?: string } = {}, options?: Options): Pages<types.SessionPage> {
+    return pages(this.transport, to("GET", "/v1/sessions", [], options, fields, ["user", "agent", "external_id", "parent_session_id", "top_level", "pinned", "archived", "q", "order", "limit", "cursor"]));
   }
 
   /** Read a session. `active_turn_id` names the turn that it is working on, if any. */
@@ -22,7 +22,7 @@ export class Operations {
     return this.transport.call(to("GET", "/v1/sessions/{id}", [id], options));
   }
 
-  /** Change a session's title or metadata. What the body leaves out stays as it is. */
+  /** Change a session's labels or settings. What the body leaves out stays as it is. */
   updateSession(id: string, fields: types.SessionChanges = {}, options?: Options): Promise<types.Session> {
     return this.transport.call(to("PATCH", "/v1/sessions/{id}", [id], options, fields, []));
   }
@@ -42,6 +42,11 @@ export class Operations {
     return pages(this.transport, to("GET", "/v1/sessions/{id}/messages", [id], options, fields, ["limit", "cursor"]));
   }
 
+  /** Add messages, with no model call and no charge. A repeated `external_id` adds nothing. While a turn is unfinished, the answer is 409. `wait` is how long to wait for it to end. */
+  appendMessages(id: string, fields: types.NewMessages & { wait?: number }, options?: Options): Promise<types.AppendedMessages> {
+    return this.transport.call(to("POST", "/v1/sessions/{id}/messages", [id], options, fields, ["wait"]));
+  }
+
   /** Read a message. Its `parts` are text, reasoning, files, tool calls and their results. */
   getMessage(id: string, messageId: string, options?: Options): Promise<types.Message> {
     return this.transport.call(to("GET", "/v1/sessions/{id}/messages/{message_id}", [id, messageId], options));
@@ -55,6 +60,11 @@ export class Operations {
   /** List a session's turns. Those that are still queued are among them. */
   listTurns(id: string, fields: { status?: "cancelled" | "completed" | "failed" | "queued" | "running" | "waiting"; external_id?: string; limit?: number; cursor?: string } = {}, options?: Options): Pages<types.TurnPage> {
     return pages(this.transport, to("GET", "/v1/sessions/{id}/turns", [id], options, fields, ["status", "external_id", "limit", "cursor"]));
+  }
+
+  /** Open a session and send its first message. If the turn is refused, no session is left. */
+  createSessionAndTurn(fields: types.NewSessionAndTurn & { wait?: number }, options?: Options): Promise<types.Turn> {
+    return this.transport.call(to("POST", "/v1/turns", [], options, fields, ["wait"]));
   }
 
   /** Send a message, and stream its turn's events. A repeat attaches to the same turn. */
@@ -77,9 +87,24 @@ export class Operations {
     return this.transport.call(to("GET", "/v1/turns/{id}", [id], options, fields, ["wait"]));
   }
 
+  /** Read the body of a turn's last model request. It has no credentials, and no bytes of files. It is built again, and the answer is 409 if it would differ from what the provider was sent. */
+  getTurnRequest(id: string, options?: Options): Promise<Record<string, unknown>> {
+    return this.transport.call(to("GET", "/v1/turns/{id}/request", [id], options));
+  }
+
   /** Cancel a turn, or retract a queued one. One that has ended stays as it is. */
   cancelTurn(id: string, fields: { wait?: number } = {}, options?: Options): Promise<types.Turn> {
     return this.transport.call(to("POST", "/v1/turns/{id}/cancel", [id], options, fields, ["wait"]));
+  }
+
+  /** List calls, with their usage and charge. What was sent and answered is not stored. */
+  listCalls(fields: { user?: string; kind?: "chat" | "embedding" | "image" | "speech" | "transcription"; model?: string; status?: "cancelled" | "completed" | "failed" | "running"; limit?: number; cursor?: string } = {}, options?: Options): Pages<types.CallPage> {
+    return pages(this.transport, to("GET", "/v1/calls", [], options, fields, ["user", "kind", "model", "status", "limit", "cursor"]));
+  }
+
+  /** Read a call. Its id is in its answer's header `Backstay-Call`. */
+  getCall(id: string, options?: Options): Promise<types.Call> {
+    return this.transport.call(to("GET", "/v1/calls/{id}", [id], options));
   }
 
   /** Copy a session, up to and including message_id. By default, all of it. */
@@ -93,13 +118,38 @@ export class Operations {
   }
 
   /** Answer a message again. It is the user's at or before `message_id`; what followed goes. */
-  retryTurn(id: string, fields: types.Revision & { wait?: number } = {}, options?: Options): Promise<types.Turn> {
+  retryTurn(id: string, fields: types.Retry & { wait?: number } = {}, options?: Options): Promise<types.Turn> {
     return this.transport.call(to("POST", "/v1/sessions/{id}/retry", [id], options, fields, ["wait"]));
   }
 
   /** Summarise history for the model. It covers all before a message of the user's. That is the one at or before `message_id`, and by default the last. */
   compactSession(id: string, fields: types.Revision & { wait?: number } = {}, options?: Options): Promise<types.Turn> {
     return this.transport.call(to("POST", "/v1/sessions/{id}/compact", [id], options, fields, ["wait"]));
+  }
+
+  /** List the edits or answers at a message's place, oldest first. The shown one is `selected`. */
+  listMessageVersions(id: string, messageId: string, fields: { limit?: number; cursor?: string } = {}, options?: Options): Pages<types.MessageVersionPage> {
+    return pages(this.transport, to("GET", "/v1/sessions/{id}/messages/{message_id}/versions", [id, messageId], options, fields, ["limit", "cursor"]));
+  }
+
+  /** Return to a version of a message, with what followed it. The present one becomes hidden. */
+  selectMessageVersion(id: string, messageId: string, fields: types.Selection = {}, options?: Options): Promise<types.Session> {
+    return this.transport.call(to("POST", "/v1/sessions/{id}/messages/{message_id}/select", [id, messageId], options, fields, []));
+  }
+
+  /** Import sessions with their messages. No model is called, and nothing is charged. */
+  importSessions(fields: types.SessionImport, options?: Options): Promise<types.SessionImportResultPage> {
+    return this.transport.call(to("POST", "/v1/imports/sessions", [], options, fields, []));
+  }
+
+  /** Declare the files that imported messages name. Send the bytes of each `pending` one. */
+  importFiles(fields: types.FileImport, options?: Options): Promise<types.FilePage> {
+    return this.transport.call(to("POST", "/v1/imports/files", [], options, fields, []));
+  }
+
+  /** Import memories with their dates. A name that the user already has is left as it is. */
+  importMemories(fields: types.MemoryImport, options?: Options): Promise<types.MemoryImportResultPage> {
+    return this.transport.call(to("POST", "/v1/imports/memories", [], options, fields, []));
   }
 
   /** Schedule a message. Each time makes one turn, in its session or a new one of its agent. */
@@ -378,8 +428,8 @@ export class Operations {
   }
 
   /** List a user's ledger. It has what they paid for, and what others paid for them. A payer's amounts sum to their balance. */
-  listEntries(user: string, fields: { kind?: "absorbed" | "charge" | "expiry" | "grant" | "invoiced" | "refund" | "reversal"; session_id?: string; turn_id?: string; tool_run_id?: string; limit?: number; cursor?: string } = {}, options?: Options): Pages<types.EntryPage> {
-    return pages(this.transport, to("GET", "/v1/users/{user}/ledger", [user], options, fields, ["kind", "session_id", "turn_id", "tool_run_id", "limit", "cursor"]));
+  listEntries(user: string, fields: { kind?: "absorbed" | "charge" | "expiry" | "grant" | "invoiced" | "refund" | "reversal"; session_id?: string; turn_id?: string; tool_run_id?: string; call_id?: string; limit?: number; cursor?: string } = {}, options?: Options): Pages<types.EntryPage> {
+    return pages(this.transport, to("GET", "/v1/users/{user}/ledger", [user], options, fields, ["kind", "session_id", "turn_id", "tool_run_id", "call_id", "limit", "cursor"]));
   }
 
   /** Read a ledger entry. A user's token does not see its cost. */
@@ -452,12 +502,12 @@ export class Operations {
     return this.transport.call(to("DELETE", "/v1/models/{alias}", [alias], options, fields, ["replacement"]));
   }
 
-  /** List the models. A user's token sees those of its plan, at retail prices. */
-  listModels(fields: { limit?: number; cursor?: string } = {}, options?: Options): Pages<types.ModelPage | types.RetailModelPage> {
-    return pages(this.transport, to("GET", "/v1/models", [], options, fields, ["limit", "cursor"]));
+  /** List the models of one kind. A user's token sees those of its plan, at retail prices. */
+  listModels(fields: { limit?: number; cursor?: string; kind?: "all" | "chat" | "embedding" | "image" | "speech" | "transcription" } = {}, options?: Options): Pages<types.ModelPage | types.RetailModelPage> {
+    return pages(this.transport, to("GET", "/v1/models", [], options, fields, ["limit", "cursor", "kind"]));
   }
 
-  /** Create or replace an agent. Existing sessions keep their snapshot of it. */
+  /** Create or replace an agent. Its sessions keep the version they have, unless it is `live`. */
   putAgent(name: string, fields: types.AgentSettings, options?: Options): Promise<types.Agent> {
     return this.transport.call(to("PUT", "/v1/agents/{name}", [name], options, fields, []));
   }
@@ -472,7 +522,7 @@ export class Operations {
     return this.transport.call(to("DELETE", "/v1/agents/{name}", [name], options));
   }
 
-  /** List the agents. A user's token sees those of its plan, without their instructions. */
+  /** List the agents. A user's token sees those of its plan, without instructions or variables. */
   listAgents(fields: { limit?: number; cursor?: string } = {}, options?: Options): Pages<types.AgentPage> {
     return pages(this.transport, to("GET", "/v1/agents", [], options, fields, ["limit", "cursor"]));
   }
@@ -517,8 +567,13 @@ export class Operations {
     return this.transport.call(to("DELETE", "/v1/keys/{id}", [id], options));
   }
 
+  /** Read the whole configuration. It has no secrets, and putting it back changes nothing. The answer is 409 if it is larger than one `PUT` takes. */
+  getConfiguration(options?: Options): Promise<types.Configuration> {
+    return this.transport.call(to("GET", "/v1/configuration", [], options));
+  }
+
   /** Make the tenant match a configuration. It all applies, or nothing does. */
-  putConfiguration(fields: types.Configuration & { dry_run?: boolean; prune?: boolean; replacement?: string } = {}, options?: Options): Promise<types.ConfigurationReport> {
+  putConfiguration(fields: types.ConfigurationInput & { dry_run?: boolean; prune?: boolean; replacement?: string } = {}, options?: Options): Promise<types.ConfigurationReport> {
     return this.transport.call(to("PUT", "/v1/configuration", [], options, fields, ["dry_run", "prune", "replacement"]));
   }
 

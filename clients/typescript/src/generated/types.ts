@@ -11,6 +11,8 @@ export interface Agent {
   approvals: Record<string, "allow" | "ask_tenant" | "ask_user" | "deny" | (string & {})>;
   output_schema: Record<string, unknown> | null;
   title_model: string | null;
+  live: boolean;
+  variables?: Record<string, string | null>;
   created_at: string;
 }
 
@@ -29,6 +31,8 @@ export interface AgentSettings {
   approvals?: Record<string, "allow" | "ask_tenant" | "ask_user" | "deny">;
   output_schema?: Record<string, unknown> | null;
   title_model?: string | null;
+  live?: boolean;
+  variables?: Record<string, string | null>;
 }
 
 export interface Allowance {
@@ -57,6 +61,12 @@ export interface ApiKeyAuthInput {
   query?: string | null;
 }
 
+/** Oldest first. If they are too large for one page, `next_cursor` continues the transcript. */
+export interface AppendedMessages {
+  data: Array<Message>;
+  next_cursor: string | null;
+}
+
 /** `action` is the operation's id. `user` is who acted, or else the one that `path` names. `fields` names what the request set, and `terms` has the values of those about plans and money. */
 export interface AuditRecord {
   action: string;
@@ -74,6 +84,17 @@ export interface AuditRecord {
 export interface AuditRecordPage {
   data: Array<AuditRecord>;
   next_cursor: string | null;
+}
+
+export interface AwsPlace {
+  region: string;
+}
+
+/** An IAM user's access key. Leave out both of its parts to keep the stored ones. */
+export interface AwsSettings {
+  region: string;
+  access_key_id?: string | null;
+  secret_access_key?: string | null;
 }
 
 /** Of the user's payer. `spendable_micros` is the balance and what is left of the overage. */
@@ -108,6 +129,25 @@ export interface BindingSettings {
   approvals?: Record<string, "allow" | "ask_tenant" | "ask_user" | "deny">;
 }
 
+/** One request to a model outside any session. Its content is not stored. */
+export interface Call {
+  id: string;
+  user: string;
+  kind: "chat" | "embedding" | "image" | "speech" | "transcription" | (string & {});
+  model: string;
+  status: "cancelled" | "completed" | "failed" | "running" | (string & {});
+  usage: Record<string, unknown> | null;
+  charge_micros: number;
+  latency_ms: number | null;
+  error: Failure | null;
+  created_at: string;
+}
+
+export interface CallPage {
+  data: Array<Call>;
+  next_cursor: string | null;
+}
+
 /** What a model takes besides text and tools. */
 export interface Capabilities {
   images: boolean;
@@ -136,6 +176,17 @@ export interface ClientResult {
 
 /** Each item, by its name, is the body of that resource's `PUT`. `tenant` is a `PATCH`'s. */
 export interface Configuration {
+  tenant: Record<string, unknown>;
+  providers: Record<string, Record<string, unknown>>;
+  models: Record<string, Record<string, unknown>>;
+  tools: Record<string, Record<string, unknown>>;
+  connectors: Record<string, Record<string, unknown>>;
+  agents: Record<string, Record<string, unknown>>;
+  plans: Record<string, Record<string, unknown>>;
+}
+
+/** Each item, by its name, is the body of that resource's `PUT`. `tenant` is a `PATCH`'s. */
+export interface ConfigurationInput {
   tenant?: Record<string, unknown>;
   providers?: Record<string, Record<string, unknown>>;
   models?: Record<string, Record<string, unknown>>;
@@ -282,6 +333,7 @@ export interface Dropped {
 export interface Entry {
   id: string;
   kind: "absorbed" | "charge" | "expiry" | "grant" | "invoiced" | "refund" | "reversal" | (string & {});
+  source: "call" | "custom" | "document" | "tool_run" | "turn" | (string & {}) | null;
   amount_micros: number;
   user: string;
   payer: string;
@@ -290,6 +342,7 @@ export interface Entry {
   session_id: string | null;
   turn_id: string | null;
   tool_run_id: string | null;
+  call_id: string | null;
   model: string | null;
   tool: string | null;
   usage: Record<string, unknown> | null;
@@ -344,6 +397,7 @@ export interface Export {
   connections: Array<Connection>;
   ledger: Array<Entry>;
   schedules: Array<Schedule>;
+  calls: Array<Call>;
   responses: Array<ExportedResponse>;
   next_cursor: string | null;
 }
@@ -361,6 +415,8 @@ export interface ExportedMessage {
   created_at: string;
   session_id: string;
   hidden: boolean;
+  follows: string | null;
+  branch_end: string | null;
 }
 
 /** A request through Open Responses. What was said in it is among the messages. */
@@ -378,6 +434,7 @@ export interface ExportedSummary {
   turn_id: string;
   summary: string;
   hidden: boolean;
+  last_message_id: string;
 }
 
 export interface Failure {
@@ -403,6 +460,10 @@ export interface File {
   created_at: string;
 }
 
+export interface FileImport {
+  files: Array<ImportedFile>;
+}
+
 export interface FilePage {
   data: Array<File>;
   next_cursor: string | null;
@@ -416,6 +477,18 @@ export interface FilePart {
 export interface FilePartInput {
   type: "file";
   file_id: string;
+}
+
+export interface GooglePlace {
+  project: string;
+  location: string;
+}
+
+/** A service account's key file, as an object or as text. If left out, the stored one stays. */
+export interface GoogleSettings {
+  project: string;
+  location: string;
+  service_account?: Record<string, unknown> | string | null;
 }
 
 export interface Grant {
@@ -434,6 +507,69 @@ export interface Grant {
 export interface GrantPage {
   data: Array<Grant>;
   next_cursor: string | null;
+}
+
+export interface ImportedFile {
+  id: string;
+  user: string;
+  name: string;
+  media_type: string;
+  size: number;
+}
+
+/** The fields are those of a memory in an export. */
+export interface ImportedMemory {
+  content: string;
+  description?: string | null;
+  user: string;
+  name: string;
+  created_at?: string | null;
+  updated_at?: string | null;
+}
+
+/** The fields are those of a message in an export. */
+export interface ImportedMessage {
+  id: string;
+  turn_id: string;
+  role: "assistant" | "tool" | "user";
+  parts: Array<TextPartInput | ReasoningPartInput | FilePartInput | ToolCallPartInput | ToolResultPartInput>;
+  model?: string | null;
+  status?: "cancelled" | "completed";
+  withheld?: "content" | "files" | null;
+  external_id?: string | null;
+  created_at?: string | null;
+  hidden?: boolean;
+  follows?: string | null;
+  branch_end?: string | null;
+  summary?: string | null;
+}
+
+/** The fields are those of a session in an export, with its messages, oldest first. */
+export interface ImportedSession {
+  id: string;
+  user: string;
+  messages?: Array<ImportedMessage>;
+  after?: string | null;
+  title?: string | null;
+  metadata?: Record<string, unknown>;
+  external_id?: string | null;
+  model?: string | null;
+  agent?: string | null;
+  agent_version?: number | null;
+  follows_agent?: boolean;
+  own_settings?: Array<"instructions" | "tools">;
+  instructions?: string | null;
+  variables?: Record<string, string>;
+  private_metadata?: Record<string, unknown>;
+  tools?: Array<string> | null;
+  forked_from?: string | null;
+  parent_session_id?: string | null;
+  pinned?: boolean;
+  archived?: boolean;
+  effort?: "high" | "low" | "medium" | null;
+  version?: number;
+  created_at?: string | null;
+  last_active_at?: string | null;
 }
 
 /** Where the keys are that sign your users' tokens, and what those tokens must say. */
@@ -472,6 +608,20 @@ export interface Memory {
   updated_at: string;
 }
 
+export interface MemoryImport {
+  memories: Array<ImportedMemory>;
+}
+
+export interface MemoryImportResult {
+  created: boolean;
+  notes: Array<string>;
+}
+
+export interface MemoryImportResultPage {
+  data: Array<MemoryImportResult>;
+  next_cursor: string | null;
+}
+
 export interface MemoryPage {
   data: Array<Memory>;
   next_cursor: string | null;
@@ -502,9 +652,29 @@ export interface MessagePage {
   event_cursor: number;
 }
 
+/** An answer with several steps is given by its first message. */
+export interface MessageVersion {
+  id: string;
+  turn_id: string;
+  role: "assistant" | "tool" | "user" | (string & {});
+  parts: Array<TextPart | ReasoningPart | FilePart | ToolCallPart | ToolResultPart>;
+  model: string | null;
+  status: "cancelled" | "completed" | (string & {});
+  withheld: "content" | "files" | (string & {}) | null;
+  external_id: string | null;
+  created_at: string;
+  selected: boolean;
+}
+
+export interface MessageVersionPage {
+  data: Array<MessageVersion>;
+  next_cursor: string | null;
+}
+
 export interface Model {
   provider: string;
   model: string;
+  kind: "chat" | "embedding" | "image" | "speech" | "transcription" | (string & {});
   context_window: number;
   max_output_tokens: number;
   price: Price;
@@ -532,8 +702,9 @@ export interface ModelPage {
 export interface ModelSettings {
   provider: string;
   model: string;
-  context_window: number;
-  max_output_tokens: number;
+  kind?: "chat" | "embedding" | "image" | "speech" | "transcription";
+  context_window?: number;
+  max_output_tokens?: number;
   price: PriceInput;
   cost_source?: "price" | "provider";
   markup_percent?: number;
@@ -576,6 +747,17 @@ export interface NewKey {
   name: string;
 }
 
+export interface NewMessage {
+  role: "assistant" | "tool" | "user";
+  parts: string | Array<TextPartInput | ReasoningPartInput | FilePartInput | ToolCallPartInput | NewToolResult>;
+  created_at?: string | null;
+  external_id?: string | null;
+}
+
+export interface NewMessages {
+  messages: Array<NewMessage>;
+}
+
 export interface NewPortalVisit {
   return_url: string;
 }
@@ -597,7 +779,7 @@ export interface NewSchedule {
   max_charge_micros?: number | null;
 }
 
-/** `model`, `instructions` and `tools` override the agent's. */
+/** `model`, `instructions` and `tools` override the agent's, also in its later versions. */
 export interface NewSession {
   user?: string;
   agent?: string | null;
@@ -607,10 +789,48 @@ export interface NewSession {
   title?: string | null;
   metadata?: Record<string, unknown>;
   external_id?: string | null;
+  agent_version?: number | "latest" | null;
+  variables?: Record<string, string> | null;
+  private_metadata?: Record<string, unknown> | null;
+  effort?: "high" | "low" | "medium" | null;
+  pinned?: boolean;
+  archived?: boolean;
+}
+
+/** `metadata` goes on both. `external_id` is the session's. If the user already has a session with that `external_id`, it gets the turn, and is not changed. */
+export interface NewSessionAndTurn {
+  user?: string;
+  agent?: string | null;
+  model?: string | null;
+  instructions?: string | null;
+  tools?: Array<string> | null;
+  title?: string | null;
+  metadata?: Record<string, unknown>;
+  external_id?: string | null;
+  agent_version?: number | "latest" | null;
+  variables?: Record<string, string> | null;
+  private_metadata?: Record<string, unknown> | null;
+  effort?: "high" | "low" | "medium" | null;
+  pinned?: boolean;
+  archived?: boolean;
+  input: string | Array<TextPartInput | FilePartInput>;
+  if_busy?: "enqueue" | "interrupt" | "reject" | "steer";
+  max_charge_micros?: number | null;
+  settings?: TurnSettings | null;
 }
 
 export interface NewToken {
   expires_in?: number;
+}
+
+/** `tool_run_id` is that of an earlier `tool_call`. */
+export interface NewToolResult {
+  type: "tool_result";
+  tool_run_id: string;
+  output: unknown;
+  is_error?: boolean;
+  external?: boolean;
+  file_ids?: Array<string>;
 }
 
 export interface NewToolRun {
@@ -625,6 +845,7 @@ export interface NewTurn {
   max_charge_micros?: number | null;
   external_id?: string | null;
   metadata?: Record<string, unknown>;
+  settings?: TurnSettings | null;
 }
 
 /** Without `events`, it gets every type, also those that are added later. */
@@ -709,24 +930,30 @@ export interface PlanSettings {
   stripe_overage_price?: string | null;
 }
 
-/** Per million tokens, as decimal strings. A missing cache price is the input price. */
+/** Per million tokens, as decimal strings. A missing cache price is the input price. A chat model has `input` and `output`. Other kinds may be priced by `image`, by `minute` of audio, or by million `characters`. A call is charged the sum of all that its price names. */
 export interface Price {
-  input: string;
-  output: string;
+  input?: string;
+  output?: string;
   cache_read: string | null;
   cache_write: string | null;
   tiers?: Array<PriceTier>;
   fees?: Record<string, string>;
+  image?: string;
+  minute?: string;
+  characters?: string;
 }
 
-/** Per million tokens, as decimal strings. A missing cache price is the input price. */
+/** Per million tokens, as decimal strings. A missing cache price is the input price. A chat model has `input` and `output`. Other kinds may be priced by `image`, by `minute` of audio, or by million `characters`. A call is charged the sum of all that its price names. */
 export interface PriceInput {
-  input: string;
-  output: string;
+  input?: string;
+  output?: string;
   cache_read?: string | null;
   cache_write?: string | null;
   tiers?: Array<PriceTierInput>;
   fees?: Record<string, string>;
+  image?: string;
+  minute?: string;
+  characters?: string;
 }
 
 /** The prices of a whole call with a long input. A missing cache price is this `input`. */
@@ -755,6 +982,10 @@ export interface Provider {
   has_api_key: boolean;
   has_headers: boolean;
   created_at: string;
+  aws: AwsPlace | null;
+  google: GooglePlace | null;
+  has_aws: boolean;
+  has_google: boolean;
 }
 
 export interface ProviderPage {
@@ -769,6 +1000,8 @@ export interface ProviderSettings {
   api_key?: string | null;
   headers?: Record<string, string> | null;
   timeout_seconds?: number;
+  aws?: AwsSettings | null;
+  google?: GoogleSettings | null;
 }
 
 /** On new turns and direct tool runs. All of a minute's may come at once. */
@@ -786,6 +1019,11 @@ export interface ReasoningPart {
   text: string;
 }
 
+export interface ReasoningPartInput {
+  type: "reasoning";
+  text: string;
+}
+
 /** What a user may know of a model. `price` includes the markup. */
 export interface RetailModel {
   alias: string;
@@ -795,11 +1033,18 @@ export interface RetailModel {
   capabilities: Capabilities;
   price: Price;
   created_at: string;
+  kind: "chat" | "embedding" | "image" | "speech" | "transcription" | (string & {});
 }
 
 export interface RetailModelPage {
   data: Array<RetailModel>;
   next_cursor: string | null;
+}
+
+export interface Retry {
+  message_id?: string | null;
+  version?: number | null;
+  model?: string | null;
 }
 
 export interface Revision {
@@ -835,28 +1080,69 @@ export interface SchedulePage {
   next_cursor: string | null;
 }
 
+export interface Selection {
+  version?: number | null;
+}
+
+/** A user's token is not shown `instructions`, `variables` or `private_metadata`. */
 export interface Session {
   id: string;
   user: string;
   agent: string | null;
   agent_version: number | null;
+  follows_agent: boolean;
   forked_from: string | null;
   parent_session_id: string | null;
   model: string;
+  effort: "high" | "low" | "medium" | (string & {}) | null;
   instructions?: string | null;
+  variables?: Record<string, string>;
   tools: Array<string>;
+  own_settings: Array<string>;
   title: string | null;
   metadata: Record<string, unknown>;
+  private_metadata?: Record<string, unknown>;
+  pinned: boolean;
+  archived: boolean;
   external_id: string | null;
   version: number;
   active_turn_id: string | null;
   created_at: string;
+  last_active_at?: string;
   excerpt?: string;
 }
 
+/** A user's token may set only `title`, `metadata`, `pinned`, `archived` and `effort`. Null for `instructions` or `tools` goes back to the agent's. A number for `agent_version` holds the session at that version, and `latest` lets it follow a live agent again. */
 export interface SessionChanges {
   title?: string | null;
   metadata?: Record<string, unknown>;
+  pinned?: boolean;
+  archived?: boolean;
+  effort?: "high" | "low" | "medium" | null;
+  agent_version?: number | "latest";
+  instructions?: string | null;
+  tools?: Array<string> | null;
+  variables?: Record<string, string>;
+  private_metadata?: Record<string, unknown>;
+}
+
+/** `agent` and `model` are for sessions that name none, or one that the tenant lacks. */
+export interface SessionImport {
+  sessions: Array<ImportedSession>;
+  agent?: string | null;
+  model?: string | null;
+}
+
+export interface SessionImportResult {
+  id: string;
+  created: boolean;
+  messages_added: number;
+  notes: Array<string>;
+}
+
+export interface SessionImportResultPage {
+  data: Array<SessionImportResult>;
+  next_cursor: string | null;
 }
 
 export interface SessionPage {
@@ -956,12 +1242,28 @@ export interface ToolCallPart {
   input: Record<string, unknown>;
 }
 
+export interface ToolCallPartInput {
+  type: "tool_call";
+  tool_run_id: string;
+  name: string;
+  input: Record<string, unknown>;
+}
+
 export interface ToolPage {
   data: Array<Tool>;
   next_cursor: string | null;
 }
 
 export interface ToolResultPart {
+  type: "tool_result";
+  tool_run_id: string;
+  output: unknown;
+  is_error: boolean;
+  external?: boolean;
+  file_ids?: Array<string>;
+}
+
+export interface ToolResultPartInput {
   type: "tool_result";
   tool_run_id: string;
   output: unknown;
@@ -1030,6 +1332,14 @@ export interface Turn {
 export interface TurnPage {
   data: Array<Turn>;
   next_cursor: string | null;
+}
+
+/** For this turn alone, and only with a secret key. A model's own `parameters` still win. */
+export interface TurnSettings {
+  temperature?: number | null;
+  top_p?: number | null;
+  max_output_tokens?: number | null;
+  output_schema?: Record<string, unknown> | null;
 }
 
 /** Send the bytes as the body of this request, with no other credential. */
