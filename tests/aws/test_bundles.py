@@ -1,6 +1,8 @@
 """What `backstay bundle` writes."""
 
+import ast
 import json
+import re
 import shutil
 import sys
 import sysconfig
@@ -10,6 +12,7 @@ from zipfile import ZipFile
 import pytest
 
 from backstay_cli.bundles.archives import UNPACKED_BYTES, write_archive
+from backstay_cli.bundles.unused import UNUSED_MODULES
 from backstay_core.errors import Misconfigured
 from tests.aws.conftest import FOR_HERE
 from tests.aws.emulator import ARCHITECTURE
@@ -66,6 +69,68 @@ async def test_what_is_imported_late_is_in_the_bundle(bundles):
     found = await output_of(sys.executable, "-S", "-B", "-c", script, cwd=bundles / "app")
 
     assert found.startswith(str(bundles))
+
+
+def imported_at_run_time(node):
+    match node:
+        case ast.If(test=ast.Name(id="TYPE_CHECKING") | ast.Attribute(attr="TYPE_CHECKING")):
+            children = node.orelse
+        case ast.Import():
+            return [each.name for each in node.names]
+        case ast.ImportFrom(level=0):
+            return [f"{node.module}.{each.name}" for each in node.names]
+        case _:
+            children = ast.iter_child_nodes(node)
+    return [name for child in children for name in imported_at_run_time(child)]
+
+
+def test_what_is_left_out_is_imported_only_by_code_that_we_never_reach(bundles):
+    """If this fails, read the new importer. Either we never call it, or the module must go back."""
+    root, unused = bundles / "app", tuple(f"{each}." for each in UNUSED_MODULES)
+    mention = re.compile("|".join(each.rpartition(".")[2] for each in UNUSED_MODULES).encode())
+    importers = {
+        path.relative_to(root).as_posix()
+        for path in root.rglob("*.py")
+        if mention.search(source := path.read_bytes())
+        and any(f"{name}.".startswith(unused) for name in imported_at_run_time(ast.parse(source)))
+    }
+
+    assert not [each for each in UNUSED_MODULES if (root / each.replace(".", "/")).exists()]
+    assert importers == {
+        "htmldate/extractors.py",  # when it is asked for a date
+        "httpx/_main.py",  # the `httpx` command
+        "httpx2/_main.py",
+        "rich/syntax.py",  # when it shows source code
+        "rich/traceback.py",
+        "stripe/_util.py",  # when an answer is a v2 event
+        "stripe/v2/core/_event.py",
+    }
+
+
+async def test_the_packages_that_were_trimmed_still_do_what_we_ask_of_them(bundles):
+    sources = (bundles / "app/backstay_billing").rglob("*.py")
+    methods = {m for each in sources for m in re.findall(r"sdk\.v1[\w.]+", each.read_text())}
+    script = f"""
+import inspect, stripe, httpx, mcp.client.oauth, trafilatura
+import backstay_cli.commands, backstay_cli.importing.report
+
+class Canned(stripe.HTTPClient):
+    name = "canned"
+    def request(self, *_, **__):
+        return '{{"object": "list", "data": [{{"object": "invoice", "id": "in_1"}}]}}', 200, {{}}
+
+sdk = stripe.StripeClient("rk_test_unused", http_client=Canned())
+for method in [{", ".join(methods)}]:
+    names = [name for name in inspect.signature(method).parameters if name != "options"]
+    answer = method(*({{}} if name == "params" else "id" for name in names))
+    assert answer.data[0].id == "in_1"
+print(trafilatura.extract("<html><time>3 mars 2020</time><p>Some words.</p>", favor_recall=True))
+"""
+
+    printed = await output_of(sys.executable, "-S", "-B", "-c", script, cwd=bundles / "app")
+
+    assert len(methods) > 10
+    assert "Some words." in printed
 
 
 def test_a_bundle_that_leaves_no_room_for_its_layer_is_refused(tmp_path):

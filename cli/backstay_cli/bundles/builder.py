@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory
 from msgspec import Struct
 
 from backstay_cli.bundles.archives import write_archive
+from backstay_cli.bundles.unused import UNUSED_MODULES
 from backstay_core.errors import Misconfigured
 
 _HERE = Path(__file__).parent
@@ -124,7 +125,8 @@ def _add_sources(bundle: _Bundle, root: Path) -> None:
 
 
 def _prune(root: Path) -> None:
-    for pattern in (*_OF_THIS_MACHINE, *(f"**/{each}" for each in _NOT_RUN)):
+    unused = (module.replace(".", "/") for module in UNUSED_MODULES)
+    for pattern in (*_OF_THIS_MACHINE, *unused, *(f"**/{each}" for each in _NOT_RUN)):
         for path in list(root.glob(pattern)):
             if path.is_dir():
                 shutil.rmtree(path)
