@@ -5,6 +5,7 @@ statement then writes every turn, run, message, event and job that was touched. 
 taken in this order: the session, its job, its turn, and the payer's account.
 """
 
+import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager
 from datetime import datetime
@@ -214,7 +215,11 @@ class Journal(JobJournal):
             for id, state in self.runs.items()
             if state.builtin and state.builtin.keeps_whole_result
         }
-        messages = [await _message_row(*each, keep_whole) for each in self._messages]
+        messages: list[dict[str, object]] = []
+        for each in self._messages:
+            if messages:  # Indexing a thousand appended messages in one go would stall the loop.
+                await asyncio.sleep(0)
+            messages.append(await _message_row(*each, keep_whole))
         session = self._session
         progress = (
             (session.id, session.queue, session.version, session.last_event_id)

@@ -70,15 +70,14 @@ def fill(instructions: str | None, values: Values) -> str | None:
     """Fill the values in, in one pass, so that braces within a value stay as they are."""
     if not (instructions and values):
         return instructions
-    uses = Counter(_PLACE.findall(instructions))
+    pieces = _PLACE.split(instructions)  # Every second piece is a name.
+    uses = Counter(names := pieces[1::2])
     if sum(uses[name] * len(value or "") for name, value in values.items()) > MAX_ADDED_CHARACTERS:
         raise UnusableVariables(
             f"The session's `variables` would add over {MAX_ADDED_CHARACTERS} characters to its "
             "instructions. Shorten them, or use each in fewer places."
         )
-
-    def value_for(place: re.Match[str]) -> str:
-        value = values.get(place[1])
-        return place[0] if value is None else value
-
-    return _PLACE.sub(value_for, instructions)
+    filled = {name: "{{" + name + "}}" for name in uses}
+    filled |= {name: value for name, value in values.items() if value is not None}
+    pieces[1::2] = map(filled.__getitem__, names)
+    return "".join(pieces)
