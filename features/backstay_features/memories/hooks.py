@@ -31,15 +31,18 @@ class _Recalled(Struct):
 
 class MemoryHooks(SessionHooks):
     async def on_session_created(self, tx: Tx, id: str, user: str, tools: list[str]) -> None:
+        await self.on_tools_gained(tx, id, user, tools)
+
+    async def on_tools_gained(self, tx: Tx, id: str, user: str, tools: list[str]) -> None:
         if RECALL.name in tools:
             await snapshot_index(tx, id, user)
 
     async def prepare_history(self, tx: Tx, session: LockedSession, history: History) -> History:
-        if RECALL.name not in session.tools:
-            return history
-        if index := await current_index(tx, session.id, session.user_id):
+        can_recall = RECALL.name in session.tools
+        if can_recall and (index := await current_index(tx, session.id, session.user_id)):
             preface = [*history.preface, f"{_INDEX}\n{tag_as_data(index)}"]
             history = structs.replace(history, preface=preface)
+        # A session that has lost `recall` still has its results.
         return await _without_stale_results(tx, session.user_id, history)
 
 
@@ -52,6 +55,8 @@ async def _without_stale_results(tx: Tx, user: str, history: History) -> History
         for part in message.parts
         if type(part) is ToolCallPart and part.name == RECALL.name
     }
+    if not recalls:
+        return history
     results = {
         place: part
         for place, message in enumerate(history.messages)
