@@ -66,8 +66,15 @@ class Recording:
         return inputs + 2 * usage["output_tokens"]
 
 
-each_recording = pytest.mark.parametrize(
-    "recording",
-    [Recording(name, expected) for name, expected in _EXPECTED.items()],
-    ids=[*_EXPECTED],
-)
+def _cases():
+    """Every recording is slow, but for each protocol's first that has a tool call."""
+    sampled = set()
+    for name, expected in _EXPECTED.items():
+        recording, marks = Recording(name, expected), [pytest.mark.slow]
+        if expected.get("tool_calls") and recording.protocol not in sampled:
+            sampled.add(recording.protocol)
+            marks = []
+        yield pytest.param(recording, id=name, marks=marks)
+
+
+each_recording = pytest.mark.parametrize("recording", list(_cases()))

@@ -48,6 +48,7 @@ async def test_an_image_a_pdf_and_a_text_reach_every_protocol(app, provider):
     assert (await app.get("/v1/files"))["data"] == []
 
 
+@pytest.mark.slow
 async def test_a_file_is_converted_to_what_the_model_takes_each_time_that_it_comes(app, provider):
     await app.add_model(capabilities={"pdfs": False})
     bitmap = data_url(samples.saved(samples.flag(), "BMP"), "image/bmp")
@@ -102,13 +103,19 @@ async def test_a_url_at_a_private_address_is_refused_undialled(app, shared):
     assert (internet.dialled, "public" in error["message"]) == ([], True)
 
 
-@pytest.mark.parametrize("protocol", ["openai_chat", "bedrock"])
+@pytest.mark.parametrize(
+    "protocol", ["openai_chat", pytest.param("bedrock", marks=pytest.mark.slow)]
+)
 async def test_a_file_that_the_model_cannot_be_shown_is_refused_and_never_left_out(
     app, provider, protocol
 ):
     await app.add_provider(provider, protocol=protocol)
     flag = image(data_url(samples.PNG))
-    bad = [image("data:text/plain;base64,SGVs_-_-bG8h"), image(data_url(samples.PNG[:60])), image("data:,")]
+    bad = [
+        image("data:text/plain;base64,SGVs_-_-bG8h"),
+        image(data_url(samples.PNG[:60])),
+        image("data:,"),
+    ]
 
     errors = [await refused(app, messages=asking(part)) for part in bad]
     await app.add_model(context_window=1000, model="claude-sonnet-4-5")

@@ -37,7 +37,7 @@ def thinking_call(protocol, text=""):
 
 
 @whole_and_streamed
-@pytest.mark.parametrize("text", ["", "Looking."])
+@pytest.mark.parametrize("text", [pytest.param("", marks=pytest.mark.slow), "Looking."])
 async def test_thinking_goes_back_signed_to_the_model_that_wrote_it(app, provider, streams, text):
     for protocol in PROTOCOLS:
         await app.add_provider(provider, protocol=protocol)
