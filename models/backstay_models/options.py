@@ -22,6 +22,9 @@ def fit_options(prompt: Prompt, target: Target, quirks: Quirks) -> tuple[Options
     unsupported: dict[str, str] = {}
     changes = _sampling(asked, quirks, unsupported)
     changes |= _reasoning(asked, target, unsupported)
+    if asked.verbosity and not target.protocol.startswith("openai_"):
+        changes["verbosity"] = None
+        unsupported["verbosity"] = "This model has no such setting. Leave it out."
     options = _with_tool_choice(structs.replace(asked, **changes), prompt, quirks, unsupported)
     return options, unsupported
 

@@ -24,6 +24,7 @@ class Quirks(Struct, frozen=True):
     key_header: str | None = None  # With None, the key is sent as a bearer token.
     takes_stream_options: bool = True
     takes_sampling: bool = True
+    takes_temperature_with_top_p: bool = False  # This is read only where Claude's rules apply.
     takes_options: tuple[str, ...] = SAMPLING_OPTIONS
     seed_field: str = "seed"
     most_stop_sequences: int = 4
@@ -213,7 +214,11 @@ def _look_up(protocol: str, base_url: str, model: str) -> Quirks:
     if _GROK.search(model) or not _of_host(base_url).cap_covers_reasoning:
         quirks = structs.replace(quirks, cap_covers_reasoning=bool(_GROK_PLAIN.search(model)))
     if protocol in ("anthropic", "bedrock"):
-        quirks = _of_claude_version(quirks, claude_version(model))
+        version = claude_version(model)
+        may_be_claude = protocol == "anthropic" or model.startswith("arn:") or "claude" in model
+        takes_both = version < (4, 1) if version else not may_be_claude
+        quirks = structs.replace(quirks, takes_temperature_with_top_p=takes_both)
+        quirks = _of_claude_version(quirks, version)
     if _OPENAI_REASONERS.search(model):
         quirks = structs.replace(quirks, most_stop_sequences=0)
     # A gateway passes a schema on to the model's own provider.

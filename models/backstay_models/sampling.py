@@ -12,13 +12,14 @@ from backstay_models.transcript import Sampling
 _SECTIONS = ("generationConfig", "inferenceConfig", "additionalModelRequestFields")
 
 
-def applied_sampling(target: Target, asked: Sampling) -> Sampling:
+def applied_sampling(target: Target, asked: Sampling, *, verbatim: bool = False) -> Sampling:
     """Return the sampling that would be sent. A value of None is left to the provider.
 
     The values are read from a request that the protocol builds, so that its rules are not repeated
     here.
     """
-    spec = RequestSpec(target, quirks_of(target), Conversation(None, [], [], None), {}, 1, asked)
+    conversation = Conversation(None, [], [], None, verbatim=verbatim)
+    spec = RequestSpec(target, quirks_of(target), conversation, {}, 1, asked)
     _, body = PROTOCOLS[target.protocol].request(spec)
     sent = dict(body)
     for name in _SECTIONS:

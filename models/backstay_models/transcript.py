@@ -69,6 +69,7 @@ class Attachment(Struct, frozen=True):
     data: bytes = b""
     width: int = 0
     height: int = 0
+    detail: str | None = None  # This is OpenAI's setting for how closely an image is looked at.
 
 
 class Form(Struct, frozen=True):
@@ -135,6 +136,7 @@ class Options(Struct, frozen=True, omit_defaults=True, kw_only=True):
     presence_penalty: float | None = None
     seed: int | None = None
     top_k: int | None = None
+    verbosity: Literal["low", "high"] | None = None
     cache: bool = False  # A `verbatim` prompt is marked for caching only if this is set.
 
     @property

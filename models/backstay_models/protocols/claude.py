@@ -69,15 +69,17 @@ def sampling(spec: RequestSpec, parameters: Json, top_p: str = "top_p") -> Json:
 
     Claude takes either a temperature of up to 1 or `top_p`, and neither while it thinks. Pass
     `parameters` as the tenant gave them, before `fit_thinking`, so that every call of a model gets
-    the same sampling.
+    the same sampling. A client's own request keeps both settings on a model that takes both.
     """
     asked = spec.sampling
     is_set_by_tenant = parameters.keys() & {"temperature", "top_p", top_p}
     if thinks(parameters) or is_set_by_tenant or not spec.quirks.takes_sampling:
         return {}
-    if asked.temperature is not None:
-        return {"temperature": min(asked.temperature, 1)}
-    return {} if asked.top_p is None else {top_p: asked.top_p}
+    fields: Json = {} if asked.temperature is None else {"temperature": min(asked.temperature, 1)}
+    takes_both = spec.conversation.verbatim and spec.quirks.takes_temperature_with_top_p
+    if asked.top_p is not None and (takes_both or not fields):
+        fields[top_p] = asked.top_p
+    return fields
 
 
 def is_unbilled(reply: Reply, layout: list[LayoutItem], stop_details: Any) -> bool:

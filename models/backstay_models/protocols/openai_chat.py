@@ -89,6 +89,8 @@ def _add_options(body: Json, spec: RequestSpec) -> None:
     body |= openai.tool_fields(options, _function(name=options.tool_name))
     if stop := spec.stop:
         body["stop"] = stop
+    if options.verbosity:
+        body["verbosity"] = options.verbosity
     if options.json_object:
         body["response_format"] = {"type": "json_object"}
     if (effort := openai.effort_of(options)) and isinstance(body.get("reasoning"), dict):
@@ -128,7 +130,8 @@ def _file(file: Attachment) -> Json:
     url = openai.data_url(file)
     if file.media_type == PDF:
         return {"type": "file", "file": {"filename": file.name, "file_data": url}}
-    return {"type": "image_url", "image_url": {"url": url}}
+    detail = {"detail": file.detail} if file.detail else {}
+    return {"type": "image_url", "image_url": {"url": url, **detail}}
 
 
 def _function(**fields: Any) -> Json:

@@ -80,6 +80,8 @@ def _add_options(body: Json, options: Options) -> None:
     body |= openai.tool_fields(options, {"type": "function", "name": options.tool_name})
     if options.json_object:
         section(body, "text")["format"] = {"type": "json_object"}
+    if options.verbosity:
+        section(body, "text")["verbosity"] = options.verbosity
     if effort := openai.effort_of(options):
         section(body, "reasoning")["effort"] = effort
     if options.thinking:  # A client that asks for thinking expects to be shown it.
@@ -109,8 +111,9 @@ def _result(exchange: Exchange) -> Json:
 def file_part(file: Attachment) -> Json:
     url = openai.data_url(file)
     if file.media_type == PDF:
-        return {"type": "input_file", "filename": file.name, "file_data": url}
-    return {"type": "input_image", "image_url": url, "detail": "auto"}
+        detail = {"detail": file.detail} if file.detail else {}
+        return {"type": "input_file", "filename": file.name, "file_data": url, **detail}
+    return {"type": "input_image", "image_url": url, "detail": file.detail or "auto"}
 
 
 def _tool(tool: ToolSpec) -> Json:

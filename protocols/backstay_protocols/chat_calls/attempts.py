@@ -36,7 +36,7 @@ async def serve_chat(
     events: EventStream | None,
 ) -> Response[Any]:
     """Answer `chat` and charge `user`. The answer is a stream if there are `events`."""
-    fitter = RequestFitter(request.runtime, request.auth.tenant_id, user, chat)
+    fitter = RequestFitter(request.runtime, request.auth.tenant_id, user, chat, request.body_size)
     media_type = MEDIA_TYPE if events else "application/json"
 
     async def prepare(route: Route) -> _ChatAttempt:
@@ -50,7 +50,7 @@ async def serve_chat(
 async def count_input_tokens(request: ApiRequest, chat: ChatRequest, *, user: str) -> int:
     """Estimate the request's input, files included. No provider is called, and it is free."""
     route = await request.in_tx(find_route, chat.model)
-    fitter = RequestFitter(request.runtime, request.auth.tenant_id, user, chat)
+    fitter = RequestFitter(request.runtime, request.auth.tenant_id, user, chat, request.body_size)
     return (await fitter.price(route)).rendered.tokens
 
 

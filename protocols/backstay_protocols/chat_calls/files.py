@@ -4,7 +4,7 @@ import re
 from hashlib import sha256
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from backstay_models.transcript import FilePart
 from backstay_protocols.common.errors import invalid
@@ -25,6 +25,8 @@ class FileSource(Struct, frozen=True):
     at: str  # An error about the file names this field.
     name: str | None = None
     media_type: str = _UNKNOWN_TYPE
+    detail: str | None = None  # This is OpenAI's setting for an image.
+    detail_at: str = ""
 
 
 class RequestFiles:
@@ -59,10 +61,21 @@ class RequestFiles:
         """Add a file that the request's user has uploaded through POST /v1/files."""
         return self._add(FileSource("stored", file_id, at))
 
+    def in_detail(self, image: FilePart, detail: str | None, at: str) -> FilePart:
+        """Give the image that was added last its `detail`, and return its new part."""
+        # The hold counts an image at the provider's default detail, which "original" would exceed.
+        if detail not in ("low", "high"):
+            return image
+        source = structs.replace(self.sources[image.file_id], detail=detail, detail_at=at)
+        self.uses.pop()
+        if image.file_id not in self.uses:
+            del self.sources[image.file_id]
+        return self._add(source)
+
     def _add(self, source: FileSource) -> FilePart:
         if len(self.uses) == MAX_FILES:
             raise invalid(source.at, f"A request takes {MAX_FILES} files. Send fewer.")
-        digest = sha256(f"{source.kind} {source.name!r} ".encode())
+        digest = sha256(f"{source.kind} {source.name!r} {source.detail} ".encode())
         digest.update(source.value.encode())
         id = source.value if source.kind == "stored" else f"attachment_{digest.hexdigest()[:24]}"
         self.sources.setdefault(id, source)

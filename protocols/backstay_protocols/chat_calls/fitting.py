@@ -1,5 +1,6 @@
 """Fits a chat request to one route, and refuses it if any part of it would be lost there."""
 
+import asyncio
 from collections import Counter
 
 from msgspec import Struct, structs
@@ -27,6 +28,7 @@ from backstay_protocols.common.errors import FieldError, invalid
 
 # The input is only estimated. Up to this share of the window, the provider decides whether it fits.
 _DOUBTFUL_SHARE = 1.25
+_LARGE_BYTES = 256 * 1024  # Rendering a larger body on the event loop could stall other requests.
 
 
 class TooLongForModel(InvalidRequest):
@@ -42,8 +44,11 @@ class FittedRequest(Struct, frozen=True):
 class RequestFitter:
     """Fits one request to each route that is tried. Its files are loaded only once."""
 
-    def __init__(self, runtime: Runtime, tenant_id: str, user: str, chat: ChatRequest) -> None:
+    def __init__(
+        self, runtime: Runtime, tenant_id: str, user: str, chat: ChatRequest, body_size: int
+    ) -> None:
         self._chat = chat
+        self._body_size = body_size
         self._loader = FileLoader(runtime, tenant_id, user)
         self._files: dict[str, AttachedFile] | BackstayError | None = None
 
@@ -80,8 +85,15 @@ class RequestFitter:
         )
         budget = file_budget(route.target, model.input_budget, model.context_window)
         if chat.files.sources:
+            self._check_detail(route)
             prompt = structs.replace(prompt, files=await self._load_files())
             self._check_files(prompt.files, budget)
+        if self._body_size > _LARGE_BYTES:
+            return await asyncio.to_thread(self._render, route, prompt, budget)
+        return self._render(route, prompt, budget)
+
+    def _render(self, route: Route, prompt: Prompt, budget: FileBudget) -> PricedRequest:
+        chat, native = self._chat, self._native_for(route)
         if native is None:
             return PricedRequest.of(route, prompt, chat.max_output_tokens)
         request = self._native_request(native, route, prompt.files, budget)
@@ -103,6 +115,15 @@ class RequestFitter:
         if isinstance(self._files, BackstayError):
             raise self._files
         return self._files
+
+    def _check_detail(self, route: Route) -> None:
+        """Refuse low detail if the model would be shown more, and charge more, than was asked."""
+        if route.endpoint.protocol.startswith("openai_"):
+            return
+        for source in self._chat.files.sources.values():
+            if source.detail == "low":
+                detail = f"The model {route.model.alias!r} has no low detail. Leave it out."
+                raise invalid(source.detail_at, detail)
 
     def _check_files(self, files: dict[str, AttachedFile], budget: FileBudget) -> None:
         """Refuse a file that would be left out, as the oldest files of a turn's history are."""
@@ -168,7 +189,7 @@ def _lost_sampling(priced: PricedRequest) -> dict[str, str]:
     is_claude = target.protocol in ("anthropic", "bedrock")
     if is_claude and priced.rendered.conversation.options.wants_reasoning:
         return dict.fromkeys(wanted, "It takes none while it reasons. Leave it out.")
-    applied = applied_sampling(structs.replace(target, parameters={}), asked)
+    applied = applied_sampling(structs.replace(target, parameters={}), asked, verbatim=True)
     reason = "It takes a temperature of up to 1, or else `top_p`. Send one of them."
     if applied == Sampling():
         reason = "It has no such setting. Leave it out."

@@ -5,6 +5,8 @@ from base64 import b64decode
 from collections.abc import Awaitable, Iterable
 from typing import TypeVar
 
+from msgspec import structs
+
 from backstay_core.egress.guard import MAX_REDIRECTS, EgressRefused, ResponseTooLarge, Unreachable
 from backstay_core.errors import InvalidRequest, TooLarge
 from backstay_core.fair_slots import FairSlots
@@ -52,7 +54,8 @@ class FileLoader:
         files = await self._find(stored) if stored else {}
         others = [id for id in sources if id not in stored]
         described = await _all_or_none(self._hold(id, sources[id]) for id in others)
-        return files | dict(zip(others, described, strict=True))
+        files |= dict(zip(others, described, strict=True))
+        return {id: _in_detail(files[id], source.detail) for id, source in sources.items()}
 
     async def _find(self, sources: dict[str, FileSource]) -> dict[str, AttachedFile]:
         storage, tenant_id, user = self._runtime.storage, self._tenant_id, self._user
@@ -111,6 +114,16 @@ class FileLoader:
             raise TooLarge(
                 f"A request's files may have {MAX_HELD_BYTES // 2**20} MiB in all. Send fewer."
             )
+
+
+def _in_detail(file: AttachedFile, detail: str | None) -> AttachedFile:
+    if detail is None:
+        return file
+    forms = [
+        structs.replace(form, pieces=[structs.replace(each, detail=detail) for each in form.pieces])
+        for form in file.forms
+    ]
+    return structs.replace(file, forms=forms)
 
 
 async def _decode(source: FileSource) -> bytes:

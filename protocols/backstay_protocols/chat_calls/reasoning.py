@@ -7,6 +7,7 @@ history often passes through an end user's hands.
 
 import os
 from base64 import urlsafe_b64decode, urlsafe_b64encode
+from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -63,6 +64,6 @@ class ReasoningTokens:
             return None
         return msgspec.json.decode(plain, type=CarriedReasoning)
 
-    @property
+    @cached_property
     def _cipher(self) -> AESGCM:
         return AESGCM(self._vault.derive(f"reasoning tokens of {self._tenant_id}"))

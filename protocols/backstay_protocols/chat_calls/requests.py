@@ -12,6 +12,8 @@ from backstay_protocols.common.errors import FieldError
 
 Json = dict[str, Any]
 
+SEARCH_TOKENS = 20_000  # A hold allows for this much input from the results of each web search.
+
 # This takes an id from `RequestFiles`, and returns what to send in that file's place, in order.
 # Text is a string. An attachment is an image or a PDF, whose `data` goes into the body as base64.
 # Call it once for each time that the file was added.

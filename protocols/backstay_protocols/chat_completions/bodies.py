@@ -1,6 +1,5 @@
 """Reads a request's body into a `ChatRequest`."""
 
-from functools import partial
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -9,9 +8,10 @@ from backstay_core.ids import Name
 from backstay_models.transcript import Prompt
 from backstay_protocols.chat_calls.files import RequestFiles
 from backstay_protocols.chat_calls.reasoning import ReasoningTokens
-from backstay_protocols.chat_calls.requests import ChatRequest, Json, NativeBody
-from backstay_protocols.chat_completions import native
+from backstay_protocols.chat_calls.requests import ChatRequest, Json
 from backstay_protocols.chat_completions.file_parts import with_file_slots
+from backstay_protocols.chat_completions.native import native_body
+from backstay_protocols.chat_completions.older_functions import fields_as_tools, messages_as_tools
 from backstay_protocols.chat_completions.options import FIELD_NAMES, translate
 from backstay_protocols.common.errors import FieldError, convert_field, invalid
 
@@ -40,6 +40,7 @@ class Body(Struct, frozen=True):
     stream_options: _StreamOptions | None = None
     safety_identifier: str | None = None
     user: str | None = None
+    functions: list[Json] | None = None  # With these, a call is answered as a `function_call`.
 
     @property
     def includes_usage(self) -> bool:
@@ -50,28 +51,29 @@ def read_body(document: Json, tokens: ReasoningTokens) -> tuple[Body, ChatReques
     """Raise `FieldError` for what no provider could be sent. The rest depends on the route."""
     body, files = convert_field(document, Body), RequestFiles()
     _check_messages(body.messages)
+    document = fields_as_tools(document)
+    tools = document.get("tools") or []
+    # Nothing is stored, here or at the provider, and OpenAI takes `metadata` only for what is.
+    unsent = {*Body.__struct_fields__, "store", *(["metadata"] if document.get("store") else [])}
     fields = {
-        name: value
-        for name, value in document.items()
-        if name not in Body.__struct_fields__ and value is not None
+        name: value for name, value in document.items() if name not in unsent and value is not None
     }
     messages = [
         with_file_slots(message, files, f"messages[{index}]")
-        for index, message in enumerate(body.messages)
+        for index, message in enumerate(messages_as_tools(body.messages))
     ]
     prompt, untranslatable = Prompt(None, [], []), None
     try:
-        prompt = translate(fields, messages, body.tools or [], tokens)
+        prompt = translate(fields, messages, tools, tokens)
     except FieldError as error:
         untranslatable = error
-    build = partial(native.build, fields, messages, body.tools or [])
     return body, ChatRequest(
         model=body.model,
         prompt=prompt,
         files=files,
         max_output_tokens=body.max_completion_tokens or body.max_tokens,
         answers=body.n or 1,
-        native=NativeBody("openai_chat", build, least_uses=native.searches_in(fields)),
+        native=native_body(fields, messages, tools),
         untranslatable=untranslatable,
         field_names=FIELD_NAMES,
     )

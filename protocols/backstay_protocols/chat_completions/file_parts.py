@@ -18,7 +18,6 @@ class FileSlot(Struct, frozen=True):
     """This stands for a file in a message's `content`, until a route has chosen its form."""
 
     file: FilePart
-    detail: str | None
     others: Json  # These are the part's other fields, such as a mark for caching.
 
 
@@ -59,7 +58,7 @@ def filled(slot: FileSlot, show_file: ShowFile) -> list[Json]:
             file = {"filename": piece.name, "file_data": data_url(piece)}
             parts.append({"type": "file", "file": file})
         else:
-            image = {"url": data_url(piece)} | ({"detail": slot.detail} if slot.detail else {})
+            image = {"url": data_url(piece)} | ({"detail": piece.detail} if piece.detail else {})
             parts.append({"type": "image_url", "image_url": image})
     parts[-1] |= slot.others
     return parts
@@ -75,9 +74,10 @@ def _read_part(part: Json, files: RequestFiles, at: str) -> Json | FileSlot:
     at, given = f"{at}.{kind}", part.get(kind)
     others = {name: value for name, value in part.items() if name not in ("type", kind)}
     if kind == "file":
-        return FileSlot(_add_file(convert_field(given, _File, at), files, at), None, others)
+        return FileSlot(_add_file(convert_field(given, _File, at), files, at), others)
     image = _Image(given) if isinstance(given, str) else convert_field(given, _Image, at)
-    return FileSlot(files.url(image.url, f"{at}.url"), image.detail, others)
+    file = files.url(image.url, f"{at}.url")
+    return FileSlot(files.in_detail(file, image.detail, f"{at}.detail"), others)
 
 
 def _add_file(file: _File, files: RequestFiles, at: str) -> FilePart:

@@ -92,7 +92,8 @@ def translate_messages(
         else:
             history.system("\n\n".join(texts))
     if len(instructions) == len(messages):
-        raise invalid("messages", "This model needs more than instructions. Add a user's message.")
+        # OpenAI answers instructions alone, and other providers need a message from the user.
+        history.user([TextPart(instructions.pop())])
     return "\n\n".join(instructions) or None, history.finish(may_prefill=True)
 
 
@@ -117,8 +118,6 @@ def _read_content(content: object, at: str) -> tuple[list[str], list[FilePart]]:
     texts, files = [], []
     for index, part in enumerate(convert_field(content, list, at)):
         if isinstance(part, FileSlot):
-            if part.detail == "low":  # The model would be shown more, and charge more, than asked.
-                raise untranslatable(f"{at}[{index}].image_url.detail")
             files.append(part.file)
             continue
         if part["type"] not in ("text", "refusal"):

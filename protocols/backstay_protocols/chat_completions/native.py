@@ -4,50 +4,42 @@ The client's fields go as they are, unless the provider would bill for more than
 """
 
 from base64 import b32encode
+from functools import partial
 from hashlib import sha256
-from typing import Any
 
 from backstay_models.aliases import Route
 from backstay_models.protocols.gemini import FOREIGN_SIGNATURE
 from backstay_models.quirks import Quirks, quirks_of
 from backstay_models.streams.readers import value_at
+from backstay_protocols.chat_calls.priced_fields import (
+    asks_for_something,
+    refuse_long_cache,
+    refuse_priced_fields,
+)
 from backstay_protocols.chat_calls.reasoning import is_token
-from backstay_protocols.chat_calls.requests import Json, ShowFile
+from backstay_protocols.chat_calls.requests import SEARCH_TOKENS, Json, NativeBody, ShowFile
 from backstay_protocols.chat_completions.file_parts import FileSlot, filled
 from backstay_protocols.common.errors import invalid
 
-_ON_AN_ALIAS = "Make an alias with that price, and set it in the alias's `parameters`."
-_USE_OURS = "Use `max_completion_tokens` and `n`."
-_LEAVE_OUT = "Leave it out."
 _SEARCH_FEE = "web_search"
 
-# These fields are refused, and the text says what to do instead.
-_PRICED = {
-    **dict.fromkeys(("service_tier", "speed", "inference_geo"), _ON_AN_ALIAS),
-    **dict.fromkeys(("provider", "providerOptions", "route", "preset", "plugins"), _ON_AN_ALIAS),
-    **dict.fromkeys(("models", "fallbacks"), "Set the alias's `fallbacks`."),
-    **dict.fromkeys(("max_output_tokens", "max_new_tokens", "n_predict", "num_predict"), _USE_OURS),
-    **dict.fromkeys(("best_of", "n_cmpl", "num_return_sequences", "use_beam_search"), _USE_OURS),
-    **dict.fromkeys(("functions", "function_call"), "Use `tools` and `tool_choice`."),
-    **dict.fromkeys(("audio", "modalities", "image_config", "prediction"), _LEAVE_OUT),
-    **dict.fromkeys(("mcp_servers", "compound_custom", "enable_code_interpreter"), _LEAVE_OUT),
-}
-_SEARCHES = ("web_search_options", "search_parameters", "enable_search", "plugins")
-# With these values, the fields above ask for nothing.
-_HARMLESS: dict[str, tuple[Any, ...]] = {
-    "service_tier": ("auto", "default"),
-    "modalities": (["text"],),
-    "best_of": (1,),
-    "search_parameters": ({"mode": "off"},),
-}
-_CACHE_MARKS = ("cache_control", "prompt_cache_breakpoint", "prompt_cache_options")
-_DEFAULT_LIFETIMES = (None, "5m", "30m")  # A cache that is kept for longer costs more to write.
+_SEARCHES = ("web_search_options", "search_parameters", "enable_search")
 # An SDK adds these to an answer that it sends back. Strict providers refuse even a null.
 _ECHOED = ("refusal", "annotations", "audio", "function_call", "tool_calls", "reasoning_details")
 _SHORT_ID_LENGTH = 9
 
 
-def build(
+def native_body(fields: Json, messages: list[Json], tools: list[Json]) -> NativeBody:
+    is_sure_to_search = "web_search_options" in fields or _is_web_plugin(fields.get("plugins"))
+    return NativeBody(
+        "openai_chat",
+        partial(_build, fields, messages, tools),
+        unseen_tokens=SEARCH_TOKENS if _searches_in(fields) else 0,
+        least_uses={_SEARCH_FEE: 1} if is_sure_to_search else {},
+    )
+
+
+def _build(
     fields: Json,
     messages: list[Json],
     tools: list[Json],
@@ -57,7 +49,7 @@ def build(
     """Return the body to send on `route`. See `NativeBody.build`."""
     _check_fields(fields, route)
     for index, tool in enumerate(tools):
-        _check_cache_marks(tool, f"tools[{index}].")
+        refuse_long_cache(tool, f"tools[{index}].")
         if tool.get("type") != "function":
             detail = "Only a tool of the type `function` is supported. Leave this one out."
             raise invalid(f"tools[{index}].type", detail)
@@ -73,51 +65,38 @@ def build(
     return body
 
 
-def searches_in(fields: Json) -> dict[str, int]:
-    """Return the web search that this request is sure to cause, as a count of uses."""
-    is_sure = "web_search_options" in fields or _is_web_plugin(fields.get("plugins"))
-    return {_SEARCH_FEE: 1} if is_sure else {}
-
-
 def _check_fields(fields: Json, route: Route) -> None:
-    _check_cache_marks(fields, "")
-    if fields.get("store"):
-        raise invalid("store", f"This route stores nothing, here or at the provider. {_LEAVE_OUT}")
-    if value_at(fields, "extra_body", "google", "cached_content"):
-        raise invalid("extra_body", f"Cached content is input that cannot be counted. {_LEAVE_OUT}")
-    for name, value in fields.items():
-        if value in (False, [], *_HARMLESS.get(name, ())):
-            continue
-        if name in _SEARCHES and (name != "plugins" or _is_web_plugin(value)):
-            if _SEARCH_FEE not in route.model.pricing.fees:
-                detail = f"A search has a fee. Add `{_SEARCH_FEE}` to the alias's `price.fees`."
-                raise invalid(name, f"`{name}` would change the call's price. {detail}")
-        elif name in _PRICED:
-            raise invalid(name, f"`{name}` would change the call's price. {_PRICED[name]}")
+    searches = _searches_in(fields)
+    if searches and _SEARCH_FEE not in route.model.pricing.fees:
+        detail = f"A search has a fee. Add `{_SEARCH_FEE}` to the alias's `price.fees`."
+        raise invalid(searches[0], f"`{searches[0]}` would change the call's price. {detail}")
+    refuse_priced_fields({name: fields[name] for name in fields if name not in searches}, route)
+    if "max_output_tokens" in fields:
+        raise invalid("max_output_tokens", "Use `max_completion_tokens` for the cap on output.")
+
+
+def _searches_in(fields: Json) -> list[str]:
+    """Return the fields that let the provider search the web."""
+    names = [name for name in _SEARCHES if asks_for_something(name, fields.get(name))]
+    return [*names, "plugins"] if _is_web_plugin(fields.get("plugins")) else names
 
 
 def _is_web_plugin(plugins: object) -> bool:
     return isinstance(plugins, list) and [value_at(each, "id") for each in plugins] == ["web"]
 
 
-def _check_cache_marks(fields: Json, within: str) -> None:
-    for name in _CACHE_MARKS:
-        if name in fields and value_at(fields, name, "ttl") not in _DEFAULT_LIFETIMES:
-            raise invalid(within + name, f"This `ttl` would change the call's price. {_LEAVE_OUT}")
-
-
 def _message(message: Json, quirks: Quirks, show_file: ShowFile, within: str) -> Json:
-    _check_cache_marks(message, within)
+    refuse_long_cache(message, within)
     if isinstance(content := message.get("content"), list):
         parts: list[Json] = []
         for index, part in enumerate(content):
             is_file = isinstance(part, FileSlot)
-            _check_cache_marks(part.others if is_file else part, f"{within}content[{index}].")
+            refuse_long_cache(part.others if is_file else part, f"{within}content[{index}].")
             parts += filled(part, show_file) if is_file else [part]
         message = message | {"content": parts}
     if message.get("role") == "assistant":
         if message.get("audio"):
-            raise invalid(f"{within}audio", f"Audio is not supported. {_LEAVE_OUT}")
+            raise invalid(f"{within}audio", "Audio is not supported. Leave it out.")
         return _answer(message, quirks)
     if quirks.needs_short_call_ids and "tool_call_id" in message:
         return message | {"tool_call_id": _short_id(message["tool_call_id"])}

@@ -29,13 +29,12 @@ _DEFAULTS: dict[str, tuple[Any, ...]] = {
     "presence_penalty": (0,),
     "logprobs": (False,),
     "top_logprobs": (0,),
-    "store": (False,),
     "service_tier": ("auto", "default"),
     "modalities": (["text"],),
     "verbosity": ("medium",),
 }
 # These change neither the answer nor its price.
-_HINTS = {"metadata", "prompt_cache_key", "prompt_cache_retention"}
+_HINTS = {"metadata", "prompt_cache_key", "prompt_cache_options", "prompt_cache_retention"}
 
 _Penalty = Annotated[float, Meta(ge=-2, le=2)]
 
@@ -80,6 +79,7 @@ class _Fields(Struct, frozen=True):
     frequency_penalty: _Penalty | None = None
     presence_penalty: _Penalty | None = None
     seed: int | None = None
+    verbosity: Literal["low", "high"] | None = None
     stop: str | Annotated[list[str], Meta(max_length=64)] = []
     reasoning_effort: Effort | None = None
     response_format: _Format = _Format()
@@ -108,6 +108,7 @@ def translate(
         presence_penalty=fields.presence_penalty,
         seed=fields.seed,
         top_k=fields.top_k,
+        verbosity=fields.verbosity,
         cache=any(map(_is_worth_caching, messages)),
     )
     specs, options = _choose_tools(_read_tools(tools), fields.tool_choice, options)

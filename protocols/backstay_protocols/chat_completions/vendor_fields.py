@@ -3,19 +3,18 @@
 The text, the calls and the counts are left to the provider's adapter, which knows its habits.
 """
 
-import re
 from collections import defaultdict
 from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct
 
+from backstay_models.aliases import Route
 from backstay_models.streams.readers import decode_event
 from backstay_models.unicode import encode_json
+from backstay_protocols.chat_calls.private_fields import PrivateFields
 from backstay_protocols.chat_calls.requests import Json
 
-# What the tenant pays, for which model and to whom, is not for the client to see.
-_PRIVATE = re.compile(r"cost|price|credit|byok|model|^provider$|^__verbose$", re.I)
 _UNREAD = Raw()
 
 
@@ -67,14 +66,13 @@ _READ_OF_DELTA = set(_PlainDelta.__struct_fields__)
 class VendorFields:
     """The fields that have arrived, by where they belong. A writer takes them out as it goes."""
 
-    def __init__(self, alias: str, real_name: str) -> None:
+    def __init__(self, route: Route) -> None:
         self.of_answer: Json = {}
         self.of_usage: Json = {}
         self.of_choice: defaultdict[int, Json] = defaultdict(dict)
         self.of_message: defaultdict[int, Json] = defaultdict(dict)
         self.refusing: set[int] = set()  # The text of these choices came as a `refusal`.
-        self._alias = alias
-        self._real_names = {real_name}
+        self._private = PrivateFields(route)
 
     def read(self, data: bytes) -> None:
         if data == b"[DONE]":
@@ -96,10 +94,9 @@ class VendorFields:
         return taken
 
     def _read_chunk(self, chunk: Json) -> None:
-        if isinstance(name := chunk.get("model"), str) and name:
-            self._real_names.add(name)
-        self.of_answer |= self._public(_others(chunk, _READ_OF_CHUNK))
-        self.of_usage |= self._public(_others(chunk.get("usage"), set()))
+        self._private.note_model(chunk.get("model"))
+        self.of_answer |= self._private.hide(_others(chunk, _READ_OF_CHUNK))
+        self.of_usage |= self._private.hide(_others(chunk.get("usage"), set()))
         choices = chunk.get("choices")
         for choice in choices if isinstance(choices, list) else ():
             if not isinstance(choice, dict):
@@ -108,19 +105,11 @@ class VendorFields:
             others = _others(choice, _READ_OF_CHOICE)
             if logprobs := others.pop("logprobs", None):  # These are the model's own words.
                 _join(self.of_choice[index], {"logprobs": _packed(logprobs)})
-            self.of_choice[index] |= self._public(others)
+            self.of_choice[index] |= self._private.hide(others)
             delta = choice.get("delta") or choice.get("message")
             _join(self.of_message[index], _others(delta, _READ_OF_DELTA))
             if isinstance(delta, dict) and delta.get("refusal"):
                 self.refusing.add(index)
-
-    def _public(self, value: Any) -> Any:
-        """Leave out costs, and put the alias in the place of the model's real name."""
-        if isinstance(value, dict):
-            return {k: self._public(v) for k, v in value.items() if not _PRIVATE.search(k)}
-        if isinstance(value, list):
-            return list(map(self._public, value))
-        return self._alias if isinstance(value, str) and value in self._real_names else value
 
 
 def _decode(data: bytes) -> Json:

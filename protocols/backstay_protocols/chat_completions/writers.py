@@ -42,8 +42,9 @@ class _CompletionWriter(Writer):
     def __init__(self, body: Body, opening: Opening) -> None:
         model = opening.route.model
         self._opening = opening
+        self._uses_functions = bool(body.functions)  # See `older_functions`.
         self._head = {"id": opening.call_id, "created": int(time.time()), "model": model.alias}
-        self._vendor = VendorFields(model.alias, model.model)
+        self._vendor = VendorFields(opening.route)
         self._others = OtherAnswers(body.n, self._other_delta) if body.n and body.n > 1 else None
 
     def native_event(self, data: bytes) -> bytes:
@@ -65,7 +66,8 @@ class _CompletionWriter(Writer):
     def _choice(
         self, index: int, reply: Reply, calls: list[AnsweredCall], token: str | None
     ) -> _Choice:
-        reason = "tool_calls" if calls else "stop"
+        called = "function_call" if self._uses_functions else "tool_calls"
+        reason = called if calls else "stop"
         if reply.finish_reason == "length":
             reason = "length"
         elif reply.finish_reason == "refusal" and index not in self._vendor.refusing:
@@ -119,7 +121,7 @@ class WholeWriter(_CompletionWriter):
         message |= self._vendor.of_message[choice.index]
         if (text := choice.reply.text) or not choice.calls:
             message[self._text_field(choice.index)] = text
-        present = {
+        present: Json = {
             "reasoning_content": choice.reply.reasoning,
             "reasoning_details": choice.reasoning_details,
             "tool_calls": [
@@ -127,6 +129,8 @@ class WholeWriter(_CompletionWriter):
                 for call, fields in zip(choice.calls, choice.call_fields, strict=True)
             ],
         }
+        if self._uses_functions and choice.calls:
+            present["function_call"] = present.pop("tool_calls")[0]["function"]
         return message | {name: value for name, value in present.items() if value}
 
 
@@ -185,6 +189,8 @@ class StreamWriter(_CompletionWriter):
         return self._chunk(index, {field: text})
 
     def _call_chunk(self, index: int, place: int, fields: Json) -> bytes:
+        if self._uses_functions:
+            return b"" if place else self._chunk(index, {"function_call": fields["function"]})
         return self._chunk(index, {"tool_calls": [{"index": place, **fields}]})
 
     def _chunk(self, index: int, delta: Json, finish_reason: str | None = None) -> bytes:

@@ -12,7 +12,8 @@ from msgspec import Meta, Struct
 
 from backstay_models.aliases import Route
 from backstay_models.streams.readers import value_at
-from backstay_protocols.chat_calls.requests import Json
+from backstay_protocols.chat_calls.priced_fields import refuse_priced_fields
+from backstay_protocols.chat_calls.requests import SEARCH_TOKENS, Json
 from backstay_protocols.common.errors import convert_field, invalid
 from backstay_protocols.messages.bodies import Body
 from backstay_protocols.messages.file_blocks import FileSlot
@@ -20,12 +21,6 @@ from backstay_protocols.messages.file_blocks import FileSlot
 BETA_HEADER = "anthropic-beta"
 MAX_SEARCHES = 20
 
-# These values are billed at the usual rates.
-USUAL_RATES = {
-    "service_tier": ("auto", "standard_only"),
-    "speed": ("standard",),
-    "inference_geo": ("global",),
-}
 _OTHER_MODEL = "It would bill another model at this alias's prices. Use the alias's `fallbacks`."
 _HIDDEN_INPUT = (
     "It gives the model input that Backstay cannot see, so no credit can be held for it."
@@ -56,10 +51,9 @@ _CLIENT_TOOLS = re.compile(
 )
 _SEARCH = re.compile(r"web_search_\d+")
 _PLAIN_SEARCH = "web_search_20250305"  # Later versions also run code, unless they are told not to.
-# These are generous sizes of the text that Anthropic adds for tools, and of one search's results.
+# These are generous sizes of the text that Anthropic adds for tools.
 _TOOL_USE_TOKENS = 800
 _DEFINED_TOOL_TOKENS = 8000
-_SEARCH_TOKENS = 20_000
 
 # These hold the app's own data, in which any name may appear.
 _DATA_FIELDS = frozenset({"input", "input_schema", "input_examples", "citations"})
@@ -80,10 +74,6 @@ class _ContextManagement(Struct):
 def refuse_hidden_costs(body: Body, route: Route) -> None:
     """Raise `FieldError` for the first field whose cost could not be held or charged."""
     fields = body.fields
-    for name, usual in USUAL_RATES.items():
-        if fields.get(name) not in (None, *usual, route.model.parameters.get(name)):
-            detail = "This has other prices. Set it in the `parameters` of an alias that has those."
-            raise invalid(name, detail)
     for name, reason in _REFUSED_FIELDS.items():
         if fields.get(name) not in (None, [], {"type": "disabled"}):
             raise invalid(name, f"This is not supported. {reason}")
@@ -97,6 +87,7 @@ def refuse_hidden_costs(body: Body, route: Route) -> None:
     for tool, at in _tools(body):
         _check_tool(tool, at, route)
     _check_cache_mark(fields, "")
+    refuse_priced_fields(fields, route)
     for name, part in ("system", body.system), ("tools", body.tools), ("messages", body.messages):
         _check_nested(part, name)
 
@@ -112,7 +103,7 @@ def unseen_tokens(body: Body) -> int:
     tools = [tool for tool, _ in _tools(body)]
     defined = sum(tool.get("type") not in (None, "custom") for tool in tools)
     described = _TOOL_USE_TOKENS * bool(tools) + _DEFINED_TOOL_TOKENS * defined
-    return described + _SEARCH_TOKENS * most_searches(body)
+    return described + SEARCH_TOKENS * most_searches(body)
 
 
 def read_betas(headers: list[str]) -> list[str]:

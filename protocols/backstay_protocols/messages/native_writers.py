@@ -7,12 +7,12 @@ the signatures, and the counts, which become those that are charged.
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
 
 import msgspec
 
 from backstay_models.streams.readers import decode_event
 from backstay_models.unicode import encode_json
+from backstay_protocols.chat_calls.private_fields import PrivateFields
 from backstay_protocols.chat_calls.reasoning import ReasoningTokens
 from backstay_protocols.chat_calls.requests import Json
 from backstay_protocols.chat_calls.writers import Answer, Opening, Writer
@@ -23,8 +23,6 @@ from backstay_protocols.messages.tool_inputs import input_of
 
 _EVENT = msgspec.json.Decoder(Json)
 _EVENT_NAME = re.compile(r"[\w.-]+", re.A)
-# A gateway may say what the tenant pays, and to whom, which is not for the client to see.
-_PRIVATE = re.compile(r"cost|price|credit|byok|^provider$", re.I)
 _BEFORE_OUTPUT = ("message_start", "ping", "content_block_start")
 
 
@@ -36,7 +34,7 @@ class _Relay(Writer):
         self._tokens = tokens
         self._message = events.empty_message(opening)
         self._has_started = False
-        self._real_names = {opening.route.model.model}
+        self._private = PrivateFields(opening.route)
         self._signatures: dict[int, list[str]] = {}  # These are of the open thinking blocks.
         self._ending: Json = {"type": "message_delta", "delta": {}, "usage": {}}
         self._stop: Json = {"type": "message_stop"}
@@ -58,20 +56,19 @@ class _Relay(Writer):
             if type(event.setdefault("index", 0)) is int:
                 yield from self._rewrite_content(event)
         elif kind == "message_delta":
-            event = self._public(event)
+            event = self._private.hide(event)
             parts = {name: self._ending[name] | _object(event, name) for name in ("delta", "usage")}
             self._ending |= event | parts
         elif kind == "message_stop":
-            self._stop = self._public(event)
+            self._stop = self._private.hide(event)
         elif kind != "message_start" and self._has_started:
-            yield self._public(event)
+            yield self._private.hide(event)
 
     def _start(self, event: Json) -> Json:
         self._has_started, theirs = True, _object(event, "message")
-        if isinstance(name := theirs.get("model"), str) and name:
-            self._real_names.add(name)
+        self._private.note_model(theirs.get("model"))
         content = theirs.pop("content", None)
-        shown: Json = self._public(event)
+        shown: Json = self._private.hide(event)
         ours, theirs = self._message, _object(shown, "message")
         self._message = ours | theirs | {"usage": ours["usage"] | _object(theirs, "usage")}
         blocks = content if isinstance(content, list) else []
@@ -116,15 +113,6 @@ class _Relay(Writer):
             for name, value in self._ending["usage"].items()
             if not name.endswith("put_tokens")
         }
-
-    def _public(self, value: Any, name: str = "") -> Any:
-        """Leave out costs, and put the alias in the place of any model's real name."""
-        if isinstance(value, dict):
-            return {k: self._public(v, k) for k, v in value.items() if not _PRIVATE.search(k)}
-        if isinstance(value, list):
-            return list(map(self._public, value))
-        is_name = isinstance(value, str) and (value in self._real_names or name.endswith("model"))
-        return self._route.model.alias if is_name else value
 
 
 class NativeStreamWriter(_Relay):

@@ -11,7 +11,6 @@ from backstay_protocols.chat_calls.requests import Json
 from backstay_protocols.common.errors import convert_field, invalid
 from backstay_protocols.messages.bodies import Body
 from backstay_protocols.messages.errors import refuse_others, untranslatable
-from backstay_protocols.messages.hidden_costs import USUAL_RATES
 from backstay_protocols.messages.history import translate_history
 
 # An error about one of the prompt's options names this field of the request.
@@ -25,9 +24,15 @@ FIELD_NAMES = {
     "output_schema": "output_config.format",
 }
 
+# These values are billed at the usual rates.
+_USUAL_RATES = {
+    "service_tier": ("auto", "standard_only"),
+    "speed": ("standard",),
+    "inference_geo": ("global",),
+}
 _READ_ELSEWHERE = {"model", "max_tokens", "stream", "metadata", "system", "messages", "tools"}
 # These change neither what the model is sent, nor what it may answer.
-_HINTS = {"cache_control", "diagnostics", *USUAL_RATES}
+_HINTS = {"cache_control", "diagnostics", *_USUAL_RATES}
 _TOOL_HINTS = {"type", "cache_control", "eager_input_streaming"}
 
 _Fraction = Annotated[float, Meta(ge=0, le=1)]
@@ -110,13 +115,15 @@ def translate(body: Body, tokens: ReasoningTokens) -> Prompt:
         top_k=settings.top_k,
         cache=_has_cache_mark(body),
     )
+    # 1 is the default. It is not passed on, since it would take the place of the other setting.
+    sampling = (None if each == 1 else each for each in (settings.temperature, settings.top_p))
     instructions, history = translate_history(body, tokens)
     return Prompt(
         instructions,
         history,
         tools,
         output_schema=shape.schema if shape else None,
-        sampling=Sampling(settings.temperature, settings.top_p),
+        sampling=Sampling(*sampling),
         options=options,
         verbatim=True,
     )
@@ -124,7 +131,7 @@ def translate(body: Body, tokens: ReasoningTokens) -> Prompt:
 
 def _read_settings(fields: Json) -> _Settings:
     refuse_others(fields, {*_READ_ELSEWHERE, *_HINTS, *_Settings.__struct_fields__})
-    for name, usual in USUAL_RATES.items():
+    for name, usual in _USUAL_RATES.items():
         if fields.get(name) not in (None, *usual):
             raise untranslatable(name)
     settings = convert_field(fields, _Settings)

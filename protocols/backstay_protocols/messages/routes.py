@@ -1,5 +1,6 @@
 """The routes under /anthropic/v1. The protocol has its own reference, so ours leaves them out."""
 
+import asyncio
 from functools import partial
 from typing import Annotated, Any
 
@@ -32,6 +33,7 @@ _WITH_BODY: dict[str, Any] = {
     "opt": UNAUDITED | X_API_KEY,
     "request_max_body_size": MAX_BODY_BYTES,
 }
+_LARGE_BYTES = 256 * 1024  # Translating a larger body on the event loop could stall other requests.
 _EVENTS = EventStream(failure=error_event, heartbeat=PING)
 
 Limit = Annotated[int, QueryParameter(ge=1, le=1000)]
@@ -94,9 +96,10 @@ def _user_of(request: ApiRequest, body: Body) -> str:
 
 async def _chat_request(request: ApiRequest, body: Body, tokens: ReasoningTokens) -> ChatRequest:
     betas = hidden_costs.read_betas(request.headers.getall(hidden_costs.BETA_HEADER, []))
-    await pace(request.body_size)
+    translate = partial(options.translate, body, tokens)
     try:
-        prompt, fault = options.translate(body, tokens), None
+        is_large = request.body_size > _LARGE_BYTES
+        prompt, fault = await asyncio.to_thread(translate) if is_large else translate(), None
     except FieldError as error:  # A provider that speaks this protocol may still take the body.
         prompt, fault = Prompt(None, [], [], verbatim=True), error
     await pace(request.body_size)
