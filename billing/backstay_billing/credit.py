@@ -72,6 +72,7 @@ class Hold(Struct, frozen=True, omit_defaults=True):
     least_micros: int = 0  # A payer left with less than this is reported as out of credit.
     ceiling_micros: int | None = None  # No more is charged, even if the call costs more.
     expires_at: datetime | None = None  # Only a hold that belongs to no job expires.
+    if_lost: Any = None  # If it does expire, this `Bill` is the estimate of what its call cost.
 
     @property
     def amount_micros(self) -> int:

@@ -7,10 +7,10 @@ others have done.
 
 from datetime import datetime
 
-from msgspec import structs
+from msgspec import convert, structs
 
 from backstay_billing.credit import Hold, Wallet
-from backstay_billing.holds import Quote, check_allowed, require_credit_in, void_in
+from backstay_billing.holds import Bill, Quote, check_allowed, record_absorbed, require_credit_in
 from backstay_billing.wallets import open_wallet
 from backstay_core.database import Database, Tx
 from backstay_core.logs import log_failure
@@ -18,18 +18,21 @@ from backstay_core.logs import log_failure
 _HOLDS_PER_SWEEP = 1000
 
 
-def place_expiring_hold(wallet: Wallet, quote: Quote, expires_at: datetime) -> Hold | None:
+def place_expiring_hold(
+    wallet: Wallet, quote: Quote, expires_at: datetime, if_lost: Bill | None
+) -> Hold | None:
     """Hold the most that the call may cost, or all that the payer can spend if that is enough.
 
     Other holds never make this one smaller: if they are in its way, return None. Raise
-    `InsufficientCredit` if the payer could not pay even without them, or `NotInPlan`.
+    `InsufficientCredit` if the payer could not pay even without them, or `NotInPlan`. If the hold
+    expires, the cost of `if_lost` is recorded as absorbed.
     """
     check_allowed(wallet, quote)
     require_credit_in(wallet, quote)
     micros = min(quote.most_micros, wallet.spendable_micros)
     if micros > wallet.free_micros:
         return None
-    terms = {"ceiling_micros": quote.ceiling_micros, "expires_at": expires_at}
+    terms = {"ceiling_micros": quote.ceiling_micros, "expires_at": expires_at, "if_lost": if_lost}
     return wallet.hold(micros, quote.least_micros, **terms)
 
 
@@ -46,18 +49,34 @@ async def stand_in_for(tx: Tx, wallet: Wallet, hold: Hold) -> Hold | None:
     return structs.replace(hold, draws={})
 
 
+def less_what_was_absorbed(wallet: Wallet, hold: Hold, bill: Bill) -> Bill:
+    """Take from a late bill's cost the estimate that the sweeper has already recorded."""
+    if not (wallet.hold_had_expired and hold.if_lost):
+        return bill
+    return structs.replace(bill, cost_micros=max(bill.cost_micros - hold.if_lost.cost_micros, 0))
+
+
 async def void_expired_holds(database: Database) -> None:
     """Give back the credit of expired holds, which also wakes the jobs that wait for it.
 
     A hold that cannot be voided is logged and left for the next sweep.
     """
-    sql = "SELECT id, payer, user_id AS user, draws FROM holds WHERE id = $1"
+    sql = "SELECT user_id AS user, * FROM holds WHERE id = $1 AND expires_at <= clock()"
     for tenant_id, id in await database.call("SELECT * FROM expired_holds($1)", _HOLDS_PER_SWEEP):
         try:
             async with database.transaction(tenant_id) as tx:
                 if hold := await tx.one(Hold, sql, id):
                     async with open_wallet(tx, hold.user, hold.payer) as wallet:
-                        if await tx.any(sql, id):  # It may have ended during the wait for the lock.
-                            void_in(wallet, hold)
+                        # It may have ended or been renewed during the wait for the lock.
+                        if await tx.any(sql, id):
+                            _void_lost(wallet, hold)
         except Exception as error:
             log_failure("an expired hold was not voided", error, tenant_id=tenant_id)
+
+
+def _void_lost(wallet: Wallet, hold: Hold) -> None:
+    # The call may only have stalled. So this entry comes before the hold's end, and has neither its
+    # id nor any usage, which are left for a late bill.
+    if hold.if_lost:
+        record_absorbed(wallet, convert(hold.if_lost, Bill), usage=None, estimated=True)
+    wallet.end_hold(hold)

@@ -164,7 +164,7 @@ async def void(tx: Tx, hold: Hold, wasted: Bill | None = None) -> None:
 
 def void_in(wallet: Wallet, hold: Hold, wasted: Bill | None = None) -> None:
     wallet.end_hold(hold)
-    _record_absorbed(wallet, wasted)
+    record_absorbed(wallet, wasted)
 
 
 async def write_off(tx: Tx, hold: Hold, wasted: Bill) -> bool:
@@ -202,7 +202,7 @@ async def absorb(tx: Tx, user: str, bill: Bill | None, reserved_micros: int = 0)
     async with open_wallet(tx, user) as wallet:
         if reserved_micros:
             wallet.count_absorbed((bill.cost_micros if bill else 0) - reserved_micros)
-        _record_absorbed(wallet, bill)
+        record_absorbed(wallet, bill)
 
 
 def check_allowed(wallet: Wallet, quote: Quote) -> None:
@@ -215,9 +215,11 @@ def check_allowed(wallet: Wallet, quote: Quote) -> None:
         raise CeilingRefused
 
 
-def _record_absorbed(wallet: Wallet, bill: Bill | None) -> None:
+def record_absorbed(wallet: Wallet, bill: Bill | None, **changes: Any) -> None:
+    """Record the bill's cost as the tenant's. `changes` replace fields of the entry."""
     if bill:
-        wallet.record("absorbed", 0, cost_micros=bill.cost_micros, **_entry_details(wallet, bill))
+        details = _entry_details(wallet, bill) | changes
+        wallet.record("absorbed", 0, cost_micros=bill.cost_micros, **details)
 
 
 def _entry_details(wallet: Wallet, bill: Bill) -> dict[str, Any]:

@@ -130,8 +130,8 @@ async def _save(tx: Tx, wallet: Wallet, account: Account | None, grants: list[Op
                    created_at
             FROM json_array_elements($5) entry, json_populate_record(NULL::entries, entry)
         ), place_holds AS (
-            INSERT INTO holds (tenant_id, payer, user_id, id, draws, expires_at)
-            SELECT current_tenant(), $1, $3, id, draws, expires_at
+            INSERT INTO holds (tenant_id, payer, user_id, id, draws, expires_at, if_lost)
+            SELECT current_tenant(), $1, $3, id, draws, expires_at, if_lost
             FROM json_populate_recordset(NULL::holds, $6)
         ), end_holds AS (
             DELETE FROM holds WHERE id = $7 RETURNING id

@@ -71,9 +71,10 @@ class Meter(Struct, frozen=True):
             is_limited = tx.opening["has_rate_limit"] or wallet.plan.rate_limit is not None
             yield Opened(tx, wallet, is_limited, tx.opening["route_version"])
 
-    def place_hold(self, opened: Opened, quote: Quote) -> Hold | None:
+    def place_hold(self, opened: Opened, quote: Quote, if_lost: Bill | None = None) -> Hold | None:
         """Call `place_expiring_hold` for one lease. Have the heartbeat keep what this returns."""
-        return place_expiring_hold(opened.wallet, quote, opened.tx.from_now(self.heartbeat.lease))
+        expires_at = opened.tx.from_now(self.heartbeat.lease)
+        return place_expiring_hold(opened.wallet, quote, expires_at, if_lost)
 
     async def end(self, hold: Hold, ending: Ending) -> None:
         """Run `ending` in the second transaction, retrying through an outage.

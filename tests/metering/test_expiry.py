@@ -116,6 +116,19 @@ async def test_a_bill_that_races_two_sweepers_is_charged_once(own, tenant, caplo
     assert caplog.records == []
 
 
+async def test_a_hold_that_is_renewed_while_the_sweeper_comes_for_it_is_left_alone(own, tenant):
+    async with tenant.call(600):
+        await own.move_clock(minutes=11)
+        async with as_owner(own.urls.admin_url) as owner, owner.transaction():
+            await owner.execute("SELECT FROM accounts FOR UPDATE")
+            sweep = asyncio.create_task(void_expired_holds(tenant.database))
+            await own.until("SELECT count(*) FROM pg_locks WHERE NOT granted")
+            await owner.execute("UPDATE holds SET expires_at = clock() + interval '1 minute'")
+        await sweep
+
+        assert await tenant.credit() == (1000, 600)
+
+
 async def test_a_hold_that_cannot_be_voided_holds_up_no_other_and_the_audit_names_it(own, tenant):
     other = Tenant(tenant.database, (await own.new_tenant()).id)
     await other.grant(1000)

@@ -58,7 +58,8 @@ class Attempt(Protocol):
         """Price what the provider has done, with estimates for what it has not reported.
 
         `whole` says that `send` returned. After a failure or a cancel, this is called only if the
-        attempt was `dispatched` or `has_output`. The engine decides who pays.
+        attempt was `dispatched` or `has_output`. The engine decides who pays. It is also called
+        before `send`, for what the request will have cost if this process dies after sending it.
         """
 
 

@@ -11,6 +11,7 @@ from functools import partial
 from msgspec import Struct, structs
 
 from backstay_billing.credit import Hold, Wallet
+from backstay_billing.expiring_holds import less_what_was_absorbed
 from backstay_billing.holds import (
     Bill,
     Quote,
@@ -23,7 +24,7 @@ from backstay_billing.holds import (
 from backstay_billing.rate_limits import count_request
 from backstay_core.database import Tx
 from backstay_core.database_errors import retrying_deadlocks, retrying_outages
-from backstay_core.errors import RateLimited
+from backstay_core.errors import RateLimited, Unavailable
 from backstay_core.ids import new_id
 from backstay_features.calls import waiting
 from backstay_features.calls.errors import AtCapacity, Interrupted
@@ -35,6 +36,10 @@ from backstay_jobs.runtime import Runtime
 from backstay_metering.calls import CreditHeld, Ending, Meter, Opened
 from backstay_models.aliases import Model
 from backstay_tenancy import idempotency
+
+# One user may have this many calls waiting in a model's line, or its `max_concurrency` if that is
+# more. The rest wait outside it, so that a flood does not use up everybody else's patience.
+_WAITING_PER_USER = 4
 
 _INSERT = """
     INSERT INTO calls (tenant_id, user_id, id, kind, model, expires_at)
@@ -88,15 +93,25 @@ class Books:
         self._alias = request.alias  # The latest attempt is on this model.
         self._began = time.monotonic()
         self._line: str | None = None  # The call may be in this model's line.
+        self._committing: Hold | Blocked | None = None
 
-    async def hold(self, choice: Choice, quote: Quote) -> Hold | Blocked:
+    async def hold(self, choice: Choice, quote: Quote, if_lost: Bill) -> Hold | Blocked:
         """Take a slot and a hold for one attempt, and store the call if this is its first.
 
         A refusal is raised and stores nothing. A call that is only blocked is stored, so that it
-        keeps its key and its place in line.
+        keeps its key and its place in line. The tenant absorbs `if_lost` if this process dies.
         """
-        placed = await retrying_deadlocks(partial(self._hold, choice, quote))
-        self.exists, self._alias = True, choice.route.model.alias
+        alias = choice.route.model.alias
+        if_lost = structs.replace(if_lost, call_id=self.id, model=alias)
+        try:
+            placed = await retrying_deadlocks(partial(self._hold, choice, quote, if_lost))
+        except Unavailable:
+            # Perhaps only the acknowledgement was lost. What was stored would block a repeat.
+            self.exists |= self._committing is not None
+            if isinstance(self._committing, Hold):
+                await self.void(self._committing, None)
+            raise
+        self.exists, self._alias = True, alias
         return placed
 
     async def charge(
@@ -107,17 +122,18 @@ class Books:
 
         async def ending(tx: Tx, wallet: Wallet, hold: Hold) -> None:
             nonlocal is_replaced
+            owed = less_what_was_absorbed(wallet, hold, bill)
             # A process that stalled finds that its call was failed, which freed its key.
             is_replaced = key is not None and await self._holder_of(tx, key) != self.id
             if is_replaced:
-                void_in(wallet, hold, bill)
+                void_in(wallet, hold, owed)
                 return
             row = {
                 "id": self.id,
                 "model": bill.model,
                 "status": status,
                 "usage": bill.usage,
-                "charge_micros": settle_in(wallet, hold, bill),
+                "charge_micros": settle_in(wallet, hold, owed),
                 "latency_ms": self._latency_ms(),
                 "error_code": error_code,
             }
@@ -133,7 +149,8 @@ class Books:
         """End an attempt with no charge. The tenant absorbs what it `wasted`."""
 
         async def ending(tx: Tx, wallet: Wallet, hold: Hold) -> None:
-            void_in(wallet, hold, wasted and self._own(wasted))
+            bill = wasted and less_what_was_absorbed(wallet, hold, self._own(wasted))
+            void_in(wallet, hold, bill)
 
         await self._end(hold, ending)
 
@@ -141,7 +158,8 @@ class Books:
         """Like `void`, but return False, with the hold open, if the tenant has absorbed enough."""
 
         async def ending(tx: Tx, wallet: Wallet, hold: Hold) -> None:
-            if not write_off_in(wallet, hold, self._own(wasted)):
+            bill = less_what_was_absorbed(wallet, hold, self._own(wasted))
+            if not write_off_in(wallet, hold, bill):
                 raise _TooMuchAbsorbed
 
         try:
@@ -173,8 +191,8 @@ class Books:
         if self.exists and not self._has_ended:
             await retrying_outages(commit, self._meter.deadline)
 
-    async def _hold(self, choice: Choice, quote: Quote) -> Hold | Blocked:
-        request, model = self._request, choice.route.model
+    async def _hold(self, choice: Choice, quote: Quote, if_lost: Bill) -> Hold | Blocked:
+        request, model, self._committing = self._request, choice.route.model, None
         async with self._meter.opening(choice.unchecked_version and model.alias) as opened:
             tx, wallet = opened.tx, opened.wallet
             if opened.route_version != choice.unchecked_version:
@@ -184,18 +202,24 @@ class Books:
             # A fallback must not open the way to a model that the plan lacks.
             wallet.plan.check(request.alias)
             require_credit_in(wallet, quote)
-            placed = await self._take_slot(tx, model) or await self._place_hold(opened, quote)
-            if self.exists:
-                sql = "SELECT FROM calls WHERE id = $1 AND status = 'running' FOR NO KEY UPDATE"
-                if not await tx.any(sql, self.id):
-                    raise Interrupted
-                return placed
-            if opened.has_rate_limit:
-                await count_request(tx, request.user)
-            row = {"id": self.id, "user_id": request.user, "kind": request.kind}
-            expires_at = tx.from_now(self._meter.heartbeat.lease)
-            wallet.also_save = _INSERT, row | {"model": request.alias, "expires_at": expires_at}
+            blocked = await self._take_slot(tx, model)
+            placed = blocked or await self._place_hold(opened, quote, if_lost)
+            await (self._check_running(tx) if self.exists else self._store(opened))
+            self._committing = placed
         return placed
+
+    async def _store(self, opened: Opened) -> None:
+        request = self._request
+        if opened.has_rate_limit:
+            await count_request(opened.tx, request.user)
+        row = {"id": self.id, "user_id": request.user, "kind": request.kind, "model": request.alias}
+        expires_at = opened.tx.from_now(self._meter.heartbeat.lease)
+        opened.wallet.also_save = _INSERT, row | {"expires_at": expires_at}
+
+    async def _check_running(self, tx: Tx) -> None:
+        sql = "SELECT FROM calls WHERE id = $1 AND status = 'running' FOR NO KEY UPDATE"
+        if not await tx.any(sql, self.id):
+            raise Interrupted
 
     async def _claim(self, tx: Tx, key: Key) -> None:
         if earlier := await idempotency.claim(tx, key.text, key.fingerprint, self.id):
@@ -212,14 +236,29 @@ class Books:
         if model.max_concurrency is None:
             return None
         await lock_lines(tx)
+        if await self._has_share_of_line(tx, model.alias, model.max_concurrency):
+            return Blocked(self._share_subject(model.alias), self._began, AtCapacity(model.alias))
         self._line = model.alias
         place = await join_line(tx, self.id, model.alias)
         if place.ahead < model.max_concurrency:
             return None
         return Blocked(self._subject("model", model.alias), place.number, AtCapacity(model.alias))
 
-    async def _place_hold(self, opened: Opened, quote: Quote) -> Hold | Blocked:
-        if hold := self._meter.place_hold(opened, quote):
+    async def _has_share_of_line(self, tx: Tx, alias: str, slots: int) -> bool:
+        """Say whether the user's other calls have all the waiting places that one user may."""
+        mine: int = await tx.value(
+            """
+            SELECT count(*)
+            FROM (SELECT job_id FROM model_slots WHERE alias = $1 ORDER BY place OFFSET $2) waiting
+            WHERE (SELECT user_id FROM calls WHERE id = job_id) = $3
+                AND NOT EXISTS (SELECT FROM model_slots WHERE job_id = $4)
+            """,
+            alias, slots, self._request.user, self.id,
+        )  # fmt: skip
+        return mine >= max(slots, _WAITING_PER_USER)
+
+    async def _place_hold(self, opened: Opened, quote: Quote, if_lost: Bill) -> Hold | Blocked:
+        if hold := self._meter.place_hold(opened, quote, if_lost):
             return hold
         await self._leave_line(opened.tx)  # Another user's call can use the slot meanwhile.
         return Blocked(self._subject("payer", opened.wallet.payer), self._began, CreditHeld())
@@ -229,6 +268,7 @@ class Books:
             await lock_lines(tx)
             await leave_line(tx, self.id)
             tx.after_commit(partial(waiting.wake, self._subject("model", self._line)))
+            tx.after_commit(partial(waiting.wake, self._share_subject(self._line)))
 
     async def _end(self, hold: Hold, ending: Ending) -> None:
         async def and_leave_line(tx: Tx, wallet: Wallet, hold: Hold) -> None:
@@ -243,6 +283,9 @@ class Books:
 
     def _subject(self, kind: str, name: str) -> Hashable:
         return self._request.tenant_id, kind, name
+
+    def _share_subject(self, alias: str) -> Hashable:
+        return self._subject("model", alias), self._request.user
 
     def _latency_ms(self) -> int:
         return round((time.monotonic() - self._began) * 1000)

@@ -32,13 +32,14 @@ from backstay_core.logs import log_failure
 from backstay_features.calls.answers import Answer, keep_answer, read_answer
 from backstay_features.calls.attempts import Attempt, Sending
 from backstay_features.calls.books import Blocked, Books, KeyTaken, StaleRoute, frees_its_key
-from backstay_features.calls.errors import Cancelled, Interrupted, ProviderFailed
+from backstay_features.calls.errors import AtCapacity, Cancelled, Interrupted, ProviderFailed
 from backstay_features.calls.expiry import end_expired_calls
 from backstay_features.calls.records import Call, find_call
 from backstay_features.calls.requests import CallRequest, Key
 from backstay_features.calls.routing import Choice, Routing
 from backstay_features.calls.waiting import Waiter
 from backstay_jobs.runtime import Runtime
+from backstay_metering.calls import CreditHeld
 from backstay_metering.outage_probes import PROBE_SECONDS, UNCERTAIN_CODES, probe
 from backstay_models.aliases import Route
 from backstay_models.replies import ProviderError
@@ -46,11 +47,14 @@ from backstay_tenancy import idempotency
 
 T = TypeVar("T")
 
-MAX_WAIT_SECONDS = 10  # A call waits this long in all for held credit and for capacity.
+CAPACITY_WAIT_SECONDS = 10
+# A call with no output cap may hold all of a modest credit, so the user's next must outwait it.
+_CREDIT_WAIT_SECONDS = 60
+_FRESH_ROUTE_SECONDS = 10  # A call that has waited this long reads its model and provider again.
 _LONGEST_ATTEMPT_SECONDS = 600
 _COMMIT_MARGIN_SECONDS = 5
 _STOPPING_SECONDS = 2
-_REPEAT_POLL_SECONDS = 0.2
+_REPEAT_WAIT_SECONDS = 5
 _SWEEP_SECONDS = 2
 _NOT_KEPT = (
     "This Idempotency-Key has made its call, but the answer is not kept: it was over 24 hours old, "
@@ -76,7 +80,10 @@ class RunningCall:
         self._request = request
         self._deadline = request.deadline - _COMMIT_MARGIN_SECONDS
         self._books = Books(runtime, request, self._deadline)
-        self._wait_seconds: float = MAX_WAIT_SECONDS
+        self._patience: dict[type[RateLimited], float] = {
+            AtCapacity: CAPACITY_WAIT_SECONDS,
+            CreditHeld: _CREDIT_WAIT_SECONDS,
+        }
         self._untaken: list[bytes] = []
         self._kept: list[bytes] = []  # With a key, this is all that has been emitted.
         self._has_hung_up = False
@@ -133,7 +140,8 @@ class RunningCall:
 
     async def _replay(self, key: Key) -> bool:
         """Answer as the key's earlier call did. Return False if this request must be a new call."""
-        earlier = await self._await_earlier_call(key)
+        with Waiter() as waiter:
+            earlier = await self._await_earlier_call(key, waiter)
         if earlier is None:
             self.id, self.is_replayed = None, False
             return False
@@ -147,7 +155,8 @@ class RunningCall:
         self._untaken.append(answer.body)
         return True
 
-    async def _await_earlier_call(self, key: Key) -> Call | None:
+    async def _await_earlier_call(self, key: Key, waiter: Waiter) -> Call | None:
+        subject, began = (self._request.tenant_id, "key", key.text), time.monotonic()
         while True:
             async with self._runtime.database.transaction(self._request.tenant_id) as tx:
                 id = await idempotency.look_up(tx, key.text, key.fingerprint)
@@ -161,9 +170,9 @@ class RunningCall:
                 return earlier
             if self._has_hung_up:
                 raise Cancelled
-            if time.monotonic() > self._deadline:
+            if (seconds := min(self._deadline - time.monotonic(), _REPEAT_WAIT_SECONDS)) <= 0:
                 raise RateLimited("This Idempotency-Key's call is still running. Ask again.")
-            await asyncio.sleep(_REPEAT_POLL_SECONDS)
+            await waiter.wait(subject, began, seconds)
             await self._sweep()
 
     async def _try_routes(self) -> None:
@@ -201,19 +210,20 @@ class RunningCall:
 
     async def _hold(self, choice: Choice, attempt: Attempt) -> Hold:
         """Hold credit and a slot for the attempt, waiting a while if other work has them."""
-        waiter, quote, began = Waiter(), attempt.quote, time.monotonic()
-        give_up_at = min(began + self._wait_seconds, self._deadline)
-        try:
-            while isinstance(placed := await self._books.hold(choice, quote), Blocked):
-                self.id = self._books.id
+        quote, if_lost = attempt.quote, attempt.bill(whole=False)
+        stale_at = time.monotonic() + _FRESH_ROUTE_SECONDS
+        with Waiter() as waiter:
+            while isinstance(placed := await self._books.hold(choice, quote, if_lost), Blocked):
+                self.id, cause, began = self._books.id, type(placed.refusal), time.monotonic()
                 choice = structs.replace(choice, unchecked_version=None)
-                if (seconds := give_up_at - time.monotonic()) <= 0:
+                if (seconds := min(self._patience[cause], self._deadline - began)) <= 0:
                     raise placed.refusal
+                seconds = min(seconds, stale_at - began)
                 await self._unless_hung_up(waiter.wait(placed.subject, placed.order, seconds))
                 await self._sweep()
-        finally:
-            waiter.leave()
-            self._wait_seconds -= time.monotonic() - began
+                self._patience[cause] -= time.monotonic() - began
+                if time.monotonic() >= stale_at:
+                    raise StaleRoute
         self.id = self._books.id
         return placed
 
@@ -270,14 +280,13 @@ class RunningCall:
         bill = attempt.bill(whole=False)
         if await books.write_off(hold, bill):
             return False
-        if route.model.kind == "chat":  # The other kinds have no request that is nearly free.
-            runtime, seconds = self._runtime, min(self._deadline - time.monotonic(), PROBE_SECONDS)
-            check = await probe(runtime, runtime.storage, self._request.tenant_id, route, seconds)
-            if check.bill:
-                await books.absorb(check.bill)
-            if check.is_down:
-                await books.void(hold, bill)
-                return False
+        runtime, seconds = self._runtime, self._deadline - time.monotonic()
+        check = await probe(runtime, runtime.storage, self._request.tenant_id, route, seconds)
+        if check.bill:
+            await books.absorb(check.bill)
+        if check.is_down:
+            await books.void(hold, bill)
+            return False
         await books.charge(hold, bill, "failed", _code_of(error))
         return True
 
@@ -286,7 +295,7 @@ class RunningCall:
         keep = partial(keep_answer, self._runtime, self._request.tenant_id, self._books.id, answer)
         try:
             await retrying_outages(keep, self._deadline)
-        except Unavailable as error:
+        except Exception as error:
             log_failure("a call's answer was not kept", error)
 
     def _emit(self, route: Route, attempt: Attempt, output: bytes) -> None:

@@ -1,8 +1,10 @@
 """Answering a request with a call that stores nothing, whole or as a stream."""
 
 import asyncio
+import logging
 from collections.abc import AsyncGenerator, Callable
 from contextlib import suppress
+from contextvars import ContextVar
 from typing import Any
 
 from litestar import Response
@@ -24,7 +26,7 @@ from backstay_core.errors import Forbidden
 from backstay_core.pacing import pace
 from backstay_core.telemetry import get_log_context
 from backstay_features.calls.attempts import Attempt, Prepare
-from backstay_features.calls.engine import MAX_WAIT_SECONDS, RunningCall
+from backstay_features.calls.engine import CAPACITY_WAIT_SECONDS, RunningCall
 from backstay_features.calls.errors import ProviderFailed
 from backstay_features.calls.requests import CallRequest, Key
 from backstay_models.aliases import Route
@@ -32,8 +34,10 @@ from backstay_models.media.kinds import Kind
 from backstay_protocols.common.errors import ERROR_HEADERS, explain_error
 
 # A silent stream starts after this long, and can then no longer change its status. It is longer
-# than a blocked call waits, so that such a call gets its 429.
-_FIRST_BYTE_SECONDS = MAX_WAIT_SECONDS + 2
+# than a call waits for a full model, so that such a call gets its 429.
+_FIRST_BYTE_SECONDS = CAPACITY_WAIT_SECONDS + 2
+
+_was_cut_off = ContextVar("was_cut_off", default=False)
 
 
 class EventStream(Struct, frozen=True):
@@ -167,7 +171,16 @@ class _StreamingResponse(ASGIStreamingResponse):
                 if body:
                     await send({"type": "http.response.body", "body": body, "more_body": True})
         except _CutOff:
+            _was_cut_off.set(True)
             return  # The server closes a response that has no end, so the client sees an error.
         finally:
             await self.iterator.aclose()
         await send({"type": "http.response.body", "body": b"", "more_body": False})
+
+
+def _is_no_cut_off(record: logging.LogRecord) -> bool:
+    """Drop the error that uvicorn logs for a stream that we cut. The cause has been logged."""
+    return not (_was_cut_off.get() and "without completing response" in str(record.msg))
+
+
+logging.getLogger("uvicorn.error").addFilter(_is_no_cut_off)

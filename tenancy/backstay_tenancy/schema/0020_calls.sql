@@ -49,6 +49,7 @@ CALL protect('call_answers', 'user_id');
 -- A column with no default adds nothing to the rows that exist.
 ALTER TABLE entries ADD COLUMN call_id text;
 CREATE INDEX ON entries (call_id) WHERE call_id IS NOT NULL;
+ALTER TABLE holds ADD COLUMN if_lost json;  -- the bill that the tenant absorbs if the hold expires
 
 -- The first statement of both transactions of a metered call. It enters the tenant, creates the
 -- user if they are new, and locks their payer's account, or that of `named`.

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from tests.features.calls.chats import PATH, body_of, chat, ended, record_of, streaming
+from tests.features.calls.chats import PATH, body_of, chat, ended, record_of, refusal_of, streaming
 from tests.functions.test_lambda import aws, sqs, stream_url  # noqa: F401
 from tests.support.lambdas import adapted
 from tests.support.provider import Gate, says, text
@@ -29,6 +29,9 @@ async def test_a_killed_calls_hold_and_slot_end_by_themselves_and_its_repeat_is_
     assert (call["status"], call["error"]["code"]) == ("failed", "interrupted")
     assert "Hello there." in repeat.text
     assert (await app.charges(), (await app.balance())["held_micros"]) == ([20], 0)
+    (lost,) = await app.ledger("absorbed")
+    assert (lost["call_id"], lost["model"], lost["estimated"]) == (call["id"], "small", True)
+    assert lost["cost_micros"] > 0
 
 
 @pytest.mark.slow
@@ -51,6 +54,8 @@ async def test_a_frozen_call_that_returns_is_charged_only_if_no_repeat_has_repla
 
     assert (await record_of(app, response))["status"] == ("failed" if is_repeated else "completed")
     assert await app.charges() == [20]
+    costs = [each["cost_micros"] for each in await app.ledger() if each["source"]]
+    assert sum(costs) == (40 if is_repeated else 20)
 
 
 @pytest.mark.slow
@@ -97,3 +102,22 @@ async def test_on_lambda_a_call_ends_before_its_response_and_before_the_deadline
 
     assert "[DONE]" in await invoke(60)
     assert "provider_timeout" in await invoke(8)
+
+
+@pytest.mark.slow
+async def test_a_call_whose_credit_is_still_held_at_its_deadline_gets_429(
+    own,
+    new_app,
+    provider,
+    http,
+    stream_url,  # noqa: F811
+):
+    app = await new_app(own, await own.serve())
+    await app.grant(3000, "u2")
+    provider.script([text("Hel"), Gate()])
+    headers = adapted(9) | {"authorization": f"Bearer {app.credential}"}
+
+    async with streaming(app, user="u2"):
+        response = await http.post(stream_url + PATH, json=body_of(user="u2"), headers=headers)
+
+    assert (refusal_of(response), len(provider.requests)) == ((429, "rate_limited", "true"), 1)

@@ -125,3 +125,20 @@ async def test_a_lost_acknowledgement_of_the_charge_repeats_nothing(own, new_app
         assert (await record_of(app, response))["charge_micros"] == 20
         assert (len(provider.requests), await app.charges()) == (1, [20])
         await own.servers[0].kill()
+
+
+async def test_a_lost_acknowledgement_of_the_hold_leaves_nothing_in_the_way_of_a_repeat(
+    own, new_app, provider
+):
+    async with AcknowledgementThief(own.urls.app_url) as thief:
+        await own.serve(BACKSTAY_DATABASE_URL=thief.url, BACKSTAY_LEASE_SECONDS="3600")
+        app = await new_app(own)
+        await app.add_model(max_concurrency=1)
+        thief.marker = b'"kind":"chat","model":"small","expires_at"'
+
+        assert refusal_of(await chat(app, key="k")) == (503, "unavailable", "true")
+
+        assert await own.sql("SELECT FROM holds UNION SELECT FROM model_slots") == []
+        assert text_of(await chat(app, key="k")) == "Hello there."
+        assert (len(provider.requests), await app.charges()) == (1, [20])
+        await own.servers[0].kill()

@@ -71,6 +71,21 @@ async def test_calls_and_turns_take_a_models_slots_in_the_order_that_they_came(
     assert [text_of(await each) for each in (first, third, fourth)] == ["1", "3", "4"]
 
 
+async def test_one_users_flood_of_calls_does_not_fill_a_models_line(shared, app, provider):
+    await app.add_model(max_concurrency=1)
+    await app.grant(10_000, "u2")
+    provider.script([gate := Gate(), says("First.")])
+    flood = [start_chat(app) for _ in range(12)]
+    await until_running(shared, app, 12)
+    other = start_chat(app, "Me too.", user="u2")
+    await until_running(shared, app, 13)
+
+    gate.open()
+
+    assert {each.status_code for each in await asyncio.gather(other, *flood)} == {200}
+    assert ["Me too." in str(each.body) for each in provider.requests].index(True) == 5
+
+
 async def test_a_call_whose_client_leaves_while_it_waits_gives_up_its_place(shared, app, provider):
     await app.add_model(max_concurrency=1)
     provider.script([text("Hel"), Gate()])
@@ -86,21 +101,23 @@ async def test_a_call_whose_client_leaves_while_it_waits_gives_up_its_place(shar
 
 
 @pytest.mark.slow
-async def test_a_call_that_stays_blocked_gets_429_while_the_others_outlive_their_lease(
-    app, provider
+async def test_a_call_soon_gives_up_on_a_full_model_but_waits_longer_for_its_own_credit(
+    shared, app, provider
 ):
     await app.add_model("scarce", max_concurrency=1)
     await app.grant(3000, "u2")
     provider.script([text("Hel"), gate := Gate(), says("lo")])
 
     async with streaming(app, model="scarce", user="u2") as running:
-        blocked = await asyncio.gather(chat(app, model="scarce", stream=True), chat(app, user="u2"))
+        short_of_credit = start_chat(app, user="u2")
+        await until_running(shared, app, 2)
+        refused = await chat(app, model="scarce", stream=True)
         assert (await record_of(app, running))["status"] == "running"
+        assert len(provider.requests) == 1
         gate.open()
         await running.aread()
 
-    for response in blocked:
-        assert refusal_of(response) == (429, "rate_limited", "true")
-        assert int(response.headers["retry-after"]) > 0
-        assert (await record_of(app, response))["status"] == "failed"
-    assert len(provider.requests) == 1
+    assert refusal_of(refused) == (429, "rate_limited", "true")
+    assert int(refused.headers["retry-after"]) > 0
+    assert (await record_of(app, refused))["status"] == "failed"
+    assert text_of(await short_of_credit) == "Hello there."
