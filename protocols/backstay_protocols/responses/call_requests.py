@@ -47,11 +47,14 @@ _NEVER: Unsupported = {
     "prompt": ([], "Use `instructions`."),
     "background": ([False], _NEEDS_STORE),
     "agent": ([], _NEEDS_STORE),
-    "service_tier": (["auto", "default"], "A tier has its own price. Give it an alias."),
 }
 _ONLY_NATIVE = "Leave it out, or use a model whose provider speaks `openai_responses`."
+_ONLY_AT_DEFAULT: Unsupported = {
+    "truncation": (["disabled"], _ONLY_NATIVE),
+    "service_tier": (["auto", "default"], _ONLY_NATIVE),
+}
 # Besides the fields that are translated, these are accepted. They do not change the answer.
-_HINTS = {"stream_options", "prompt_cache_retention", "prompt_cache_options", "truncation"}
+_HINTS = {"stream_options", "prompt_cache_retention", "prompt_cache_options"}
 _FIELD_NAMES = {
     "history": "input",
     "output_schema": "text.format",
@@ -78,6 +81,7 @@ class _FileContent(Struct):
     image_url: str | None = None
     file_url: str | None = None
     file_data: str | None = None
+    detail: str | None = None
 
 
 def read_call_fields(document: Json) -> CallFields:
@@ -138,20 +142,21 @@ def _take_file(part: Json, at: str, files: RequestFiles) -> Json:
         file = files.base64(data, None, f"{at}.file_data", name)
     else:
         raise invalid(at, "Give the file as a URL, a data URL, or `file_id` from POST /v1/files.")
+    file = files.in_detail(file, content.detail, f"{at}.detail")
     others = {key: part[key] for key in part if key not in _FileContent.__struct_fields__}
     return others | {"file_id": file.file_id}
 
 
 def _read_translatable(document: Json) -> RequestFields:
     body = read_body(document)
-    known = {*RequestFields.__struct_fields__, *UNTRANSLATED, *_NEVER, *_HINTS}
+    known = {*RequestFields.__struct_fields__, *UNTRANSLATED, *_NEVER, *_HINTS, *_ONLY_AT_DEFAULT}
     unknown: list[Any] = [name for name in document if name not in known]
     reasoning = document.get("reasoning") or {}
     unknown += [f"reasoning.{name}" for name in reasoning if name not in ("effort", "summary")]
     for field in unknown:
         if value_at(document, *field.split(".", 1)) is not None:
             raise invalid(field[:200], f"`{field[:200]}` cannot be translated. {_ONLY_NATIVE}")
-    refuse_changes(document, {"truncation": (["disabled"], _ONLY_NATIVE)})
+    refuse_changes(document, _ONLY_AT_DEFAULT)
     return body
 
 

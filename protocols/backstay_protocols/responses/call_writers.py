@@ -10,6 +10,7 @@ from backstay_models.sampling import applied_sampling
 from backstay_models.streams.readers import decode_event
 from backstay_models.transcript import Sampling
 from backstay_models.unicode import encode_json
+from backstay_protocols.chat_calls.private_fields import PrivateFields
 from backstay_protocols.chat_calls.writers import Answer, Opening, Writer
 from backstay_protocols.common.errors import payload_of
 from backstay_protocols.responses.output import (
@@ -28,6 +29,13 @@ _EVENT = Decoder(Json)
 _OPENINGS = ("response.created", "response.queued", "response.in_progress")
 _ENDINGS = ("response.completed", "response.incomplete")
 _FAILURES = ("response.failed", "error")
+# These hold the model's words or the app's own data, such as a schema with a `price` in it.
+_CONTENT_OF_RESPONSE = {"output", "output_text", "instructions", "tools", "text", "metadata"}
+_CONTENT_OF_EVENT = (
+    {"response", "item", "part", "annotation", "delta", "text", "arguments", "logprobs"}
+    # These are in every delta, which is therefore passed on without being searched.
+    | {"sequence_number", "item_id", "output_index", "content_index", "obfuscation"}
+)
 
 
 class CallWriters:
@@ -39,6 +47,7 @@ class CallWriters:
 
     def new(self, opening: Opening) -> Writer:
         self._output = Output()
+        sampling = applied_sampling(opening.route.target, self._sampling, verbatim=True)
         blank = {
             "id": "resp_" + opening.call_id.partition("_")[2],
             "object": "response",
@@ -54,10 +63,12 @@ class CallWriters:
             "truncation": "disabled",
             **DEFAULT_SETTINGS,
             **self._echo,
-            **sampling_fields(applied_sampling(opening.route.target, self._sampling)),
+            **sampling_fields(sampling),
         }
-        writer = _PassedThrough if opening.is_native else _Translated
-        return writer(self._output, blank, streams=self._streams)
+        if opening.is_native:
+            private = PrivateFields(opening.route)
+            return _PassedThrough(self._output, blank, private, streams=self._streams)
+        return _Translated(self._output, blank, streams=self._streams)
 
     def failure(self, problem: Problem) -> bytes:
         """Return the events that end a stream which has failed."""
@@ -170,8 +181,11 @@ class _Translated(Writer):
 class _PassedThrough(Writer):
     """Passes on the provider's own events, under the call's id and the model's alias."""
 
-    def __init__(self, output: Output, blank: Json, *, streams: bool) -> None:
+    def __init__(
+        self, output: Output, blank: Json, private: PrivateFields, *, streams: bool
+    ) -> None:
         self._output, self._blank, self._streams = output, blank, streams
+        self._private = private
         self._has_opened = self._has_output = False
         self._filler = EventFiller(blank["id"])
         self._items: list[Json] = []
@@ -194,6 +208,8 @@ class _PassedThrough(Writer):
         if kind != "response.created" and not self._has_opened:
             self._output.send("response.created", response=self._blank)
         self._has_opened = True
+        if not event.keys() <= _CONTENT_OF_EVENT:
+            event = self._hidden_but_for(_CONTENT_OF_EVENT, event)
         if isinstance(event.get("response"), dict):
             event["response"] = self._as_ours(event["response"])
         for type, fields in self._filler.fill(kind, event):
@@ -220,13 +236,19 @@ class _PassedThrough(Writer):
         return _ending(self._output, response, streams=self._streams)
 
     def _as_ours(self, response: Json) -> Json:
-        return self._blank | response | {name: self._blank[name] for name in ("id", "model")}
+        self._private.note_model(response.get("model"))
+        shown = self._hidden_but_for(_CONTENT_OF_RESPONSE, response)
+        return self._blank | shown | {name: self._blank[name] for name in ("id", "model")}
+
+    def _hidden_but_for(self, content: set[str], fields: Json) -> Json:
+        others = self._private.hide({name: fields[name] for name in fields if name not in content})
+        return {name: fields[name] for name in fields if name in content} | dict(others)
 
 
 def _merged(theirs: object, ours: Json) -> Json:
-    """Return the counts that were charged, beside any others. The tenant's cost is left out."""
+    """Return the counts that were charged, beside any others."""
     others = theirs if isinstance(theirs, dict) else {}
-    return {name: value for name, value in others.items() if "cost" not in name} | {
+    return others | {
         name: _merged(others.get(name), value) if isinstance(value, dict) else value
         for name, value in ours.items()
     }

@@ -11,8 +11,9 @@ from msgspec import Meta, Struct
 
 from backstay_models.aliases import Route
 from backstay_models.protocols.openai_responses import file_part
+from backstay_protocols.chat_calls.priced_fields import refuse_priced_fields
 from backstay_protocols.chat_calls.reasoning import is_token
-from backstay_protocols.chat_calls.requests import NativeBody, ShowFile
+from backstay_protocols.chat_calls.requests import SEARCH_TOKENS, NativeBody, ShowFile
 from backstay_protocols.common.errors import convert_field, invalid
 from backstay_protocols.responses.bodies import Unsupported, refuse_changes
 from backstay_protocols.responses.items import type_of
@@ -24,12 +25,9 @@ FIELDS_WITH_PARTS = ("content", "output")
 _OWN_PRICE = "It has a price of its own. Set it in the `parameters` of an alias with that price."
 _UNSEEN: Unsupported = {
     "reasoning.mode": (["standard"], _OWN_PRICE),
-    "prompt_cache_options.ttl": (["30m"], _OWN_PRICE),
     "prompt_cache_options.comparison_response_id": ([], "It names a stored response."),
     "context_management": ([[]], "The provider's summaries would not be covered by the hold."),
-    # Gateways and local servers take these to choose another model, a paid plugin, or a cap.
-    **dict.fromkeys(("models", "route", "provider", "plugins", "preset"), ([], _OWN_PRICE)),
-    **dict.fromkeys(("max_tokens", "n_predict"), ([], "Use `max_output_tokens`.")),
+    "max_tokens": ([], "Use `max_output_tokens`."),
 }
 # The client runs these tools, so they cost only their tokens.
 _CLIENT_TOOLS = (
@@ -40,7 +38,6 @@ _CLIENT_TOOLS = (
 _UNSEEN_KEYS = ("file_id", "file_ids", "file_url", "container_id", "input_audio", "video_url")
 _SEARCH_FEE = "web_search"
 _DEFAULT_SEARCHES = 5
-_SEARCH_TOKENS = 20_000  # The hold allows for this much input from each search's results.
 
 
 class _Tools(Struct):
@@ -62,13 +59,14 @@ def native_body(document: Json, items: list[Json]) -> NativeBody:
     return NativeBody(
         "openai_responses",
         partial(_build, document, items),
-        unseen_tokens=searches * _SEARCH_TOKENS,
+        unseen_tokens=searches * SEARCH_TOKENS,
         uses={_SEARCH_FEE: searches} if searches else {},
     )
 
 
 def _build(document: Json, items: list[Json], route: Route, show_file: ShowFile) -> Json:
     refuse_changes(document, _UNSEEN)
+    refuse_priced_fields(document, route)
     for index, tool in enumerate(document.get("tools") or []):
         if not _is_search(tool):
             _check_tool(tool, f"tools[{index}]")
@@ -156,9 +154,6 @@ def _shown(part: Json, show_file: ShowFile) -> list[Json]:
     if not is_file(part):
         return [part]
     others = {key: part[key] for key in part if key not in ("type", "file_id")}
-    # The hold counts an image at the provider's default detail, which "original" would exceed.
-    if others.get("detail") not in ("low", "high"):
-        others.pop("detail", None)
     return [
         {"type": "input_text", "text": piece}
         if isinstance(piece, str)
