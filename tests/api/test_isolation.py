@@ -44,6 +44,8 @@ USER_ROUTES = {
     "POST /v1/sessions/{}/rewind",
     "POST /v1/sessions/{}/retry",
     "POST /v1/sessions/{}/compact",
+    "GET /v1/sessions/{}/messages/{}/versions",
+    "POST /v1/sessions/{}/messages/{}/select",
     "POST /v1/turns",
     "GET /v1/turns/{}",
     "POST /v1/turns/{}/cancel",

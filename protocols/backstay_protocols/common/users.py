@@ -19,7 +19,8 @@ def user_of(request: ApiRequest, fields: Mapping[str, str | None]) -> str:
         # Litestar decodes a header as Latin-1, and we want it as UTF-8.
         names = {USER_HEADER: header and header.encode("latin-1").decode()}
     except UnicodeError:
-        raise invalid(USER_HEADER, "The header is not UTF-8. Name this user in the body.") from None
+        detail = f"The header is not UTF-8. Name this user in `{[*fields][-1]}`."
+        raise invalid(USER_HEADER, detail) from None
     if request.auth.user is None:
         names |= fields
     for field, name in names.items():
