@@ -10,6 +10,7 @@ import json
 import os
 import signal
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import IO
 
@@ -20,14 +21,18 @@ from backstay_core.fair_slots import FairSlots
 from backstay_core.logs import logger
 from backstay_core.subprocesses import run_isolated_python
 from backstay_files.child import limits
-from backstay_files.inspections import UNKNOWN, Copies, Fault, Inspection
+from backstay_files.inspections import UNKNOWN, Copies, Fault, Inspection, Piece
+from backstay_files.passages import Cause, Outline, PageImage, UnreadableDocument
+from backstay_files.sources import Source
 
 _PROGRAM = str(Path(limits.__file__).with_name("main.py"))
 # Without this, glibc reserves 64 MiB of the child's address space for each thread.
 _ENV = {"MALLOC_ARENA_MAX": "1"}
 _FILE_MEMORY_BYTES = 768 * 2**20  # This is enough to decode and rotate the largest image allowed.
 _PAGE_MEMORY_BYTES = 384 * 2**20
-_WALL_SECONDS = 120  # The CPU limit comes first, unless the machine is overloaded.
+_CPU_SECONDS = 15
+_DOCUMENT_CPU_SECONDS = 60  # Nobody's message waits for a whole document to be divided.
+_WALL_SECONDS_FOR_EACH = 8  # The CPU limit comes first, unless the machine is overloaded.
 _CORES = min(max(os.cpu_count() or 1, 2), 8)
 _CRASHES = {-signal.SIGSEGV, -signal.SIGABRT, -signal.SIGBUS, -signal.SIGILL, -signal.SIGTRAP}
 TOO_COMPLEX = Fault("takes too much time or memory to read. Send a smaller or simpler file.")
@@ -64,13 +69,55 @@ async def extract_text(page: IO[bytes], kind: str, charset: str | None, most: in
     return None if output is None else msgspec.json.decode(output, type=str | None)
 
 
-async def _run(source: bytes | IO[bytes], memory_bytes: int, *task: object) -> bytes | None:
+async def write_passages(source: Source, lines: IO[bytes]) -> Outline:
+    """Have the document's passages written to `lines`, each as a line of JSON."""
+    task = ("write_passages", _hints(source), lines.fileno())
+    output = await _run(
+        source.file, _FILE_MEMORY_BYTES, *task, seconds=_DOCUMENT_CPU_SECONDS, writes_to=lines
+    )
+    return msgspec.json.decode(_result(output), type=Outline)
+
+
+async def draw_pages(source: Source, pages: Sequence[int]) -> list[PageImage]:
+    output = _result(await _run(source.file, _FILE_MEMORY_BYTES, "draw_pages", list(pages)))
+    drawn = msgspec.msgpack.decode(output, type=list[tuple[Piece, bytes]])
+    return [
+        PageImage(page, piece.media_type, piece.width, piece.height, data)
+        for page, (piece, data) in zip(pages, drawn, strict=True)
+    ]
+
+
+def _hints(source: Source) -> list[object]:
+    return [source.media_type, source.name, source.charset, source.is_web_page]
+
+
+def _result(output: bytes | None) -> bytes:
+    """Return a task's result, which follows a line that is empty or else holds its failure."""
+    if output is None:
+        raise UnreadableDocument("too_complex", TOO_COMPLEX.reason)
+    failure, _, result = output.partition(b"\n")
+    if failure:
+        raise UnreadableDocument(*msgspec.json.decode(failure, type=tuple[Cause, str]))
+    return result
+
+
+async def _run(
+    source: bytes | IO[bytes],
+    memory_bytes: int,
+    *task: object,
+    seconds: int = _CPU_SECONDS,
+    writes_to: IO[bytes] | None = None,
+) -> bytes | None:
     """Return what the child wrote, or None if the file took it past a limit or crashed it."""
-    argument = json.dumps([sys.path, memory_bytes, _available_bytes(), *task])
+    argument = json.dumps([sys.path, seconds, memory_bytes, _available_bytes(), *task])
+    if not isinstance(source, bytes):
+        # The child shares this offset, which a buffered `seek` might leave as it is.
+        os.lseek(source.fileno(), 0, os.SEEK_SET)
+    shared = [writes_to.fileno()] if writes_to else []
     try:
-        async with asyncio.timeout(_WALL_SECONDS):
+        async with asyncio.timeout(seconds * _WALL_SECONDS_FOR_EACH):
             status, output = await run_isolated_python(
-                "-S", _PROGRAM, argument, stdin=source, env=_ENV
+                "-S", _PROGRAM, argument, stdin=source, env=_ENV, pass_fds=shared
             )
     except OSError as error:  # `TimeoutError` is also an `OSError`.
         raise _machine_failed(type(error).__name__) from None

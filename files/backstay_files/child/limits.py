@@ -4,22 +4,20 @@ import mmap
 import resource
 import sys
 
-CPU_SECONDS = 15
-
 # The first byte of the output says whether the machine could give all the memory that is allowed.
 # Only then is running out of memory the file's fault.
 HAS_FULL_MEMORY, HAS_LESS_MEMORY = b"F", b"L"
 OUT_OF_MEMORY_STATUS = 3
 
 
-def apply(allowed_bytes: int, available_bytes: int | None) -> bytes:
+def apply(cpu_seconds: int, allowed_bytes: int, available_bytes: int | None) -> bytes:
     """Limit this process, and return the first byte of its output.
 
     The CPU limit also ends the process if its parent has died.
     """
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     # The soft limit sends SIGXCPU, which the parent can tell from the kernel's SIGKILL for memory.
-    resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS + 2))
+    resource.setrlimit(resource.RLIMIT_CPU, (cpu_seconds, cpu_seconds + 2))
     memory_bytes = min(allowed_bytes, available_bytes or allowed_bytes)
     try:
         mmap.mmap(-1, memory_bytes, flags=mmap.MAP_PRIVATE).close()  # No page of it is touched.

@@ -1,7 +1,7 @@
 """The child's entry point. It reads a file on stdin, and writes a task's result on stdout.
 
-Its one argument is a JSON list: the parent's import path, the memory that is allowed, the memory
-that is available, the name of a function in `tasks`, and that function's arguments.
+Its one argument is a JSON list: the parent's import path, the CPU seconds and the memory that are
+allowed, the memory that is available, the name of a function in `tasks`, and its arguments.
 """
 
 import json
@@ -10,10 +10,10 @@ import sys
 
 
 def main() -> None:
-    sys.path[:], allowed_bytes, available_bytes, task, *arguments = json.loads(sys.argv[1])
+    sys.path[:], seconds, allowed_bytes, available_bytes, task, *arguments = json.loads(sys.argv[1])
     from backstay_files.child import limits
 
-    os.write(sys.stdout.fileno(), limits.apply(allowed_bytes, available_bytes))
+    os.write(sys.stdout.fileno(), limits.apply(seconds, allowed_bytes, available_bytes))
     try:
         from backstay_files.child import tasks
 
