@@ -127,3 +127,17 @@ async def test_a_file_that_the_model_cannot_be_shown_is_refused_and_never_left_o
     assert "takes no images" in errors[-1]["message"]
     assert "Send fewer" in too_many["message"]
     assert provider.requests == []
+
+
+async def test_no_file_is_read_for_a_request_that_is_sure_to_be_refused(app, provider):
+    # Reading any of these would give an error about that file.
+    broken = [data_url(b"no image %d" % number) for number in range(21)]
+    blocks = [{"type": "image", "source": {"type": "url", "url": url}} for url in broken]
+    counted = {"model": "small", "messages": [{"role": "user", "content": blocks}]}
+
+    await refused(app, 402, user="penniless", messages=asking(image(broken[0])))
+    await app.post("/anthropic/v1/messages/count_tokens", counted, expect=402)
+    await app.add_provider(provider, protocol="bedrock")
+    too_many = await refused(app, messages=asking(*map(image, broken)))
+
+    assert "takes 20 images" in too_many["message"]

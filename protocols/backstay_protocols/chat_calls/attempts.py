@@ -25,6 +25,7 @@ from backstay_protocols.common.calls import EventStream, serve_call
 MAX_BODY_BYTES = 32 * 2**20  # A client that keeps its own history sends all its files each time.
 
 _TICK_SECONDS = 0.25
+_FREELY_COUNTED_FILES = 20
 
 
 async def serve_chat(
@@ -51,7 +52,7 @@ async def count_input_tokens(request: ApiRequest, chat: ChatRequest, *, user: st
     """Estimate the request's input, files included. No provider is called, and it is free."""
     route = await request.in_tx(find_route, chat.model)
     fitter = RequestFitter(request.runtime, request.auth.tenant_id, user, chat, request.body_size)
-    return (await fitter.price(route)).rendered.tokens
+    return (await fitter.price(route, free_files=_FREELY_COUNTED_FILES)).rendered.tokens
 
 
 class _ChatAttempt:

@@ -5,8 +5,10 @@ from collections import Counter
 
 from msgspec import Struct, structs
 
+from backstay_billing.holds import require_credit_in
 from backstay_core.errors import BackstayError, InvalidRequest, Unavailable
 from backstay_jobs.runtime import Runtime
+from backstay_metering.calls import Meter
 from backstay_metering.model_requests import PricedRequest
 from backstay_models.aliases import Route
 from backstay_models.native import NativeRequest
@@ -49,6 +51,7 @@ class RequestFitter:
     ) -> None:
         self._chat = chat
         self._body_size = body_size
+        self._meter = Meter(runtime.database, runtime.heartbeat, tenant_id, user)
         self._loader = FileLoader(runtime, tenant_id, user)
         self._files: dict[str, AttachedFile] | BackstayError | None = None
 
@@ -72,8 +75,11 @@ class RequestFitter:
             raise FieldError(self._field("history"), TooLongForModel(detail))
         return FittedRequest(priced, native, await self._held_bytes(priced))
 
-    async def price(self, route: Route) -> PricedRequest:
-        """Render the request for this route, whether or not it can honour the options."""
+    async def price(self, route: Route, *, free_files: int = 0) -> PricedRequest:
+        """Render the request for this route, whether or not it can honour the options.
+
+        Reading a file is costly, so more than `free_files` are read only for a user with credit.
+        """
         chat, native, model = self._chat, self._native_for(route), route.model
         if chat.untranslatable and not native:
             raise chat.untranslatable
@@ -86,6 +92,9 @@ class RequestFitter:
         budget = file_budget(route.target, model.input_budget, model.context_window)
         if chat.files.sources:
             self._check_detail(route)
+            self._check_image_count(budget)
+            if self._files is None and len(chat.files.sources) > free_files:
+                await self._require_credit(route)
             prompt = structs.replace(prompt, files=await self._load_files())
             self._check_files(prompt.files, budget)
         if self._body_size > _LARGE_BYTES:
@@ -115,6 +124,20 @@ class RequestFitter:
         if isinstance(self._files, BackstayError):
             raise self._files
         return self._files
+
+    async def _require_credit(self, route: Route) -> None:
+        """Refuse a user who could not pay for this model's answer even to an empty prompt."""
+        empty = Prompt(None, [], [], verbatim=True)
+        quote = PricedRequest.of(route, empty, self._chat.max_output_tokens).quote
+        async with self._meter.opening() as opened:
+            require_credit_in(opened.wallet, quote)
+
+    def _check_image_count(self, budget: FileBudget) -> None:
+        """Refuse too many images by their declared types, before any is read."""
+        sources = (self._chat.files.sources[id] for id in self._chat.files.uses)
+        images = [source for source in sources if source.media_type.startswith("image/")]
+        if len(images) > (most := budget.whole.images):
+            raise invalid(images[most].at, f"This model takes {most} images at once. Send fewer.")
 
     def _check_detail(self, route: Route) -> None:
         """Refuse low detail if the model would be shown more, and charge more, than was asked."""
