@@ -1,4 +1,9 @@
-"""Applies the numbered, forward-only SQL files, and creates the application's database role."""
+"""Applies the numbered, forward-only SQL files, and creates the application's database role.
+
+A file whose name ends in `.pgvector.sql` needs that extension. It is passed over while the database
+lacks it, and applied by the first run that finds it, perhaps after files with higher numbers. So
+only another such file may depend on it.
+"""
 
 import asyncio
 import hashlib
@@ -13,6 +18,7 @@ from backstay_core.errors import BackstayError, Misconfigured
 from backstay_core.logs import log_failure
 from backstay_core.pool import Connection
 from backstay_tenancy.admin import as_owner
+from backstay_tenancy.pgvector import enable_pgvector
 
 SCHEMA = files("backstay_tenancy") / "schema"
 # Features add their own folders. The files of all of them are numbered in one sequence.
@@ -61,6 +67,10 @@ def migrations() -> dict[str, str]:
     return {file.name: file.read_text("utf-8") for file in numbered}
 
 
+def needs_pgvector(name: str) -> bool:
+    return name.endswith(".pgvector.sql")
+
+
 def checksum_of(sql: str) -> str:
     return hashlib.sha256(sql.encode()).hexdigest()
 
@@ -73,7 +83,7 @@ async def migrate(admin_url: str, app_url: str) -> list[str]:
     async with as_owner(admin_url) as owner:
         applied = [name for name, sql in migrations().items() if await _apply(owner, name, sql)]
         await _provide_role(owner, app_url)
-    is_upgrade = 0 < len(applied) < len(migrations())
+    is_upgrade = applied and min(migrations()) not in applied
     if is_upgrade:
         await _end_old_connections(app_url)
     return applied
@@ -91,7 +101,7 @@ async def check_installation(database: Database) -> None:
     await check_role(database)
     ((installed,),) = await database.call("SELECT to_regclass('migrations') IS NOT NULL")
     applied = await database.call("SELECT name FROM migrations") if installed else []
-    if migrations().keys() - {name for (name,) in applied}:
+    if not all(map(needs_pgvector, migrations().keys() - {name for (name,) in applied})):
         raise Misconfigured("The database's schema is missing or old. Run `backstay migrate`.")
 
 
@@ -102,6 +112,8 @@ async def _apply(owner: Connection, name: str, sql: str) -> bool:
         await owner.execute(_PREPARE)
         recorded = await owner.fetchval("SELECT checksum FROM migrations WHERE name = $1", name)
         if recorded is None:
+            if needs_pgvector(name) and not await enable_pgvector(owner):
+                return False
             await owner.execute(sql)
             await owner.execute("INSERT INTO migrations VALUES ($1, $2)", name, checksum)
         elif recorded != checksum:

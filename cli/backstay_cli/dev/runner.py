@@ -15,6 +15,7 @@ from backstay_cli.dev.real_models import real_models_from_environment
 from backstay_cli.dev.scripted_model import with_scripted_model
 from backstay_cli.dev.welcome import welcome
 from backstay_cli.postgres.cluster import Cluster, DatabaseUrls
+from backstay_cli.postgres.upgrade import upgrade
 from backstay_cli.private_files import write_private
 from backstay_core.database import to_json
 from backstay_functions import server
@@ -24,6 +25,10 @@ from backstay_jobs.runtime import Runtime
 from backstay_tenancy.migrations import migrate
 
 _LOOPBACK = [ip_network("127.0.0.0/8"), ip_network("::1/128")]
+_NO_PGVECTOR = (
+    "This data folder's PostgreSQL has no pgvector, so search is by words alone. "
+    "To search by meaning too, run `backstay dev --upgrade-postgres` once."
+)
 
 
 class _EarlyStop:
@@ -43,7 +48,7 @@ class _EarlyStop:
         self.requested = True
 
 
-def run_dev(port: int, folder: Path, as_json: bool) -> None:
+def run_dev(port: int, folder: Path, as_json: bool, upgrade_postgres: bool = False) -> None:
     """Start PostgreSQL, migrate it, set up the demo tenant, and serve until a signal comes."""
     real_models, stop = real_models_from_environment(), _EarlyStop()
 
@@ -79,4 +84,8 @@ def run_dev(port: int, folder: Path, as_json: bool) -> None:
         await server.serve(settings, listener, on_ready, with_scripted_model)
 
     with server.listen("127.0.0.1", port) as listener, Cluster(folder / "postgres") as cluster:
+        if upgrade_postgres:
+            upgrade(cluster)
+        elif not cluster.has_pgvector():
+            click.echo(_NO_PGVECTOR, err=True)
         uvloop.run(run(listener, cluster.database()))

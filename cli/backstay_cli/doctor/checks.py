@@ -19,6 +19,7 @@ _CHECKS: list[tuple[str, Callable[[Installation], Awaitable[str]], str | None]] 
     ("connections", database.check_connections, "database"),
     ("role", database.check_role, "database"),
     ("migrations", database.check_migrations, "role"),
+    ("pgvector", database.check_pgvector, "migrations"),
     ("row security", database.check_row_security, "migrations"),
     ("jobs", backlog.check_jobs, "row security"),
     ("outbox", backlog.check_outbox, "row security"),

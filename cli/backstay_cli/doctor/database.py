@@ -5,6 +5,7 @@ from backstay_cli.postgres.programs import OLDEST_MAJOR
 from backstay_core.errors import Misconfigured, Unavailable
 from backstay_functions.features import load_features
 from backstay_tenancy import migrations
+from backstay_tenancy.pgvector import OLDEST_PGVECTOR, is_new_enough
 
 _SPARE_CONNECTIONS = 11  # One more `serve` process takes this many, as during an upgrade.
 _TABLES = """
@@ -101,9 +102,35 @@ async def check_migrations(installation: Installation) -> str:
             raise Misconfigured(
                 f"{name} has changed since it was applied. Install the release that applied it."
             )
-    if newer := len(applied) - len(known):
+    if newer := sum(name not in known for name, _ in applied):
         return f"All are applied, and {newer} from a newer release."
-    return f"All {len(known)} are applied."
+    return f"All {len(applied)} are applied."
+
+
+async def check_pgvector(installation: Installation) -> str:
+    """Say whether search can use embeddings. An installation may do without them."""
+    ((offered, installed, applied),) = await installation.database.call(
+        """
+        SELECT default_version, installed_version, ARRAY(SELECT name FROM migrations)
+        FROM (SELECT) one LEFT JOIN pg_available_extensions ON name = 'vector'
+        """
+    )
+    wanted = set(filter(migrations.needs_pgvector, migrations.migrations()))
+    if installed and is_new_enough(installed):
+        if not wanted.issubset(applied):
+            raise Misconfigured("It is enabled, but lacks its tables. Run `backstay migrate`.")
+        return f"Version {installed} is enabled, so search can use embeddings."
+    if offered and is_new_enough(offered):
+        statement = "ALTER EXTENSION vector UPDATE" if installed else "CREATE EXTENSION vector"
+        remedy = f"As a superuser run `{statement}` in this database, and then `backstay migrate`."
+    else:
+        remedy = (
+            "Install pgvector {}.{} or newer on the server, ".format(*OLDEST_PGVECTOR)
+            + "or run `backstay dev --upgrade-postgres`."
+        )
+    if wanted.intersection(applied):
+        raise Misconfigured("It has been removed, with the stored vectors. Restore a backup.")
+    return f"It is not enabled, so search is by words alone. {remedy}"
 
 
 async def check_row_security(installation: Installation) -> str:

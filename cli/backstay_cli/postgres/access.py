@@ -3,6 +3,7 @@
 import random
 import secrets
 import socket
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
 from urllib.parse import quote
@@ -25,8 +26,9 @@ class ClusterAccess(msgspec.Struct, frozen=True):
     passwords: dict[str, str]
 
     @classmethod
-    def generate(cls) -> Self:
-        return cls(_free_port(), {role: secrets.token_hex(24) for role in (SUPERUSER, OWNER, APP)})
+    def generate(cls, passwords: Mapping[str, str] = {}) -> Self:
+        random_ones = {role: secrets.token_hex(24) for role in (SUPERUSER, OWNER, APP)}
+        return cls(_free_port(), {**random_ones, **passwords})
 
     @classmethod
     def load(cls, file: Path) -> Self:

@@ -1,6 +1,7 @@
 """Runs a PostgreSQL cluster out of a folder, which only one process may own at a time."""
 
 import fcntl
+import itertools
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack
@@ -30,20 +31,24 @@ class DatabaseUrls(Struct, frozen=True):
 class Cluster:
     """A PostgreSQL server on loopback, which runs for the length of a `with` block.
 
-    `settings` are extra lines for postgresql.conf, which is rewritten at each start. Whatever fails
-    raises `Misconfigured`.
+    `settings` are extra lines for postgresql.conf, which is rewritten at each start. A new cluster
+    takes `passwords` for its roles, or makes its own. Whatever fails raises `Misconfigured`.
     """
 
     _programs: Programs
     _access: ClusterAccess
 
-    def __init__(self, folder: Path, settings: Mapping[str, str] = {}) -> None:
-        self._folder = folder.resolve()
+    def __init__(
+        self, folder: Path, settings: Mapping[str, str] = {}, passwords: Mapping[str, str] = {}
+    ) -> None:
+        self.folder = folder.resolve()
         self._settings = dict(settings)
-        self._data = self._folder / "data"
+        self._first_passwords = passwords
+        self._data = self.folder / "data"
+        self._next_data = self.folder / "data-next"
         self._pid_file = self._data / "postmaster.pid"
-        self._access_file = self._folder / "access.json"
-        self._log = self._folder / "postgres.log"
+        self._access_file = self.folder / "access.json"
+        self._log = self.folder / "postgres.log"
         self._ownership: ExitStack | None = None
 
     def __enter__(self) -> Self:
@@ -62,16 +67,25 @@ class Cluster:
     def superuser_url(self) -> str:
         return self._access.url(SUPERUSER, "postgres")
 
+    @property
+    def passwords(self) -> Mapping[str, str]:
+        return self._access.passwords
+
+    def has_pgvector(self) -> bool:
+        return self._programs.has_pgvector()
+
     def start(self) -> None:
         """Start the server, or take over one that outlived its owner. Return once it is ready."""
         with self._ownership or self._take_ownership() as ownership:
             self._ownership = None
+            if self._next_data.exists():
+                self._switch_data()
             if (version := self._data / "PG_VERSION").exists():
                 self._programs = find_programs(int(version.read_text()))
                 self._access = ClusterAccess.load(self._access_file)
             else:
                 self._programs = find_programs()
-                self._access = ClusterAccess.generate()
+                self._access = ClusterAccess.generate(self._first_passwords)
                 self._initialise()
             if not self._is_serving():
                 self._launch()
@@ -83,13 +97,13 @@ class Cluster:
             return
         with self._ownership:
             self._ownership = None
-            # A dead server's pid may by now be another process's, which pg_ctl would signal.
-            if self._pid_file.exists() and self._ping() != _NO_RESPONSE:
-                stopped = self._pg_ctl("stop", f"--mode={'immediate' if immediate else 'fast'}")
-                self._check(stopped, "stop")
+            self._shut_down("immediate" if immediate else "fast")
 
-    def database(self, name: str = "backstay") -> DatabaseUrls:
-        """Create the database and its owner if need be. Migrations create the app's role."""
+    def database(self, name: str = "backstay", *, with_pgvector: bool = True) -> DatabaseUrls:
+        """Create the database and its owner if need be. Migrations create the app's role.
+
+        The database gets pgvector if the server has it, which only a superuser can arrange.
+        """
         # As on Aurora, the owner is no superuser, so row-level security binds it too.
         script = rf"""
             SELECT $$CREATE ROLE {OWNER} LOGIN CREATEROLE
@@ -99,23 +113,62 @@ class Cluster:
             WHERE NOT EXISTS (SELECT FROM pg_database WHERE datname = :'name') \gexec
         """
         self._check(self._psql(script, f"--set=name={name}"), f"create the database {name!r}")
+        if with_pgvector and self.has_pgvector():
+            enabled = self._psql("CREATE EXTENSION IF NOT EXISTS vector", database=name)
+            self._check(enabled, "enable pgvector")
         return DatabaseUrls(self._access.url(OWNER, name), self._access.url(APP, name))
+
+    def copy_database_of(self, source: "Cluster", name: str = "backstay") -> None:
+        """Copy a database from a cluster that is no newer. Migrating it restores the app's role."""
+        source.database(name)
+        self.database(name)
+        dump = ("--format=custom", "--compress=0", "--file=copy.dump")
+        dumped = self._programs.run("pg_dump", *dump, cwd=self.folder, env=source._login(name))
+        source._check(dumped, "be dumped")
+        restore = ("--single-transaction", "--no-privileges", f"--dbname={name}", "copy.dump")
+        self._check(self._client("pg_restore", *restore), "restore the dump")
+        self._check(self._psql("ANALYZE", database=name), "gather statistics")
+
+    def replace_data(self, data: Path) -> Path:
+        """Restart on the data of a stopped cluster with the same passwords.
+
+        Return where the old data is kept. After a kill, `start` finishes the switch.
+        """
+        self._shut_down("fast")
+        kept = self._place_for_old_data()
+        data.rename(self._next_data)
+        self.start()
+        return kept
+
+    def _switch_data(self) -> None:
+        if self._data.exists():
+            self._data.rename(self._place_for_old_data())
+        self._next_data.rename(self._data)
+
+    def _place_for_old_data(self) -> Path:
+        places = (self.folder / f"data-old-{number}" for number in itertools.count(1))
+        return next(place for place in places if not place.exists())
+
+    def _shut_down(self, mode: str) -> None:
+        # A dead server's pid may by now be another process's, which pg_ctl would signal.
+        if self._pid_file.exists() and self._ping() != _NO_RESPONSE:
+            self._check(self._pg_ctl("stop", f"--mode={mode}"), "stop")
 
     def _take_ownership(self) -> ExitStack:
         """Lock the folder. The server does not inherit the lock, so our death releases it."""
         with ExitStack() as ownership:
             try:
-                self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-                lock = ownership.enter_context((self._folder / "owner.lock").open("w"))
+                self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                lock = ownership.enter_context((self.folder / "owner.lock").open("w"))
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 raise Misconfigured(
-                    f"Another Backstay is using the database in {self._folder}. "
+                    f"Another Backstay is using the database in {self.folder}. "
                     "Stop it, or choose another folder."
                 ) from None
             except OSError as error:
                 raise Misconfigured(
-                    f"The database cannot be kept in {self._folder}: {error.strerror}. "
+                    f"The database cannot be kept in {self.folder}: {error.strerror}. "
                     "Choose a folder that you can write to."
                 ) from error
             return ownership.pop_all()
@@ -123,7 +176,7 @@ class Cluster:
     def _initialise(self) -> None:
         """Create the data folder, which appears whole, and only after its passwords are saved."""
         write_private(self._access_file, self._access)
-        with TemporaryDirectory(dir=self._folder) as scratch:
+        with TemporaryDirectory(dir=self.folder) as scratch:
             created = self._programs.run(
                 "initdb",
                 "--pgdata=data",
@@ -164,7 +217,7 @@ class Cluster:
         if self._pg_ctl("start", f"--log={self._log.name}").returncode != 0:
             reason = self._log.read_bytes()[earlier:].decode(errors="replace")
             raise Misconfigured(
-                f"PostgreSQL did not start in {self._folder}. Put right what it reports:\n{reason}"
+                f"PostgreSQL did not start in {self.folder}. Put right what it reports:\n{reason}"
             )
 
     def _write_settings(self) -> None:
@@ -182,29 +235,37 @@ class Cluster:
     def _pg_ctl(self, *args: str) -> CompletedProcess[str]:
         # Paths are relative because pg_ctl passes them through a shell.
         common = ("--pgdata=data", "--wait", f"--timeout={_TIMEOUT_SECONDS}")
-        return self._programs.run("pg_ctl", *common, *args, cwd=self._folder)
+        return self._programs.run("pg_ctl", *common, *args, cwd=self.folder)
 
     def _ping(self) -> int:
         return self._client("pg_isready").returncode
 
-    def _psql(self, script: str, *args: str) -> CompletedProcess[str]:
+    def _psql(self, script: str, *args: str, database: str = "postgres") -> CompletedProcess[str]:
         plain = ("--no-psqlrc", "--no-password", "--no-align", "--tuples-only")
-        return self._client("psql", *plain, "--set=ON_ERROR_STOP=1", *args, stdin=script)
+        return self._client(
+            "psql", *plain, "--set=ON_ERROR_STOP=1", *args, stdin=script, database=database
+        )
 
-    def _client(self, program: str, *args: str, stdin: str = "") -> CompletedProcess[str]:
-        env = {
+    def _client(
+        self, program: str, *args: str, stdin: str = "", database: str = "postgres"
+    ) -> CompletedProcess[str]:
+        env = self._login(database)
+        return self._programs.run(program, *args, cwd=self.folder, stdin=stdin, env=env)
+
+    def _login(self, database: str) -> dict[str, str]:
+        return {
             "PGHOST": HOST,
             "PGPORT": str(self._access.port),
+            "PGDATABASE": database,
             "PGUSER": SUPERUSER,
             "PGPASSWORD": self._access.passwords[SUPERUSER],
             "PGCONNECT_TIMEOUT": "10",
         }
-        return self._programs.run(program, *args, cwd=self._folder, stdin=stdin, env=env)
 
     def _check(self, result: CompletedProcess[str], action: str) -> None:
         if result.returncode != 0:
             raise Misconfigured(
-                f"PostgreSQL in {self._folder} could not {action}. "
+                f"PostgreSQL in {self.folder} could not {action}. "
                 f"Put right what it reports:\n{result.stderr}"
             )
 

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
@@ -12,6 +13,7 @@ from msgspec import Struct
 
 from backstay_cli.postgres import download
 from backstay_core.errors import Misconfigured
+from backstay_tenancy.pgvector import is_new_enough
 
 OLDEST_MAJOR = 15
 DOWNLOADED_MAJOR = 17
@@ -41,17 +43,43 @@ class Programs(Struct, frozen=True):
             start_new_session=True,
         )
 
+    def has_pgvector(self) -> bool:
+        """Say whether this server can load a version of pgvector that is new enough."""
+        try:
+            asked = [self.folder / "pg_config", "--sharedir"]
+            shared = subprocess.run(asked, capture_output=True, text=True).stdout.strip()
+            control = Path(shared, "extension/vector.control").read_text()
+        except OSError:
+            return False
+        version = re.search(r"default_version = '(.+)'", control)
+        return version is not None and is_new_enough(version[1])
+
 
 def find_programs(major: int | None = None) -> Programs:
-    """Return the machine's own programs, or else download them.
+    """Return programs that have pgvector: the machine's own, or else downloaded ones.
 
-    Give `major` for an existing data folder, which only the version that made it can open.
+    Give `major` for an existing data folder, which only the version that made it can open. For an
+    older version, or if the download fails, the programs may lack pgvector.
     """
-    for folder in _candidates():
-        found = _major_version(folder)
-        if found is not None and found >= OLDEST_MAJOR and major in (None, found):
-            return Programs(folder)
-    return Programs(download.ensure_installed(major or DOWNLOADED_MAJOR))
+    own = [
+        Programs(folder)
+        for folder in dict.fromkeys(_candidates())
+        if (found := _major_version(folder)) and found >= OLDEST_MAJOR and major in (None, found)
+    ]
+    if complete := next((programs for programs in own if programs.has_pgvector()), None):
+        return complete
+    wanted = major or DOWNLOADED_MAJOR
+    if wanted < DOWNLOADED_MAJOR:
+        return own[0] if own else Programs(download.ensure_installed(wanted, with_pgvector=False))
+    try:
+        return Programs(download.ensure_installed(wanted, with_pgvector=True))
+    except Misconfigured as error:
+        # An earlier release may have downloaded this version without pgvector.
+        earlier = download.prefix_for(wanted, with_pgvector=False) / "bin"
+        if not own and not earlier.exists():
+            raise
+        print(f"{error.detail} Until then, search is by words alone.", file=sys.stderr)
+        return own[0] if own else Programs(earlier)
 
 
 def _candidates() -> Iterator[Path]:
