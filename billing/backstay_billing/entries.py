@@ -29,6 +29,7 @@ class Entry(Struct, frozen=True, kw_only=True):
     turn_id: str | None = None
     tool_run_id: str | None = None
     call_id: str | None = None
+    document_id: str | None = None
     model: str | None = None
     tool: str | None = None
     usage: dict[str, Any] | None = None
@@ -47,7 +48,7 @@ class Entry(Struct, frozen=True, kw_only=True):
         if self.kind in ("charge", "absorbed", "refund"):
             in_session = self.turn_id or self.session_id
             source = "tool_run" if self.tool_run_id else "turn" if in_session else "call"
-            structs.force_setattr(self, "source", source)
+            structs.force_setattr(self, "source", "document" if self.document_id else source)
 
     def for_end_user(self) -> "Entry":
         """Return a copy without the fields that would show the tenant's cost or margin."""

@@ -90,6 +90,7 @@ class Bill(Struct, frozen=True, kw_only=True):
     turn_id: str | None = None
     tool_run_id: str | None = None
     call_id: str | None = None
+    document_id: str | None = None
     model: str | None = None
     tool: str | None = None
 

@@ -86,7 +86,10 @@ async def refund_charge(tx: Tx, id: str, charge_id: str, new: NewRefund) -> Entr
                 f"Only {await _in_currency(tx, left)} of this charge is left to refund. "
                 "Give a smaller amount, or none to refund all of that."
             )
-        about = ("user", "session_id", "turn_id", "tool_run_id", "call_id", "model", "tool")
+        about = (
+            "user", "session_id", "turn_id", "tool_run_id", "call_id", "document_id", "model",
+            "tool",
+        )  # fmt: skip
         wallet.record(
             "refund",
             micros,

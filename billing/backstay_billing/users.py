@@ -13,13 +13,13 @@ from backstay_core.database import Tx, refuse_on_violation
 from backstay_core.errors import Conflict, InvalidRequest, or_not_found
 from backstay_core.ids import Metadata, Name, UserId
 from backstay_core.pages import Page, Paging, newest_first
-from backstay_tenancy.users import ensure_user
+from backstay_tenancy.users import TENANT_USER, ensure_user
 from backstay_tenancy.webhooks.events import notify
 
 _SELECT = f"""
     SELECT u.id, coalesce(a.plan, '{DEFAULT}') AS plan, u.payer, u.metadata, u.created_at,
            a.plan AS stored_plan, a.standing ->> 'period_anchor' AS period_anchor
-    FROM users u LEFT JOIN accounts a ON a.payer = u.id
+    FROM users u LEFT JOIN accounts a ON a.payer = u.id WHERE u.id <> '{TENANT_USER}'
 """
 _ANCHOR_YEARS = range(1970, 3000)
 _ANCHOR = Meta(description="A hand-set plan's periods run from this time. Null is the calendar.")
@@ -44,7 +44,7 @@ class UserChanges(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 async def get_user(tx: Tx, user: str) -> User:
-    return or_not_found(await tx.one(User, f"{_SELECT} WHERE u.id = $1", user), "user", user)
+    return or_not_found(await tx.one(User, f"{_SELECT} AND u.id = $1", user), "user", user)
 
 
 async def list_users(
@@ -70,7 +70,7 @@ async def list_users(
     if forms:
         id, given = "translate(u.id, $2, $3)", [lower, "".join(forms), "".join(forms.values())]
     select = f"""
-        {_SELECT} WHERE octet_length(u.id) >= octet_length($1::text)
+        {_SELECT} AND octet_length(u.id) >= octet_length($1::text)
         AND strpos(lower({id} COLLATE "C"), $1) > 0
     """
     return await newest_first(tx, User, select, paging, where=where, given=given)

@@ -19,6 +19,7 @@ from backstay_billing.plans import PlanSettings
 from backstay_core import outbox
 from backstay_core.database import Tx
 from backstay_core.telemetry import measure
+from backstay_tenancy.users import TENANT_USER
 from backstay_tenancy.webhooks.events import notify
 
 
@@ -51,6 +52,7 @@ async def open_wallet(
     account = locked.account
     wallet = Wallet(account.payer, user, tx.now, account, locked.plan, locked.grants)
     wallet.expire_grants()
+    review = review and wallet.payer != TENANT_USER  # That account only records costs.
     if review:
         await review_period(tx, wallet)
 
@@ -123,11 +125,11 @@ async def _save(tx: Tx, wallet: Wallet, account: Account | None, grants: list[Op
         ), append_entries AS (
             INSERT INTO entries (tenant_id, payer, user_id, id, kind, amount_micros, cost_micros,
                 paid_micros, refund_of, grant_id, hold_id, session_id, turn_id, tool_run_id,
-                call_id, model, tool, usage, unit_prices, estimated, created_at)
+                call_id, document_id, model, tool, usage, unit_prices, estimated, created_at)
             SELECT current_tenant(), $1, entry ->> 'user', id, kind, amount_micros,
                    coalesce(cost_micros, 0), paid_micros, refund_of, grant_id, hold_id, session_id,
-                   turn_id, tool_run_id, call_id, model, tool, usage, unit_prices, estimated,
-                   created_at
+                   turn_id, tool_run_id, call_id, document_id, model, tool, usage, unit_prices,
+                   estimated, created_at
             FROM json_array_elements($5) entry, json_populate_record(NULL::entries, entry)
         ), place_holds AS (
             INSERT INTO holds (tenant_id, payer, user_id, id, draws, expires_at, if_lost)

@@ -106,7 +106,7 @@ async def _advance(runtime: Runtime, lease: Lease, performed: Step | None) -> St
     async def commit() -> Step | None:
         nonlocal step, tries
         async with runtime.database.transaction(lease.tenant_id, lease.user) as tx:
-            journal = await _lock_if_still_leased(tx, lease)
+            journal = await lock_if_still_leased(tx, lease)
             tries += 1
             if step and await step.is_pending(journal, lease):
                 # The last try did commit, and only its acknowledgement was lost.
@@ -130,7 +130,7 @@ async def _advance(runtime: Runtime, lease: Lease, performed: Step | None) -> St
     return await retrying_outages(commit, lease.deadline, may_retry)
 
 
-async def _lock_if_still_leased(tx: Tx, lease: Lease) -> JobJournal:
+async def lock_if_still_leased(tx: Tx, lease: Lease) -> JobJournal:
     """This is the fence: it raises `LeaseLost` if the job has ended or has a newer epoch."""
     journal: JobJournal = await JOB_KINDS[lease.kind].lock(tx, lease)
     job = journal.jobs.get(lease.job_id)

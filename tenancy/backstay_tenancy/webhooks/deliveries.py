@@ -9,6 +9,7 @@ from backstay_core import outbox
 from backstay_core.database import Database, Tx
 from backstay_core.errors import or_not_found
 from backstay_core.pages import Filters, Page, Paging, newest_first
+from backstay_tenancy.users import TENANT_USER
 from backstay_tenancy.webhooks.endpoints import get_webhook
 from backstay_tenancy.webhooks.events import DeliverWebhook, WebhookEvent, WebhookType
 
@@ -16,7 +17,7 @@ DeliveryStatus = Literal["pending", "succeeded", "failed"]
 
 KEPT_FOR = timedelta(days=30)
 _PRUNE_BATCH = 10_000
-_SELECT = "SELECT *, user_id AS user FROM deliveries"
+_SELECT = f"SELECT *, nullif(user_id, '{TENANT_USER}') AS user FROM deliveries"
 
 
 class Delivery(Struct, frozen=True):
@@ -25,7 +26,7 @@ class Delivery(Struct, frozen=True):
     id: str
     webhook_id: str
     type: WebhookType
-    user: str
+    user: str | None
     session_id: str | None
     event: WebhookEvent
     status: DeliveryStatus

@@ -1,13 +1,14 @@
 """Queues events for the app's webhooks, in the same transaction as the change that they report."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from backstay_core.database import Tx
 from backstay_core.ids import new_id
 from backstay_core.outbox import OutboxTask, TasksDue
+from backstay_tenancy.users import TENANT_USER
 
 WebhookType = Literal[
     "turn.completed",
@@ -19,6 +20,8 @@ WebhookType = Literal[
     "plan.changed",
     "connection.needs_reconnect",
     "schedule.disabled",
+    "document.ready",
+    "document.failed",
 ]
 
 
@@ -28,7 +31,7 @@ class WebhookEvent(Struct, frozen=True):
     id: str
     type: WebhookType
     created_at: datetime
-    user: str
+    user: Annotated[str | None, Meta(description="Null for a document of the tenant's own.")]
     session_id: str | None
     data: Any
 
@@ -50,7 +53,9 @@ async def notify(
     If the session belongs to `user`, and not to someone whom they pay for, deleting the session
     also deletes these deliveries.
     """
-    event = WebhookEvent(new_id("evt"), type, tx.now, user, session_id, data)
+    event = WebhookEvent(
+        new_id("evt"), type, tx.now, None if user == TENANT_USER else user, session_id, data
+    )
     # SKIP LOCKED skips only a webhook that is being deleted, which must not fail or delay a turn.
     queued = await tx.value(
         """
