@@ -51,11 +51,14 @@ def main() -> None:
     help="The folder for the database and the keys.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print one line of JSON once ready.")
-def dev(port: int, data: Path, as_json: bool) -> None:
+@click.option(
+    "--upgrade-postgres", is_flag=True, help="First move the data to a PostgreSQL with pgvector."
+)
+def dev(port: int, data: Path, as_json: bool, upgrade_postgres: bool) -> None:
     """Run everything on this machine, with a database and a demo tenant of its own."""
     from backstay_cli.dev.runner import run_dev
 
-    run_dev(port, data, as_json)
+    run_dev(port, data, as_json, upgrade_postgres)
 
 
 @main.command()

@@ -158,13 +158,15 @@ def test_programs_are_chosen_by_version_and_downloaded_only_when_none_fits(tmp_p
         for name in ("initdb", "pg_ctl", "pg_isready", "postgres", "psql"):
             script(tmp_path / str(major) / name, f"postgres (PostgreSQL) {major}.1")
     script(tmp_path / "client/pg_config", tmp_path / "client")
-    monkeypatch.setattr(download, "ensure_installed", lambda major: tmp_path / f"download-{major}")
+    monkeypatch.setattr(
+        download, "ensure_installed", lambda major, **_: tmp_path / f"download-{major}"
+    )
 
     def chosen(path, major=None):
         monkeypatch.setenv("PATH", os.pathsep.join(str(tmp_path / name) for name in path))
         return programs.find_programs(major).folder.name
 
-    assert chosen(["14", "15", "16"]) == "15"
+    assert chosen(["14", "15", "16"]) == "download-17"  # None of them has pgvector.
     assert chosen(["14", "15", "16"], major=16) == "16"
     assert chosen(["15"], major=16) == "download-16"
     assert chosen(["14", "client"]) == "download-17"
