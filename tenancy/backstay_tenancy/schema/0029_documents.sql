@@ -55,7 +55,7 @@ CREATE INDEX ON documents (user_id, created_at, id, tenant_id);
 CALL protect('documents', 'user_id', 'may_read_collection(user_id, collection_id)');
 CALL protect_writes('documents', 'user_id = acting_user()');
 
--- A discarded revision outlives its document until its passages have been cleared away.
+-- A document has at most two: the live one, and a newer one that is being built or has failed.
 CREATE TABLE document_revisions (
     tenant_id      text NOT NULL,
     user_id        text NOT NULL,
@@ -68,16 +68,18 @@ CREATE TABLE document_revisions (
     url            text,
     text           json,           -- NULL once it has been divided into passages
     stage          text NOT NULL CHECK (stage IN (
-        'reading', 'scanning', 'indexing', 'embedding', 'done', 'failed', 'discarded')),
+        'reading', 'scanning', 'indexing', 'embedding', 'done', 'failed')),
     is_live        boolean NOT NULL DEFAULT false,  -- it is the one that a search finds
     lane           text,                            -- its line, while it has work left
     has_job        boolean NOT NULL DEFAULT false,  -- it is at the front of that line
     waiting_for    text,
+    steps          integer NOT NULL DEFAULT 0,      -- tells a step whether it has been recorded
     tries          integer NOT NULL DEFAULT 0,      -- that failed in a row
     error          json,
     call           json,                            -- the priced call that is out, with its hold
     pages          integer,
     unread_pages   integer[] NOT NULL DEFAULT '{}', -- scans that no model has read
+    last_scanned   integer NOT NULL DEFAULT 0,      -- the last page that a model was shown
     source_digest  text,                            -- of a URL's bytes, if it has such pages
     passages       integer NOT NULL DEFAULT 0,
     indexed        integer NOT NULL DEFAULT 0,
@@ -92,7 +94,6 @@ CREATE TABLE document_revisions (
 CREATE INDEX ON document_revisions (document_id);
 CREATE UNIQUE INDEX one_live_revision ON document_revisions (document_id, tenant_id) WHERE is_live;
 CREATE INDEX ON document_revisions (collection_id, id);
-CREATE INDEX ON document_revisions (collection_id) WHERE stage = 'discarded';
 CREATE INDEX ON document_revisions (collection_id, embedded_with) WHERE is_live;
 CREATE INDEX ON document_revisions (user_id, lane, id, tenant_id)
     WHERE lane IS NOT NULL AND NOT has_job;
@@ -111,7 +112,7 @@ CREATE TABLE passages (
     headings      json NOT NULL,
     text          json NOT NULL,
     PRIMARY KEY (revision_id, position, tenant_id),
-    FOREIGN KEY (revision_id, user_id, tenant_id) REFERENCES document_revisions
+    FOREIGN KEY (revision_id, user_id, tenant_id) REFERENCES document_revisions ON DELETE CASCADE
 );
 CREATE INDEX ON passages (revision_id, page, position);
 CALL protect('passages', 'user_id', 'may_read_collection(user_id, collection_id)');
