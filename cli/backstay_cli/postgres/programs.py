@@ -46,7 +46,7 @@ class Programs(Struct, frozen=True):
     def has_pgvector(self) -> bool:
         """Say whether this server can load a version of pgvector that is new enough."""
         try:
-            asked = [self.folder / "pg_config", "--sharedir"]
+            asked = (self.folder / "pg_config", "--sharedir")
             shared = subprocess.run(asked, capture_output=True, text=True).stdout.strip()
             control = Path(shared, "extension/vector.control").read_text()
         except OSError:

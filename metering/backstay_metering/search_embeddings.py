@@ -1,0 +1,186 @@
+"""Embedding texts for search: a batch as one step of a job, and a query while someone waits.
+
+A job plans a batch in one transaction, sends it with none open, and records it in the next:
+
+    batch = EmbeddingBatch(await find_route(tx, alias, "embedding"), texts)
+    hold = await place_hold(tx, user, batch.quote)  # The job stores this with its intent.
+    vectors = await batch.embed(services, tenant_id, seconds=60)
+    await settle(tx, hold, batch.bill(whole=True))  # It stores the vectors in this transaction.
+
+At the tenant's cost, `absorb` takes the place of the hold and of `settle`. If a user can cause that
+work at will, `reserve_extra` with `most_cost_micros` comes first.
+
+No fallback is tried, since each vector must come from the model that `model_identity` names.
+"""
+
+import asyncio
+import json
+import math
+from collections.abc import Sequence
+from hashlib import blake2b
+from typing import Literal
+
+from msgspec import Struct, structs
+
+from backstay_billing.heartbeat import Heartbeat
+from backstay_billing.holds import Bill, absorb, reserve_extra
+from backstay_core.errors import InsufficientCredit
+from backstay_metering.calls import CreditHeld, Meter, metered_call
+from backstay_metering.media.embeddings import PricedEmbeddings
+from backstay_models.aliases import Model, Route
+from backstay_models.media.exchanges import unreadable
+from backstay_models.replies import ProviderError
+from backstay_search.vectors import MOST_DIMENSIONS
+from backstay_tenancy.services import Services
+from backstay_tenancy.users import TENANT_USER, ensure_user
+
+# OpenAI's format takes this many texts in one request, so a batch fails or succeeds as a whole.
+BATCH_TEXTS = 64
+QUERY_SECONDS = 4
+
+Obstacle = Literal["provider_unavailable", "insufficient_credit"]
+
+
+def model_identity(model: Model) -> str:
+    """Return a text that changes whenever the alias may come to give other vectors.
+
+    It errs on the side of changing, as two providers may serve different models under one name.
+    """
+    settings = json.dumps([model.provider, model.model, model.parameters], sort_keys=True)
+    return blake2b(settings.encode(), digest_size=12).hexdigest()
+
+
+class EmbeddingBatch(PricedEmbeddings):
+    """Texts that are to be found by search, or with `is_query`, that search for others."""
+
+    def __init__(self, route: Route, texts: Sequence[str], *, is_query: bool = False) -> None:
+        # Only these protocols have a field for the purpose. Others might refuse it.
+        takes_purpose = route.endpoint.protocol in ("gemini", "bedrock")
+        purpose = {"input_type": "search_query" if is_query else "search_document"}
+        super().__init__(route, list(texts), purpose if takes_purpose else {})
+        self.identity = model_identity(route.model)
+
+    @property
+    def most_cost_micros(self) -> int:
+        """The most that the provider may charge the tenant."""
+        most = self._most()
+        return self.pricing.at_cost().ceiling(most.tokens.input_tokens, 0, most.units)
+
+    @property
+    def bill_if_lost(self) -> Bill:
+        """An estimate for the tenant to absorb, if the worker dies before it records the answer."""
+        most, places = self._most(), range(len(self.request.inputs))
+        tokens = structs.replace(most.tokens, input_tokens=sum(map(self._likely_tokens, places)))
+        priced = self.pricing.price_call(tokens, units=most.units)
+        return Bill(
+            charge_micros=priced.charge_micros,
+            cost_micros=priced.cost_micros,
+            usage=structs.asdict(tokens),
+            unit_prices=priced.unit_prices,
+            estimated=True,
+            model=self.route.model.alias,
+        )
+
+    @property
+    def wasted(self) -> Bill | None:
+        """After a failure, what the provider has done all the same, for the tenant to absorb."""
+        return self.bill(whole=False) if self.request.batches or self.request.unanswered else None
+
+    async def embed(
+        self, services: Services, tenant_id: str, *, seconds: float
+    ) -> list[Sequence[float]]:
+        """Return a vector that search can store for each text, or raise `ProviderError`."""
+        await self.send(services, tenant_id, seconds=seconds)
+        vectors: list[Sequence[float]] = [each.vector for each in self.request.embeddings]
+        if len(vectors[0]) > MOST_DIMENSIONS:
+            raise ProviderError(
+                "provider_rejected",
+                f"The model's vectors have {len(vectors[0])} dimensions, and search takes up to "
+                f"{MOST_DIMENSIONS}. Set `dimensions` in the model's `parameters`.",
+                blames_settings=True,
+            )
+        if not all(math.isfinite(sum(vector)) for vector in vectors):
+            raise unreadable("held an embedding with a value that is no finite number")
+        return vectors
+
+
+async def embed_as_extra(
+    services: Services, tenant_id: str, user: str, batch: EmbeddingBatch, *, seconds: float
+) -> list[Sequence[float]] | None:
+    """Embed a user's texts at the tenant's cost, outside any job, or raise `ProviderError`.
+
+    Return None, with no call, if the tenant has absorbed as much as it should for this user.
+    """
+    # A model that the tenant gives away needs no limit here.
+    most = batch.most_cost_micros if batch.quote.most_micros else 0
+    async with services.database.transaction(tenant_id) as tx:
+        if not await reserve_extra(tx, user, most):
+            return None
+    try:
+        vectors = await batch.embed(services, tenant_id, seconds=seconds)
+    except ProviderError:
+        await _absorb(services, tenant_id, user, batch.wasted, most)
+        raise
+    await _absorb(services, tenant_id, user, batch.bill(whole=True), most)
+    return vectors
+
+
+class QueryVector(Struct, frozen=True):
+    model: str  # This is the model's identity.
+    values: Sequence[float]
+
+
+async def embed_query(
+    services: Services,
+    heartbeat: Heartbeat,
+    tenant_id: str,
+    user: str | None,
+    route: Route,
+    query: str,
+) -> QueryVector | Obstacle:
+    """Embed a search's query, or say why the search must do with words. Open no transaction first.
+
+    `user` is charged as for any call, so nobody can search at the tenant's cost. Pass None only for
+    a search that the tenant makes for itself. The tenant absorbs a call that fails, and a provider
+    that keeps failing is left alone for a while, which bounds that cost and spares the wait.
+    """
+    if route.is_failing:
+        return "provider_unavailable"
+    batch = EmbeddingBatch(route, [query], is_query=True)
+    try:
+        if user is None:
+            (values,) = await batch.embed(services, tenant_id, seconds=QUERY_SECONDS)
+            await _absorb(services, tenant_id, TENANT_USER, batch.bill(whole=True))
+        else:
+            meter = Meter(services.database, heartbeat, tenant_id, user)
+            values = await _embed_and_charge(services, meter, batch)
+    except (InsufficientCredit, CreditHeld):
+        return "insufficient_credit"
+    except ProviderError:
+        if wasted := batch.wasted:
+            await _absorb(services, tenant_id, user or TENANT_USER, wasted)
+        return "provider_unavailable"
+    return QueryVector(batch.identity, values)
+
+
+async def _embed_and_charge(
+    services: Services, meter: Meter, batch: EmbeddingBatch
+) -> Sequence[float]:
+    # The user did not choose this model, so their plan need not list it.
+    async with metered_call(meter, structs.replace(batch.quote, model=None)) as call:
+        try:
+            (values,) = await batch.embed(services, meter.tenant_id, seconds=QUERY_SECONDS)
+        except asyncio.CancelledError:
+            call.bill = batch.wasted  # A user who hangs up still pays for what was sent.
+            raise
+        call.bill = batch.bill(whole=True)
+    return values
+
+
+async def _absorb(
+    services: Services, tenant_id: str, user: str, bill: Bill | None, reserved_micros: int = 0
+) -> None:
+    async with services.database.transaction(tenant_id) as tx:
+        if user == TENANT_USER:
+            await ensure_user(tx, user)
+        await absorb(tx, user, bill, reserved_micros)
