@@ -17,7 +17,8 @@ _SELECT = "SELECT user_id AS user, queue[1] AS active_turn_id, * FROM sessions"
 INHERITED_COLUMNS = """
     title, title_words, metadata, private_metadata, model, effort, agent, agent_version,
     follows_agent, agent_taken_at, own_settings, instructions, declared_variables, variables, tools,
-    max_steps, output_schema, title_model, approvals, bindings, delegates, depth, memory_index
+    max_steps, output_schema, title_model, approvals, bindings, delegates, depth, memory_index,
+    memory_model
 """
 
 SessionEffort = Literal["low", "medium", "high"]

@@ -49,6 +49,7 @@ class Tenant(Struct, frozen=True):
     jwks: Jwks | None
     rate_limit: RateLimit | None
     retention_days: int | None
+    embedding_model: str | None
     suspended: bool
     created_at: datetime
 
@@ -61,6 +62,10 @@ class TenantChanges(Struct, frozen=True, forbid_unknown_fields=True):
     jwks: Jwks | UnsetType | None = UNSET
     rate_limit: RateLimit | UnsetType | None = UNSET
     retention_days: Annotated[int, Meta(ge=1, le=36500)] | UnsetType | None = UNSET
+    embedding_model: Annotated[
+        Name | UnsetType | None,
+        Meta(description="Memories are then found by meaning too. Embedding them is your cost."),
+    ] = UNSET
 
 
 class TenantWithKey(Struct, frozen=True):
@@ -99,7 +104,26 @@ async def update_tenant(tx: Tx, egress: Egress, changes: TenantChanges) -> Tenan
             after.name, after.currency, after.default_agent, after.allowed_origins,
             after.jwks, after.rate_limit, after.retention_days,
         )  # fmt: skip
+    if after.embedding_model != before.embedding_model:
+        await _set_embedding_model(tx, after.embedding_model)
     return after
+
+
+async def _set_embedding_model(tx: Tx, alias: str | None) -> None:
+    if alias is not None:
+        # The lock keeps the model from being deleted, or given another kind, meanwhile.
+        kind = await tx.value("SELECT kind FROM models WHERE alias = $1 FOR KEY SHARE", alias)
+        if kind != "embedding":
+            found = f"{alias!r} is of the kind {kind!r}" if kind else f"there is no {alias!r}"
+            raise InvalidRequest(
+                f"`embedding_model` must name a model of the kind 'embedding', but {found}."
+            )
+        if not await tx.value("SELECT to_regclass('search_vectors') IS NOT NULL"):
+            raise InvalidRequest(
+                "`embedding_model` needs pgvector, which this installation's PostgreSQL lacks. "
+                "Run `backstay doctor` to see how to add it."
+            )
+    await tx.execute("UPDATE tenants SET embedding_model = $1", alias)
 
 
 async def create_tenant(owner: Connection, name: str) -> TenantWithKey:
