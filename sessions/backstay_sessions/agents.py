@@ -14,6 +14,7 @@ from backstay_core.json_schemas import check_schema
 from backstay_core.pages import Page, Paging, newest_first
 from backstay_core.patches import patched
 from backstay_models.aliases import UnknownModel, find_route
+from backstay_sessions.collection_ids import CollectionIds, check_collections
 from backstay_sessions.tools.catalog import ToolNames, require_tools
 from backstay_sessions.variables import DeclaredVariables, check_size
 from backstay_tenancy.policies import Policies
@@ -22,7 +23,7 @@ DEFAULT_MAX_STEPS = 25
 VersionChoice = Annotated[int, Meta(ge=1, le=2**31 - 1)] | Literal["latest"]
 _CURRENT = """
     SELECT name, version, v.model, v.title_model, instructions, tools, max_steps, output_schema,
-           approvals, connectors, delegates, v.live, variables, a.created_at
+           approvals, connectors, delegates, v.live, variables, collections, a.created_at
     FROM agents a JOIN agent_versions v USING (tenant_id, name, version)
 """
 
@@ -44,6 +45,7 @@ class AgentSettings(Struct, frozen=True, forbid_unknown_fields=True):
         Meta(description="Its sessions take this version at their next turn, but for the model."),
     ] = False
     variables: DeclaredVariables = {}
+    collections: CollectionIds = []
 
 
 class Agent(Struct, frozen=True, kw_only=True):
@@ -60,10 +62,11 @@ class Agent(Struct, frozen=True, kw_only=True):
     title_model: str | None
     live: bool
     variables: dict[str, str | None] | UnsetType = UNSET
+    collections: list[str] | UnsetType = UNSET
     created_at: datetime
 
     def for_end_user(self) -> "Agent":
-        return structs.replace(self, instructions=UNSET, variables=UNSET)
+        return structs.replace(self, instructions=UNSET, variables=UNSET, collections=UNSET)
 
 
 async def put_agent(tx: Tx, name: str, settings: AgentSettings) -> Agent:
@@ -93,19 +96,21 @@ async def put_agent(tx: Tx, name: str, settings: AgentSettings) -> Agent:
     for alias in filter(None, (settings.model, settings.title_model)):
         await find_route(tx, alias)
     current = await find_agent(tx, name)
+    await check_collections(tx, settings.collections, None, (current and current.collections) or [])
     if current is None or patched(current, settings) != current:
         await tx.execute(
             """
             WITH raised AS (UPDATE agents SET version = version + 1 WHERE name = $1 RETURNING *)
             INSERT INTO agent_versions (tenant_id, name, version, model, title_model, live,
                 instructions, tools, max_steps, output_schema, approvals, connectors, delegates,
-                variables)
+                variables, collections)
             SELECT tenant_id, name, version, model, title_model, live,
-                $2, $3, $4, $5, $6, $7, $8, $9
+                $2, $3, $4, $5, $6, $7, $8, $9, $10
             FROM raised
             """,
             name, settings.instructions, settings.tools, settings.max_steps, settings.output_schema,
             settings.approvals, settings.connectors, settings.delegates, settings.variables,
+            settings.collections,
         )  # fmt: skip
     return await get_agent(tx, name)
 

@@ -11,6 +11,7 @@ from backstay_models.usage import Usage
 from backstay_sandbox.contract import Sandbox
 from backstay_search.words import index_words
 from backstay_sessions.agents import VersionChoice, choose_version
+from backstay_sessions.collection_ids import CollectionIds, check_collections
 from backstay_sessions.engine.file_reports import tokens_with_whole_files
 from backstay_sessions.engine.live_agents import take_version
 from backstay_sessions.engine.lost_models import find_substitute, set_model
@@ -28,7 +29,10 @@ _WITHOUT_AGENT: dict[str, object] = {"instructions": None, "tools": []}
 
 
 class SessionChanges(Struct, frozen=True, forbid_unknown_fields=True):
-    """A user's token may set only `title`, `metadata`, `pinned`, `archived` and `effort`.
+    """A user's token may set only the labels, `effort`, and `collections` that it can search.
+
+    The labels are `title`, `metadata`, `pinned` and `archived`. `collections` are searched as well
+    as the agent's.
 
     Null for `instructions` or `tools` goes back to the agent's. A number for `agent_version` holds
     the session at that version, and `latest` lets it follow a live agent again.
@@ -44,6 +48,7 @@ class SessionChanges(Struct, frozen=True, forbid_unknown_fields=True):
     tools: ToolNames | UnsetType | None = UNSET
     variables: Variables | UnsetType = UNSET
     private_metadata: Metadata | UnsetType = UNSET
+    collections: CollectionIds | UnsetType | None = UNSET
 
 
 class ModelChoice(Struct, frozen=True, forbid_unknown_fields=True):
@@ -72,6 +77,10 @@ async def update_session(tx: Tx, id: str, changes: SessionChanges) -> Session:
         if changes.agent_version is not UNSET:
             columns["follows_agent"] = changes.agent_version == "latest"
         await _change_instructions_and_tools(journal, changes)
+        if changes.collections is not UNSET:
+            ids = changes.collections or []
+            await check_collections(tx, ids, journal.user, journal.session.collections)
+            await change_settings(journal, collections=ids)
         if columns:
             assignments = ", ".join(f"{name} = ${n}" for n, name in enumerate(columns, 2))
             sql = f"UPDATE sessions SET {assignments} WHERE id = $1"

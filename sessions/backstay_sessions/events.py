@@ -112,7 +112,14 @@ class EventFrame(Struct, frozen=True):
     @property
     def json(self) -> str:
         """The event as it is sent, with its id."""
-        return self.body if self.id is None else f'{{"id":{self.id},{self.body[1:]}'
+        body = _with_citations(self.body) if self.type == "message.completed" else self.body
+        return body if self.id is None else f'{{"id":{self.id},{body[1:]}'
+
+
+def _with_citations(body: str) -> str:
+    """Give a message its empty `citations`, which the log leaves out, without decoding it."""
+    head, parts, rest = body.partition('"parts":')
+    return body if '"citations":' in head else f'{head}"citations":[],{parts}{rest}'
 
 
 class EventBatch(Struct, frozen=True):

@@ -21,6 +21,9 @@ class SessionHooks:
     async def on_tools_gained(self, tx: Tx, id: str, user: str, tools: list[str]) -> None:
         """Called with the tools that a session has just gained, by a change or from its agent."""
 
+    async def check_collections(self, tx: Tx, ids: list[str], user: str | None) -> None:
+        """Raise unless the caller may give these to `user`'s session, or if None, to an agent."""
+
     def choose_tools(self, session: LockedSession, tools: ToolChoice) -> ToolChoice:
         """Change which of the tenant's tools the session's model is offered."""
         return tools

@@ -11,7 +11,7 @@ from contextlib import asynccontextmanager
 from datetime import datetime
 from typing import Any
 
-from msgspec import Struct, convert, structs
+from msgspec import UNSET, Struct, convert, structs
 
 from backstay_billing.rate_limits import ANY_RATE_LIMIT
 from backstay_core.database import Tx, to_json
@@ -23,8 +23,9 @@ from backstay_jobs.jobs import Job
 from backstay_jobs.journal import JobJournal
 from backstay_jobs.leases import Lease, LeaseLost
 from backstay_jobs.watchers import WorkChanged
-from backstay_models.transcript import Part, Role, TextPart
+from backstay_models.transcript import Part, Role, TextPart, ToolResultPart
 from backstay_search.words import index_long_text
+from backstay_sessions.citations.sources import without_foreign_marks
 from backstay_sessions.events import DELTA, Event, EventFrame, EventType
 from backstay_sessions.history import Checkpoint, History, HistoryMessage, read_history
 from backstay_sessions.hooks import SESSION_HOOKS
@@ -53,6 +54,7 @@ class Journal(JobJournal):
         self.runs: dict[str, RunState] = {}
         self.frames: list[EventFrame] = []
         self._messages: list[tuple[Message, HistoryMessage]] = []
+        self._source_numbers: dict[str, list[int]] = {}  # The keys are the ids of messages.
         self._toolbox: Toolbox | None = None
         self._active_at: datetime | None = None
         self._after_saving: list[Callable[[], Awaitable[None]]] = []
@@ -171,7 +173,9 @@ class Journal(JobJournal):
         is_answer = message.role == "assistant" and TextPart in map(type, message.parts)
         if is_answer and (state := self.turns.get(message.turn_id)):
             state.has_written = True
-        self.emit("message.completed", message.turn_id, message=message)
+        # Most messages cite nothing, and their events are stored without the field.
+        logged = message if message.citations else structs.replace(message, citations=UNSET)
+        self.emit("message.completed", message.turn_id, message=logged)
 
     def add_message(
         self, turn_id: str, role: Role, parts: Iterable[Part], external_id: str | None = None
@@ -186,6 +190,18 @@ class Journal(JobJournal):
             created_at=self.tx.now,
         )
         self.append(message)
+
+    def add_result(self, turn_id: str, result: ToolResultPart, source_numbers: list[int]) -> None:
+        """Append a tool's result, whose sources have been given `source_numbers`."""
+        self.add_message(turn_id, "tool", [result])
+        if not source_numbers:
+            return
+        message, for_model = self._messages[-1]
+        self._source_numbers[message.id] = source_numbers
+        self.session.last_source = source_numbers[-1]
+        # This transaction may go on to build a request, which does not read the stored row.
+        shown = structs.replace(result, output=without_foreign_marks(result.output))
+        self._messages[-1] = message, structs.replace(for_model, parts=[shown])
 
     async def add_checkpoint(self, turn_id: str, checkpoint: Checkpoint) -> None:
         """Store a summary.
@@ -216,10 +232,11 @@ class Journal(JobJournal):
             if state.builtin and state.builtin.keeps_whole_result
         }
         messages: list[dict[str, object]] = []
-        for each in self._messages:
+        for message, for_model in self._messages:
             if messages:  # Indexing a thousand appended messages in one go would stall the loop.
                 await asyncio.sleep(0)
-            messages.append(await _message_row(*each, keep_whole))
+            numbers = self._source_numbers.get(message.id)
+            messages.append(await _message_row(message, for_model, keep_whole, numbers))
         session = self._session
         progress = (
             (session.id, session.queue, session.version, session.last_event_id)
@@ -228,8 +245,9 @@ class Journal(JobJournal):
         )
         await pace(sum(len(frame.body) for frame in self.frames))
         await self._write(
-            _SESSION_WRITES, *progress, turns, runs, messages, self.frames, self._active_at
-        )
+            _SESSION_WRITES, *progress, turns, runs, messages, self.frames, self._active_at,
+            session and session.last_source,
+        )  # fmt: skip
         for change in self._after_saving:
             await change()
 
@@ -292,11 +310,14 @@ async def lock_turn(tx: Tx, lease: Lease) -> Journal:
 
 
 async def _message_row(
-    message: Message, for_model: HistoryMessage, keep_whole: set[str]
+    message: Message, for_model: HistoryMessage, keep_whole: set[str], numbers: list[int] | None
 ) -> dict[str, object]:
     text = " ".join(part.text for part in message.parts if isinstance(part, TextPart))
-    columns = structs.asdict(message) | abridged_columns(message.parts, keep_whole=keep_whole)
+    columns = structs.asdict(message)
+    columns |= abridged_columns(message.parts, keep_whole, has_sources=bool(numbers))
     return columns | {
+        "citations": to_json(message.citations) if message.citations else None,
+        "source_numbers": numbers,
         "at": for_model.position,
         "parts": to_json(message.parts),
         "words": await index_long_text(text),
@@ -313,7 +334,7 @@ def _row(source: Struct, *columns: str, state: str) -> dict[str, object]:
 _SESSION_WRITES = """
     , move_session AS (
         UPDATE sessions SET queue = $6, version = $7, last_event_id = $8,
-            last_active_at = greatest(last_active_at, $13)
+            last_active_at = greatest(last_active_at, $13), last_source = $14
         WHERE id = $5
     ), save_turns AS (
         INSERT INTO turns
@@ -332,14 +353,15 @@ _SESSION_WRITES = """
     ), append_messages AS (
         INSERT INTO messages (tenant_id, user_id, session_id, position, id, turn_id, role, parts,
                               words, status, model, origin, opaque, external_id, created_at,
-                              abridged_parts, omitted_bytes)
+                              abridged_parts, omitted_bytes, source_numbers, cited)
         SELECT current_tenant(), $1, $5, at, id, turn_id, role, parts::json,
                words, status, model, origin, opaque::json, external_id, created_at,
-               abridged_parts::json, omitted_bytes
+               abridged_parts::json, omitted_bytes, source_numbers, citations::json
         FROM json_to_recordset($11)
             AS (at bigint, id text, turn_id text, role text, parts text, words text, status text,
                 model text, origin text, opaque text, external_id text, created_at timestamptz,
-                abridged_parts text, omitted_bytes integer)
+                abridged_parts text, omitted_bytes integer, source_numbers integer[],
+                citations text)
     ), append_events AS (
         INSERT INTO events (tenant_id, user_id, session_id, id, turn_id, type, body)
         SELECT current_tenant(), $1, $5, id, turn_id, type, body::json

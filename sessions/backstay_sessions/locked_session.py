@@ -14,6 +14,7 @@ SESSION_COLUMNS = """
     s.output_schema, s.approvals, s.approved_tools, s.bindings, s.delegates, s.depth,
     s.title, s.title_model, s.queue, s.version, s.last_event_id,
     s.declared_variables, s.variables, s.own_settings, s.settings_since, s.effort,
+    s.collections, s.agent_collections, s.last_source,
     s.agent IS NOT NULL AND s.follows_agent AND EXISTS (
         SELECT FROM agents a WHERE a.name = s.agent AND a.live
             AND (a.version <> s.agent_version OR a.created_at > s.agent_taken_at)
@@ -23,7 +24,7 @@ SESSION_COLUMNS = """
 
 
 class LockedSession(Struct, rename={"id": "session_id"}):
-    """Saving the journal writes back `queue`, `version` and `last_event_id`, and nothing else.
+    """Saving the journal writes back only `queue`, `version`, `last_event_id` and `last_source`.
 
     Change its settings with `settings.change_settings`.
     """
@@ -46,6 +47,8 @@ class LockedSession(Struct, rename={"id": "session_id"}):
     approved_tools: list[str]  # The user has approved these for the rest of the session.
     bindings: dict[str, StoredBinding]  # The keys are the names of connectors.
     delegates: list[str]
+    collections: list[str]  # It searches these as well as its agent's.
+    agent_collections: list[str]
     depth: int  # This counts the sessions above it, so it is 0 unless it is a child.
     title: str | None
     title_model: str | None
@@ -53,12 +56,17 @@ class LockedSession(Struct, rename={"id": "session_id"}):
     queue: list[str]  # These are its unfinished turns. The first is the active one.
     version: int  # It rises with each change to the transcript, and gives messages their positions.
     last_event_id: int
+    last_source: int | None  # This is the highest number that a source has been given.
 
     # Only `open_journal` reads these three, each of which saves a query for most new turns.
     # Their defaults make the engine run that query.
     model_may_be_lost: bool = True
     is_rate_limited: bool = True
     storage_left: int = 0
+
+    @property
+    def all_collections(self) -> list[str]:
+        return list(dict.fromkeys([*self.collections, *self.agent_collections]))
 
     @property
     def variable_values(self) -> Values:

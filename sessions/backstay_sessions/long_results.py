@@ -7,15 +7,20 @@ from msgspec import structs
 
 from backstay_core.database import to_json
 from backstay_models.transcript import MAX_RESULT_BYTES, Part, ToolResultPart
+from backstay_sessions.citations.sources import without_foreign_marks
 
 
-def abridged_columns(parts: list[Part], keep_whole: Container[str]) -> dict[str, object]:
+def abridged_columns(
+    parts: list[Part], keep_whole: Container[str], *, has_sources: bool
+) -> dict[str, object]:
     """Return the message's `abridged_parts` and `omitted_bytes`, or nothing if it is sent whole.
 
     `keep_whole` has the ids of runs whose results must not be cut.
     """
     match parts:
         case [ToolResultPart(output=output) as result] if result.tool_run_id not in keep_whole:
+            if has_sources:
+                output = without_foreign_marks(output)
             encoded = output.encode() if isinstance(output, str) else msgspec.json.encode(output)
             if len(encoded) > MAX_RESULT_BYTES:
                 start = encoded[:MAX_RESULT_BYTES].decode(errors="ignore")
@@ -23,4 +28,6 @@ def abridged_columns(parts: list[Part], keep_whole: Container[str]) -> dict[str,
                     "abridged_parts": to_json([structs.replace(result, output=start)]),
                     "omitted_bytes": len(encoded) - len(start.encode()),
                 }
+            if has_sources and output != result.output:
+                return {"abridged_parts": to_json([structs.replace(result, output=output)])}
     return {}

@@ -10,15 +10,24 @@ from backstay_core.database import Tx
 from backstay_core.errors import or_not_found
 from backstay_core.pages import Page, Paging, has_more, read_cursor, within_bytes, write_cursor
 from backstay_models.transcript import Part, Role
+from backstay_sessions.citations.sources import Citation
 from backstay_sessions.turns import TurnState
 
 _Position = Annotated[int, Meta(ge=0, le=2**53)]
+# A select of these columns gives a `Message`.
+MESSAGE_COLUMNS = """
+    id, turn_id, role, coalesce(cited, '[]') AS citations, parts, model, status, withheld,
+    external_id, created_at
+"""
 
 
 class Message(Struct, frozen=True, kw_only=True):
     id: str
     turn_id: str
     role: Role
+    citations: Annotated[
+        list[Citation], Meta(description="The sources for the marks `[n]` in an answer's text.")
+    ] = []
     parts: list[Part]
     model: str | None = None
     status: Literal["completed", "cancelled"] = "completed"
@@ -56,8 +65,8 @@ async def list_messages(tx: Tx, session_id: str, paging: Paging) -> MessagePage:
         event_cursor = attempt.first_event_id - 1
 
     # Stopping at the version read above keeps the messages and the cursor in step.
-    select = """
-        SELECT position, id, turn_id, role, parts, model, status, withheld, external_id, created_at
+    select = f"""
+        SELECT position, {MESSAGE_COLUMNS}
         FROM messages WHERE session_id = $1 AND position > $2 AND position <= $3 AND NOT hidden
         ORDER BY position LIMIT $4::bigint + 1
     """
@@ -70,7 +79,7 @@ async def list_messages(tx: Tx, session_id: str, paging: Paging) -> MessagePage:
 
 
 async def get_message(tx: Tx, session_id: str, id: str) -> Message:
-    sql = "SELECT * FROM messages WHERE session_id = $1 AND id = $2 AND NOT hidden"
+    sql = f"SELECT {MESSAGE_COLUMNS} FROM messages WHERE session_id = $1 AND id = $2 AND NOT hidden"
     return or_not_found(await tx.one(Message, sql, session_id, id), "message", id)
 
 
@@ -78,9 +87,8 @@ async def page_of_messages(
     tx: Tx, shape: type[M], session_id: str, ids: list[str], limit: int
 ) -> Page[M]:
     """Return as many of these messages as a page holds, oldest first, even if they are hidden."""
-    select = """
-        SELECT position, id, turn_id, role, parts, model, status, withheld, external_id, created_at,
-            NOT hidden AS selected
+    select = f"""
+        SELECT position, {MESSAGE_COLUMNS}, NOT hidden AS selected
         FROM messages WHERE session_id = $1 AND id = ANY($2) ORDER BY position
     """
     rows = await tx.rows(within_bytes(select, "$3::bigint"), session_id, ids, limit)

@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Any
 
 import msgspec
-from msgspec import Struct, structs
+from msgspec import UNSET, Struct, UnsetType, structs
 
 from backstay_billing.users import plan_of
 from backstay_core.database import Tx
@@ -14,6 +14,7 @@ from backstay_core.json_input import MAX_METADATA_BYTES
 from backstay_models.aliases import find_route
 from backstay_search.words import index_words
 from backstay_sessions.agents import DEFAULT_MAX_STEPS, Agent, VersionChoice, choose_version
+from backstay_sessions.collection_ids import CollectionIds, check_collections
 from backstay_sessions.hooks import SESSION_HOOKS
 from backstay_sessions.sessions import Session, SessionEffort, find_by_external_id, get_session
 from backstay_sessions.tools.catalog import ToolNames, require_tools
@@ -28,7 +29,10 @@ _SECRET_KEY_ONLY = ("agent_version", "instructions", "tools", "variables", "priv
 
 
 class NewSession(Struct, frozen=True, forbid_unknown_fields=True):
-    """`model`, `instructions` and `tools` override the agent's, also in its later versions."""
+    """`model`, `instructions` and `tools` override the agent's, also in its later versions.
+
+    `collections` are searched as well as the agent's.
+    """
 
     user: UserId = "me"
     agent: Name | None = None
@@ -44,6 +48,7 @@ class NewSession(Struct, frozen=True, forbid_unknown_fields=True):
     effort: SessionEffort | None = None
     pinned: bool = False
     archived: bool = False
+    collections: CollectionIds | UnsetType | None = UNSET
 
 
 class SessionSettings(Struct, frozen=True, kw_only=True):
@@ -55,6 +60,8 @@ class SessionSettings(Struct, frozen=True, kw_only=True):
     instructions: str | None = None
     tools: list[str] = []
     delegates: list[str] = []
+    collections: list[str] = []
+    agent_collections: list[str] = []
     bindings: dict[str, StoredBinding] = {}
     approvals: Policies = {}
     max_steps: int = DEFAULT_MAX_STEPS
@@ -84,6 +91,7 @@ class SessionSettings(Struct, frozen=True, kw_only=True):
             declared_variables=agent.variables or {},
             tools=agent.tools,
             delegates=agent.delegates,
+            agent_collections=agent.collections or [],
             bindings=dict.fromkeys(agent.connectors, StoredBinding(by_agent=True, created_at=now)),
             approvals=agent.approvals,
             max_steps=agent.max_steps,
@@ -94,7 +102,9 @@ class SessionSettings(Struct, frozen=True, kw_only=True):
 
 async def create_session(tx: Tx, id: str, user: str, new: NewSession) -> Session:
     """Open a session, or return the one that has this user's `external_id`."""
-    given = {name: value for name, value in structs.asdict(new).items() if value is not None}
+    given = {
+        name: value for name, value in structs.asdict(new).items() if value not in (None, UNSET)
+    }
     check_settings(tx, given)
     if existing := await find_by_external_id(tx, user, new.external_id):
         return existing
@@ -111,6 +121,7 @@ async def create_session(tx: Tx, id: str, user: str, new: NewSession) -> Session
     # If the plan lacks the agent's model, the session switches to the fallback at its first turn.
     plan.check(new.model or plan.fallback_model or model, agent_name)
     await require_tools(tx, new.tools or [])
+    await check_collections(tx, new.collections or [], user)
 
     snapshot = SessionSettings.of(agent, tx.now) if agent else SessionSettings(model=model)
     chosen = {name: each for name, each in given.items() if name not in ("user", "agent_version")}

@@ -52,16 +52,17 @@ async def copy_session(tx: Tx, id: str, source_id: str, through: int) -> None:
     await tx.execute(
         f"""
         WITH copy_session AS (
-            INSERT INTO sessions (tenant_id, user_id, id, forked_from, version, {INHERITED_COLUMNS})
-            SELECT tenant_id, user_id, $2, id, $3, {INHERITED_COLUMNS}
+            INSERT INTO sessions
+                (tenant_id, user_id, id, forked_from, version, last_source, {INHERITED_COLUMNS})
+            SELECT tenant_id, user_id, $2, id, $3, last_source, {INHERITED_COLUMNS}
             FROM sessions WHERE id = $1
         ), copy_messages AS (
             INSERT INTO messages (tenant_id, user_id, session_id, position, id, turn_id, role,
                 parts, words, status, model, origin, opaque, external_id, withheld, created_at,
-                withheld_by, abridged_parts, omitted_bytes)
+                withheld_by, abridged_parts, omitted_bytes, source_numbers, cited)
             SELECT tenant_id, user_id, $2, position, id, turn_id, role,
                 parts, words, status, model, origin, opaque, external_id, withheld, created_at,
-                withheld_by, abridged_parts, omitted_bytes
+                withheld_by, abridged_parts, omitted_bytes, source_numbers, cited
             FROM messages WHERE session_id = $1 AND position <= $3 AND NOT hidden
         )
         INSERT INTO checkpoints

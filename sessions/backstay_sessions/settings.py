@@ -19,6 +19,8 @@ _IN_REQUESTS = (
     "own_settings",
     "tools",
     "delegates",
+    "collections",
+    "agent_collections",
     "bindings",
     "approvals",
     "output_schema",

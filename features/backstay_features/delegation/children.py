@@ -5,6 +5,7 @@ from msgspec import Struct, structs
 from backstay_core.ids import new_id
 from backstay_jobs.statuses import NEEDS_A_PERSON, Failure, Reason, WaitingFor
 from backstay_sessions.agents import Agent, find_agent
+from backstay_sessions.citations.sources import Citation
 from backstay_sessions.engine.turn_states import queue_turn
 from backstay_sessions.journal import Journal, open_journal
 from backstay_sessions.new_sessions import SessionSettings, insert_session
@@ -25,6 +26,7 @@ class ChildProgress(Struct, frozen=True):
     state: TurnState
     waiting_for: Reason | None
     waiting_on: str | None
+    citations: list[Citation] | None  # These are its last answer's, once it has completed.
 
     @property
     def needs(self) -> list[WaitingFor]:
@@ -79,8 +81,13 @@ async def read_child(journal: Journal, turn_id: str) -> ChildProgress | None:
     return await journal.tx.one(
         ChildProgress,
         """
-        SELECT state, waiting_for, waiting_on FROM turns LEFT JOIN jobs USING (tenant_id, id)
-        WHERE id = $1
+        SELECT state, waiting_for, waiting_on, (
+            SELECT cited FROM messages
+            WHERE t.status = 'completed' AND session_id = t.session_id AND turn_id = t.id
+                AND role = 'assistant'
+            ORDER BY position DESC LIMIT 1
+        ) AS citations
+        FROM turns t LEFT JOIN jobs USING (tenant_id, id) WHERE id = $1
         """,
         turn_id,
     )
@@ -118,7 +125,7 @@ def failure_of(turn: Turn) -> Failure | None:
 
 
 def _child_snapshot(journal: Journal, agent: Agent) -> SessionSettings:
-    """Return the agent's settings, with no tool, connection or approval that its parent lacks."""
+    """Return the agent's settings, less any tool, connection or collection its parent lacks."""
     parent, own = journal.session, SessionSettings.of(agent, journal.tx.now)
     return structs.replace(
         own,
@@ -128,6 +135,7 @@ def _child_snapshot(journal: Journal, agent: Agent) -> SessionSettings:
             for name, bound in parent.bindings.items()
             if name in own.bindings
         },
+        agent_collections=[id for id in own.agent_collections if id in parent.all_collections],
         approvals=merge_policies(own.approvals, parent.approvals),
         variables=parent.variables,
         title_model=None,

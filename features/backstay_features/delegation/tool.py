@@ -1,11 +1,15 @@
 """The built-in tool `delegate`: starting a child, waiting for it, and returning its answer."""
 
+from typing import Any
+
+import msgspec
 from msgspec import structs
 
 from backstay_core import outbox
-from backstay_core.database import Tx
+from backstay_core.database import Tx, to_json
 from backstay_features.delegation.children import (
     DELEGATE,
+    ChildProgress,
     failure_of,
     final_charge,
     read_child,
@@ -16,6 +20,8 @@ from backstay_jobs.jobs import WAITS_EXPIRE_AFTER
 from backstay_jobs.statuses import Failure, WaitingFor
 from backstay_jobs.steps import Wait
 from backstay_sessions.builtin_tools import WaitingTool, object_schema, string_schema
+from backstay_sessions.citations.marks import rewrite_marks
+from backstay_sessions.citations.sources import Source
 from backstay_sessions.engine.run_states import end_run, set_run_status
 from backstay_sessions.engine.tool_plans import budget_of
 from backstay_sessions.journal import Journal
@@ -58,11 +64,32 @@ async def _resume(journal: Journal, state: RunState) -> Wait | None:
         parent, turn = journal.turns[run.turn_id], progress.state.turn
         parent.count_child(turn.id, charge or 0)
         parent.doubtful_tools = sorted({*parent.doubtful_tools, *progress.state.doubtful_tools})
-        answer = turn.output_text if turn.output is None else turn.output
-        run.output = {"session_id": child.session_id, "answer": answer}
+        last_source = journal.session.last_source or 0
+        run.output = {"session_id": child.session_id, **_answer_of(progress, last_source)}
     await charge_run(journal.tx, run, dispatch, succeeded=failure is None)
     end_run(journal, run, "failed" if failure else "succeeded", failure)
     return None
+
+
+def _answer_of(child: ChildProgress, last_source: int) -> dict[str, Any]:
+    """Return the child's answer, and what it cites as sources that the parent can cite too.
+
+    Each session numbers its own sources. So the marks change to the numbers that these will get in
+    the parent as the run ends, which follow its `last_source`.
+    """
+    turn = child.state.turn
+    answer = turn.output_text if turn.output is None else turn.output
+    cited = [] if failure_of(turn) else child.citations or []
+    numbers = {each.number: new for new, each in enumerate(cited, last_source + 1)}
+    if (cited or last_source) and isinstance(answer, str):
+        answer = rewrite_marks(answer, numbers)
+    elif cited:
+        answer = msgspec.json.decode(rewrite_marks(to_json(answer), numbers))
+    sources = [
+        Source(title=c.title, url=c.url, document_id=c.document_id, page=c.page, text=c.quote)
+        for c in cited
+    ]
+    return {"answer": answer} | ({"sources": msgspec.to_builtins(sources)} if sources else {})
 
 
 async def _cancel(tx: Tx, dispatch: Dispatch) -> None:
@@ -100,4 +127,5 @@ TOOL = WaitingTool(
     cancel=_cancel,
     advice="Open a session of that agent.",
     external=True,
+    cites=True,
 )

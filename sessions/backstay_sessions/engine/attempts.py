@@ -14,6 +14,7 @@ from backstay_metering.bills import bill_for
 from backstay_metering.estimates import ProviderOutput, complete_usage
 from backstay_models.transcript import Part, ReasoningPart, TextPart, ToolCallPart
 from backstay_models.usage import Usage
+from backstay_sessions.citations.lookup import citations_for
 from backstay_sessions.engine.deltas import read_stored
 from backstay_sessions.engine.input_estimates import estimate_input
 from backstay_sessions.journal import Journal
@@ -63,6 +64,7 @@ async def charge_and_keep(
         turn_id=state.turn.id,
         role="assistant",
         parts=[*parts, *calls],
+        citations=await citations_for(journal, output.text),
         model=attempt.model,
         status=status,
         created_at=journal.tx.now,

@@ -19,6 +19,7 @@ from backstay_models.transcript import (
     tag_as_data,
 )
 from backstay_models.usage import BYTES_PER_TOKEN
+from backstay_sessions.citations.marks import find_marks
 from backstay_sessions.history import History, HistoryMessage
 
 _LONGEST_SUMMARY_TOKENS = 8192
@@ -124,6 +125,8 @@ def build_compaction(route: Route, history: History, before: int, budget: int) -
     cap = min(route.model.output_reserve, _LONGEST_SUMMARY_TOKENS)
     conversation = tag_as_data("\n\n".join(passages))
     task = f"{conversation}\nSummarise the conversation above in at most {cap // 6} words."
+    if '"cite":"[' in conversation or find_marks(passages[0]):
+        task += " Keep each source's mark, such as [1], beside the facts that came from it."
     prompt = Prompt(_INSTRUCTIONS, [PromptMessage("user", [TextPart(task)])], tools=[])
     # A summary that is cut off is worthless, so it waits for credit that covers its whole cap.
     request = structs.replace(PricedRequest.of(route, prompt, cap), least_output_tokens=cap)

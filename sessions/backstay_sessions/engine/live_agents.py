@@ -44,6 +44,7 @@ async def take_version(journal: Journal, agent: Agent) -> None:
         "bindings": _with_connectors(_without_lost_connectors(session, agent), agent, now),
         "approvals": agent.approvals,
         "delegates": agent.delegates,
+        "agent_collections": agent.collections or [],
         "max_steps": agent.max_steps,
         "output_schema": agent.output_schema,
         "title_model": agent.title_model,
@@ -70,11 +71,14 @@ async def _changed_agent(journal: Journal) -> Agent | None:
 
 
 def _narrowed(session: LockedSession, agent: Agent) -> dict[str, Any]:
-    """Return the tools, bindings and approvals that both the session and the agent allow."""
+    """Return the tools, bindings, collections and approvals that session and agent both allow."""
     has_own_tools = "tools" in session.own_settings
     return {
         "tools": [name for name in session.tools if has_own_tools or name in agent.tools],
         "bindings": _without_lost_connectors(session, agent),
+        "agent_collections": [
+            id for id in session.agent_collections if id in (agent.collections or [])
+        ],
         "approvals": merge_policies(session.approvals, agent.approvals),
     }
 

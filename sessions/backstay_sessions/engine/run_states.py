@@ -13,6 +13,7 @@ from backstay_jobs.statuses import Failure, WaitingFor
 from backstay_models.replies import RequestedCall
 from backstay_models.transcript import ToolCallPart, ToolResultPart
 from backstay_sessions.builtin_tools import waiting_tool_of
+from backstay_sessions.citations.sources import number_sources
 from backstay_sessions.journal import Journal
 from backstay_sessions.tools.catalog import ToolDefinition
 from backstay_sessions.tools.redaction import redacted
@@ -81,6 +82,9 @@ def end_run(journal: Journal, run: ToolRun, status: RunStatus, error: Failure | 
         detail = f"{(error or _LOST).detail} It may have taken effect, so it is not sent again."
         status, error = "unknown", Failure(_LOST.code, detail)
     run.error, stored.wait_ends_at = error, None
+    numbers: list[int] = []
+    if run.turn_id and not error and stored.builtin and stored.builtin.cites:
+        run.output, numbers = number_sources(run.output, journal.session.last_source or 0)
     set_run_status(journal, run, status)
     if run.turn_id is None:
         journal.end_job(run.id)
@@ -94,7 +98,7 @@ def end_run(journal: Journal, run: ToolRun, status: RunStatus, error: Failure | 
     if error:  # Some protocols have no flag for an error, so the output itself must say so.
         output = {"error": error} if output is None else {"error": error, "output": output}
     result = ToolResultPart(run.id, output, error is not None, stored.external, run.file_ids)
-    journal.add_message(run.turn_id, "tool", [result])
+    journal.add_result(run.turn_id, result, numbers)
 
 
 async def recover_run(

@@ -8,6 +8,7 @@ from msgspec import Meta, Struct
 from backstay_core.ids import Label, Metadata, Name, UserId
 from backstay_files.records import MediaType
 from backstay_models.transcript import Part, Role
+from backstay_sessions.citations.sources import MAX_CITATIONS, Citation, SourceNumber
 from backstay_sessions.sessions import SessionEffort
 from backstay_sessions.tools.catalog import ToolNames
 from backstay_sessions.variables import Variables
@@ -32,6 +33,11 @@ class ImportedMessage(_Body, frozen=True, kw_only=True):
     turn_id: Label
     role: Role
     parts: list[Part]
+    citations: Annotated[list[Citation], Meta(max_length=MAX_CITATIONS)] = []
+    source_numbers: Annotated[
+        list[SourceNumber],
+        Meta(max_length=MAX_CITATIONS, description="Those of the sources in a tool's result."),
+    ] = []
     model: Label | None = None
     status: Literal["completed", "cancelled"] = "completed"
     withheld: Literal["content", "files"] | None = None

@@ -30,7 +30,7 @@ async def store_messages(tx: Tx, additions: list[Addition]) -> None:
     for each in additions:
         for position, message in enumerate(each.messages, each.version + 1):
             rows.append(row := await _row(each, message, position))
-            sizes[each.ids.user] += len(str(row["parts"]).encode())
+            sizes[each.ids.user] += len(f"{row['parts']}{row['cited'] or ''}".encode())
     if not rows:
         return
     for user, size in sorted(sizes.items()):
@@ -44,7 +44,14 @@ async def store_messages(tx: Tx, additions: list[Addition]) -> None:
                 user_id text, session_id text, at bigint, id text, turn_id text, role text,
                 parts text, words text, status text, model text, withheld text, external_id text,
                 created_at timestamptz, hidden boolean, follows text, branch_end text,
-                abridged_parts text, omitted_bytes integer, summary text, file_ids text[])
+                abridged_parts text, omitted_bytes integer, summary text, file_ids text[],
+                source_numbers integer[], cited text, last_source integer)
+        ), reserve_numbers AS (
+            UPDATE sessions s SET last_source = greatest(s.last_source, used.last_source)
+            FROM (
+                SELECT session_id, max(last_source) AS last_source FROM given
+                WHERE last_source IS NOT NULL GROUP BY session_id
+            ) used WHERE s.id = used.session_id
         ), add_summaries AS (
             INSERT INTO checkpoints
                 (tenant_id, user_id, session_id, position, through, turn_id, summary, hidden)
@@ -58,10 +65,10 @@ async def store_messages(tx: Tx, additions: list[Addition]) -> None:
         )
         INSERT INTO messages (tenant_id, user_id, session_id, position, id, turn_id, role, parts,
             words, status, model, withheld, external_id, created_at, hidden, follows, branch_end,
-            abridged_parts, omitted_bytes)
+            abridged_parts, omitted_bytes, source_numbers, cited)
         SELECT current_tenant(), user_id, session_id, at, id, turn_id, role, parts::json,
             words, status, model, withheld, external_id, created_at, hidden, follows, branch_end,
-            abridged_parts::json, omitted_bytes
+            abridged_parts::json, omitted_bytes, source_numbers, cited::json
         FROM given
         """,
         [row | {"created_at": row["created_at"] or tx.now} for row in rows],
@@ -74,6 +81,7 @@ async def _row(to: Addition, message: ImportedMessage, position: int) -> dict[st
     parts = [_with_new_ids(ids, part) for part in message.parts]
     text = " ".join(part.text for part in parts if isinstance(part, TextPart))
     follows = message.follows
+    numbers = message.source_numbers if message.role == "tool" else []
     return {
         "user_id": ids.user,
         "session_id": ids.of("ses", source.id),
@@ -93,7 +101,10 @@ async def _row(to: Addition, message: ImportedMessage, position: int) -> dict[st
         "branch_end": message.branch_end and ids.of("msg", message.branch_end),
         "summary": None if message.summary is None else to_json(message.summary),
         "file_ids": file_ids_of(parts),
-        **abridged_columns(parts, keep_whole=()),
+        "source_numbers": numbers or None,
+        "cited": to_json(message.citations) if message.citations else None,
+        "last_source": max([*numbers, *(each.number for each in message.citations)], default=None),
+        **abridged_columns(parts, keep_whole=(), has_sources=bool(numbers)),
     }
 
 

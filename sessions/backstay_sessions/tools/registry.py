@@ -21,6 +21,11 @@ class Builtin(Struct, frozen=True, kw_only=True):
     # Name the input's field that has a URL, if the tool requests one. A URL that the model made up
     # could carry private data away, so by default the user must approve it; see `url_sources`.
     url_field: str | None = None
+    # Its output is one `Source`, or has a list of them as `sources`. In a session, each gets a
+    # number by which answers can cite it; see `citations`.
+    cites: bool = False
+    # Its sources' URLs come from an index and not from the model, so they need no approval.
+    finds_urls: bool = False
 
 
 BUILTINS: dict[str, Builtin] = {}  # `register_feature` fills this, by name.

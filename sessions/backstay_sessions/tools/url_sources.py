@@ -8,18 +8,22 @@ A session and its delegates count as one conversation, in which a child's task i
 
 import re
 import string
+import unicodedata
 from collections.abc import Iterator
+from contextlib import suppress
 from urllib.parse import quote, unquote, urlsplit
 
 from msgspec import Struct
 
 from backstay_core.database import Tx
 from backstay_models.transcript import Part, TextPart, ToolCallPart, ToolResultPart
+from backstay_sessions.citations.sources import sources_in
 from backstay_sessions.tools.registry import BUILTINS
 from backstay_sessions.tools.runs import RunState, find_run_states
 
 _MOST_MESSAGES = 50  # If a URL's source is not among this many likely messages, we ask.
 _SHORTEST_ECHO = 8  # A shorter value is in many a query by chance.
+_SHORTEST_ECHOED_WORD = 4
 
 _FAMILY = """
     WITH RECURSIVE above AS (
@@ -71,11 +75,16 @@ async def was_given(tx: Tx, session_id: str, url: str, turn_instructions: str | 
                 return True
             if not isinstance(part, ToolResultPart) or part.is_error:
                 continue
-            if any(map(pattern.search, _strings_in(part.output))):
+            if any(map(pattern.search, _strings_in(_without_own_url(part.output)))):
                 results[part.tool_run_id] = part
     return bool(results) and await _has_independent_source(
         tx, list(family), list(results), url, host
     )
+
+
+def _without_own_url(output: object) -> object:
+    """A fetched page is labelled with the URL that the model asked for, which is an echo."""
+    return output | {"url": None} if isinstance(output, dict) and "cite" in output else output
 
 
 async def _has_independent_source(
@@ -84,6 +93,8 @@ async def _has_independent_source(
     states = await find_run_states(tx, run_ids)
     # A fetched page cannot echo the model's words. It got only its own URL, which was allowed.
     if any(map(_requests_url, states)):
+        return True
+    if any(_found_unprompted(state, url, host) for state in states):
         return True
     # The other built-in tools compute on the model's words, or give them back later.
     inputs = [state.run.input for state in states if state.builtin is None]
@@ -94,6 +105,31 @@ async def _has_independent_source(
 
 def _requests_url(state: RunState) -> bool:
     return bool(state.builtin and state.builtin.url_field)
+
+
+def _found_unprompted(state: RunState, url: str, host: str) -> bool:
+    """Whether a search gave `url` as a result's address, and its query cannot have written it.
+
+    A service may return an address that it finds in the query, or a link to another search for it.
+    """
+    if not (state.builtin and state.builtin.finds_urls):
+        return False
+    pattern = _pattern_for(url)
+    if not any(pattern.match(each.get("url", "")) for each in sources_in(state.run.output)):
+        return False
+    asked = _folded(" ".join(_strings_in(state.run.input)))
+    site = host.removeprefix("www.")
+    with suppress(UnicodeError):
+        if _folded(site.encode("idna").decode("idna")) in asked:
+            return False
+    words = (word for word in re.findall(r"\w+", asked) if len(word) >= _SHORTEST_ECHOED_WORD)
+    query = _folded(urlsplit(url).query)
+    is_echo = any(word in query for word in words) or _is_built_from(url, state.run.input)
+    return not (site in asked or is_echo)
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", unquote(text)).casefold()
 
 
 def _is_built_from(url: str, input: object) -> bool:
