@@ -170,7 +170,7 @@ def apply(file: Path, dry_run: bool, prune: bool, replacement: str | None, yes: 
 
 @main.command("import")
 @click.argument("file", type=click.Path(exists=True, path_type=Path))
-@click.option("--user", help="Whose chats these are. A line's own `user` comes first.")
+@click.option("--user", help="Whose chats these are. A line that names another user fails.")
 @click.option("--agent", help="For chats with none, or one that you lack. [default: the tenant's]")
 @click.option("--model", help="For chats with none, or one that you lack. [default: the agent's]")
 def import_(file: Path, user: str | None, agent: str | None, model: str | None) -> None:

@@ -254,7 +254,6 @@ async def test_chats_that_look_alike_stay_apart_and_a_second_run_adds_nothing(sh
         line("Hi", title="Same"),
         line("Hi", title="Same"),
         line("Hi", "Hello", title="Same"),
-        line("Hi", title="Same", user="u2"),
         line("Mine", id=1),
         conversation("c", "a", a=node("root", "user", "First")),
         conversation("c", "a", a=node("root", "user", "Second")),
@@ -262,6 +261,7 @@ async def test_chats_that_look_alike_stay_apart_and_a_second_run_adds_nothing(sh
     content = lines(*chats)
     await asyncio.gather(load(content, "--user", "u1"), load(content, "--user", "u1"))
     assert (len(await sessions_of(app)), await app.messages(taken)) == (7, [])
+    await load(lines(line("Hi", title="Same", user="u2")))
     assert len(await sessions_of(app, "u2")) == 1
 
     before = await pages_of(app)

@@ -1,5 +1,6 @@
 """A chat that is ready to send, and what the readers of all formats share in making one."""
 
+import re
 from collections import Counter
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -16,6 +17,8 @@ Notes = Counter[str]  # This counts each sentence that says what was changed or 
 LEFT_OUT_EMPTY = "An empty message was left out."
 _MAX_LABEL = 255
 _FIRST_MILLISECONDS = 10**11  # As seconds, this would be after the year 5000.
+# Drivers give a 64-bit column as text, which can also pass for an ISO 8601 time with no dashes.
+_UNIX_TIME = re.compile(r"\d{9,13}(\.\d+)?")
 
 
 class Attachment(Struct, frozen=True):
@@ -45,6 +48,8 @@ def time_of(value: float | str | None, notes: Notes) -> datetime | None:
     """Read seconds or milliseconds since 1970, or an ISO 8601 time."""
     if not value:
         return None
+    if isinstance(value, str) and _UNIX_TIME.fullmatch(value):
+        value = float(value)
     try:
         if not isinstance(value, str):
             seconds = value if value < _FIRST_MILLISECONDS else value / 1000

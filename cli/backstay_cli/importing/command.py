@@ -93,8 +93,8 @@ def _read_chat(
     try:
         document = msgspec.json.decode(json, type=dict[str, Any])
         if "mapping" not in document:
-            # With no id that can be trusted, a chat is known by all that it holds.
-            return openai_chats.read_chat(where, document, _id_for(document, scratch), user)
+            id = _id_for(openai_chats.identity_of(document), scratch)
+            return openai_chats.read_chat(where, document, id, user)
         if user is None:
             raise _NoUser("ChatGPT's export does not say whose it is. Give --user.")
         id = _id_for(chatgpt_chats.identity_of(document), scratch)

@@ -13,7 +13,7 @@ from backstay_cli.importing.report import Report
 from backstay_cli.importing.sources import Member
 from backstay_cli.terminal.client import Refused
 
-MAX_LINE_BYTES = 256 * 2**20
+MAX_ITEM_BYTES = 256 * 2**20
 
 Layout = Literal["export", "lines", "array", "wrapped array", "objects"]
 # An item is what to call its place in the file, and its JSON.
@@ -29,6 +29,10 @@ _SECTION_ITEM = re.compile(r"(?:item\.)?(\w+)\.item")
 _SURROGATE = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
 _PAIR_BYTES = 12
 _encoder = msgspec.json.Encoder(decimal_format="number")
+
+
+class _TooLarge(Exception):
+    """The item that is being parsed is over `MAX_ITEM_BYTES`."""
 
 
 def layout_of(document: Member) -> Layout:
@@ -67,8 +71,9 @@ def read_items(document: Member, layout: Layout, report: Report) -> Iterator[Ite
                 ijson.items(stream, _PREFIXES[layout], multiple_values=True, buf_size=_CHUNK_BYTES),
                 1,
             ):
+                stream.item_bytes = 0
                 yield f"{document.name}, chat {count}", _encoder.encode(item)
-        except (ijson.JSONError, UnicodeError, RecursionError) as error:
+        except (ijson.JSONError, UnicodeError, RecursionError, _TooLarge) as error:
             report.fail(f"{document.name}, chat {count + 1}", _unreadable(error))
 
 
@@ -78,16 +83,22 @@ def read_export(document: Member, report: Report) -> Iterator[tuple[str, Any]]:
     The pages may be joined into one, follow one another, or be the items of an array.
     """
     with document.open() as file:
-        events = ijson.parse(
-            _Stream(document.name, file, report), multiple_values=True, buf_size=_CHUNK_BYTES
-        )
+        stream = _Stream(document.name, file, report)
+        events = ijson.parse(stream, multiple_values=True, buf_size=_CHUNK_BYTES)
         try:
             for prefix, event, value in events:
                 if prefix in ("next_cursor", "item.next_cursor"):
                     yield "next_cursor", value
                 elif event == "start_map" and (section := _SECTION_ITEM.fullmatch(prefix)):
+                    stream.item_bytes = 0
                     yield section[1], msgspec.json.decode(_encoder.encode(_object_from(events)))
-        except (ijson.JSONError, UnicodeError, RecursionError, msgspec.DecodeError) as error:
+        except (
+            ijson.JSONError,
+            UnicodeError,
+            RecursionError,
+            msgspec.DecodeError,
+            _TooLarge,
+        ) as error:
             report.fail(document.name, _unreadable(error))
 
 
@@ -115,11 +126,11 @@ def _first_keys(head: bytes) -> set[str]:
 
 
 def _lines(name: str, file: IO[bytes], report: Report) -> Iterator[Item]:
-    for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES), b""), 1):
+    for number, line in enumerate(iter(lambda: file.readline(MAX_ITEM_BYTES), b""), 1):
         where = f"{name}, line {number}"
         report.advance(len(line))
-        if len(line) == MAX_LINE_BYTES:
-            report.fail(where, f"It is over {MAX_LINE_BYTES // 2**20} MiB. Split the chat.")
+        if len(line) == MAX_ITEM_BYTES:
+            report.fail(where, f"It is over {MAX_ITEM_BYTES // 2**20} MiB. Split the chat.")
             while line and not line.endswith(b"\n"):
                 line = file.readline(_HEAD_BYTES)
         # Files that were joined have a byte-order mark at the start of each.
@@ -132,16 +143,33 @@ class _Stream:
 
     def __init__(self, name: str, file: IO[bytes], report: Report) -> None:
         self._name, self._file, self._report = name, file, report
-        if file.read(len(BOM_UTF8)) != BOM_UTF8:
-            file.seek(0)
+        self._is_in_string = False
+        self.item_bytes = 0  # The reader sets this back for each item.
 
     def read(self, size: int) -> bytes:
         chunk = bytearray(self._file.read(size))
-        # A chunk must not end within a pair of escapes.
-        while b"\\" in chunk[-_PAIR_BYTES:] and (more := self._file.read(16 * _PAIR_BYTES)):
+        # A chunk must not end within a pair of escapes, or within a byte-order mark.
+        while (
+            (b"\\" in chunk[-_PAIR_BYTES:] or BOM_UTF8[:1] in chunk[-2:])
+            and len(chunk) <= MAX_ITEM_BYTES
+            and (more := self._file.read(16 * _PAIR_BYTES))
+        ):
             chunk += more
         self._report.advance(len(chunk))
-        return _with_whole_characters(bytes(chunk), self._name, self._report)
+        self.item_bytes += len(chunk)
+        if self.item_bytes > MAX_ITEM_BYTES:
+            raise _TooLarge
+        return _with_whole_characters(self._without_marks(bytes(chunk)), self._name, self._report)
+
+    def _without_marks(self, chunk: bytes) -> bytes:
+        """Blank the byte-order mark of each file that was joined. One in a string is text."""
+        pieces = chunk.split(BOM_UTF8)
+        kept = []
+        for piece in pieces:
+            quotes = piece.replace(b"\\\\", b"").replace(b'\\"', b"").count(b'"')
+            self._is_in_string ^= quotes % 2 == 1
+            kept += [piece, BOM_UTF8 if self._is_in_string else b" "]
+        return b"".join(kept[:-1])
 
 
 def _with_whole_characters(json: bytes, where: str, report: Report) -> bytes:
@@ -156,6 +184,8 @@ def _with_whole_characters(json: bytes, where: str, report: Report) -> bytes:
 
 
 def _unreadable(error: Exception) -> str:
+    if isinstance(error, _TooLarge):
+        return f"It is over {MAX_ITEM_BYTES // 2**20} MiB. Nothing after that point was read."
     cause = error.args[0] if isinstance(error, ijson.JSONError) and error.args else error
     text = cause.decode(errors="replace") if isinstance(cause, bytes) else str(cause)
     return (

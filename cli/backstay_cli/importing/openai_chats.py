@@ -31,6 +31,9 @@ from backstay_models.transcript import (
 )
 from backstay_sessions.imports.bodies import ImportedFile, ImportedMessage, ImportedSession
 
+_INSTRUCTING = ("system", "developer")
+_SAYING = ("content", "refusal", "reasoning_content", "tool_calls", "function_call")
+
 
 class _Function(Struct):
     name: str
@@ -90,21 +93,45 @@ class _Line(Struct):
     created_at: float | str | None = None
 
 
+def identity_of(document: dict[str, Any]) -> object:
+    """Return what tells this chat from every other. With an id, it lasts while the chat grows."""
+    line = msgspec.convert(document, _Line)
+    if line.id is None and line.external_id is None:
+        return document
+    # Two files may use one id for different chats, so all up to the first answer counts too.
+    roles = [each.role for each in line.messages]
+    asked = roles.index("user") if "user" in roles else 0
+    answered = roles.index("assistant", asked) if "assistant" in roles[asked:] else len(roles)
+    # A stored session's instructions never change, so a chat with others is another chat.
+    instructions = [each.content for each in line.messages if each.role in _INSTRUCTING]
+    opening = line.messages[: answered + 1]
+    return [line.user, line.id, line.external_id, line.created_at, opening, instructions]
+
+
 def read_chat(where: str, document: dict[str, Any], id: str, user: str | None) -> Chat:
-    """Raises `Refused` or `msgspec.ValidationError`. `user` is for a chat that names none."""
+    """Raises `Refused` or `msgspec.ValidationError`. With `user`, it must be that user's."""
     line, notes = msgspec.convert(document, _Line), Notes()
     owner = user if line.user is None else str(line.user)
     if owner is None:
         raise Refused("It has no `user`. Add one, or give --user.")
     if user not in (None, owner):
-        notes["A chat went to the `user` that it names, and not to --user."] += 1
+        # The file may have come from that user, who must not be able to write to another.
+        raise Refused(f"Its `user` is {owner[:255]!r}, but --user is {user!r}. Leave out either.")
     _note_unread(document, _Line, notes)
-    for each in document["messages"]:
-        _note_unread(each, _Message, notes)
+    for index, each in enumerate(document["messages"]):
+        unread = _note_unread(each, _Message, notes)
+        if unread and each.keys().isdisjoint(_SAYING):
+            raise Refused(
+                f"`messages[{index}]` has no `content`, and {', '.join(unread[:5])} cannot be "
+                "read. Put its text in `content`."
+            )
 
     reader = _Reader(where, id, owner, notes, time_of(line.created_at, notes))
-    for index, message in enumerate(line.messages):
-        reader.add(index, message)
+    # A message's id depends on all before it, so one that a later file changes is a new version.
+    so_far = sha256()
+    for message in line.messages:
+        so_far.update(msgspec.json.encode(message, order="sorted"))
+        reader.add(f"{id}:{so_far.hexdigest()[:32]}", message)
     times = [each.created_at for each in reader.messages if each.created_at]
     external_id = line.id if line.external_id is None else line.external_id
     session = ImportedSession(
@@ -135,12 +162,12 @@ class _Reader(Struct):
     # For each of the source's ids, these are ours for the calls that have no result yet.
     _open_calls: dict[str | None, list[str]] = {}
 
-    def add(self, index: int, message: _Message) -> None:
-        id, content = f"{self.chat_id}:{index}", self._content(message)
+    def add(self, id: str, message: _Message) -> None:
+        content = self._content(message)
         texts = "\n\n".join(part.text for part in content if isinstance(part, TextPart))
         role: Role
         parts: list[Part]
-        if message.role in ("system", "developer"):
+        if message.role in _INSTRUCTING:
             self.notes["A system message became its session's `instructions`."] += 1
             self.instructions += filter(None, [texts])
             return
@@ -240,7 +267,12 @@ class _Reader(Struct):
         return FilePart(id)
 
 
-def _note_unread(given: dict[str, Any], shape: type[Struct], notes: Notes) -> None:
-    for name, value in given.items():
-        if name not in shape.__struct_fields__ and value not in (None, [], {}, ""):
-            notes[f"The field {name[:50]!r} was left out."] += 1
+def _note_unread(given: dict[str, Any], shape: type[Struct], notes: Notes) -> list[str]:
+    """Note each field that has a value and is not in `shape`, and return their quoted names."""
+    unread = [
+        repr(name[:50])
+        for name, value in given.items()
+        if name not in shape.__struct_fields__ and value not in (None, [], {}, "")
+    ]
+    notes.update(f"The field {name} was left out." for name in unread)
+    return unread

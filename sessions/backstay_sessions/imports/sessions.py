@@ -105,6 +105,20 @@ async def _create(
     )  # fmt: skip
     if not is_stored:
         raise Conflict("A session took its `external_id` during the import. Import it again.")
+    if parent and await _is_own_ancestor(tx, id):
+        raise InvalidRequest("Its `parent_session_id` leads back to itself. Remove that field.")
+
+
+async def _is_own_ancestor(tx: Tx, id: str) -> bool:
+    """Deleting a session deletes its children first, which would never end in a loop."""
+    sql = """
+        WITH RECURSIVE above (id) AS (
+            SELECT parent_session_id FROM sessions WHERE id = $1
+            UNION SELECT parent_session_id FROM sessions JOIN above USING (id)
+        )
+        SELECT true FROM above WHERE id = $1
+    """
+    return await tx.any(sql, id)
 
 
 async def _continue(

@@ -7,9 +7,10 @@ from msgspec import Struct, structs
 from backstay_core.database import Tx
 from backstay_core.errors import InvalidRequest
 from backstay_models.aliases import UnknownModel, find_route
-from backstay_sessions.agents import Agent, find_agent
+from backstay_sessions.agents import Agent, find_agent, get_version
 from backstay_sessions.imports.bodies import ImportedSession, SessionImport
 from backstay_sessions.new_sessions import SessionSettings, check_settings
+from backstay_sessions.variables import missing_from, values_of
 from backstay_tenancy.tenants import get_tenant
 
 
@@ -17,6 +18,7 @@ class Choices(Struct, frozen=True, kw_only=True):
     """What the tenant has, of all that one batch could use."""
 
     agents: dict[str, Agent]
+    earlier_versions: dict[tuple[str, int | None], Agent]
     models: list[str]  # The first is the last resort.
     default_agent: Agent | None
     asked_agent: Agent | None
@@ -32,6 +34,11 @@ async def read_choices(tx: Tx, batch: SessionImport) -> Choices:
         raise InvalidRequest(f"There is no agent {batch.agent!r}. Choose one from GET /v1/agents.")
     if batch.model:
         await find_route(tx, batch.model)
+    earlier_versions: dict[tuple[str, int | None], Agent] = {
+        (name, version): await get_version(tx, name, version)
+        for name, version in {(each.agent, each.agent_version) for each in batch.sessions}
+        if name and version and name in agents and version < agents[name].version
+    }
     named = {each.model for each in batch.sessions}
     models: list[str] = []
     for (alias,) in await tx.rows("SELECT alias FROM models ORDER BY created_at, alias"):
@@ -40,6 +47,7 @@ async def read_choices(tx: Tx, batch: SessionImport) -> Choices:
                 models.append((await find_route(tx, alias)).model.alias)
     return Choices(
         agents=agents,
+        earlier_versions=earlier_versions,
         models=models,
         default_agent=agents.get(default or ""),
         asked_agent=agents.get(batch.agent or ""),
@@ -64,10 +72,14 @@ def choose_settings(
     own = {*source.own_settings, *(["instructions"] if source.instructions else [])}
     if "instructions" in own and not source.instructions:
         notes.append("An export has no `instructions`, so the session's own are not brought.")
+    instructions = source.instructions or settings.instructions
+    values = values_of(settings.declared_variables, source.variables, has_own_instructions=False)
+    if missing := missing_from(instructions, values):
+        notes.append(f"The session needs {missing[0]!r} in its `variables` before its next turn.")
     return structs.replace(
         settings,
         model=model,
-        instructions=source.instructions or settings.instructions,
+        instructions=instructions,
         tools=source.tools if keeps_tools else settings.tools,
         # A child may use only the connections that its parent lent it, and those are not imported.
         bindings={} if source.parent_session_id else settings.bindings,
@@ -87,8 +99,13 @@ def _choose_agent(choices: Choices, source: ImportedSession, notes: list[str]) -
     if source.agent is None:
         # A session that names a model and no agent is known to have had none.
         return None if source.model else choices.asked_agent or choices.default_agent
-    if source.agent in choices.agents:
-        return choices.agents[source.agent]
+    if newest := choices.agents.get(source.agent):
+        if (source.agent_version or 0) > newest.version:
+            notes.append(
+                f"The agent {newest.name!r} has no version {source.agent_version} here, so the "
+                f"session uses version {newest.version}."
+            )
+        return choices.earlier_versions.get((source.agent, source.agent_version), newest)
     stand_in = choices.asked_agent
     outcome = f"uses {stand_in.name!r}" if stand_in else "has none of its instructions"
     notes.append(f"The tenant has no agent {source.agent!r}, so the session {outcome}.")
