@@ -33,6 +33,8 @@ class PricedEmbeddings(PricedMedia):
     def _used(self, *, whole: bool) -> Use:
         """Count the batches that were answered or under way, and none that failed or waited."""
         batches, unanswered = self.request.batches, self.request.unanswered
+        if not self.dispatched:  # This is what the request would cost if it were lost.
+            unanswered = {range(len(self.request.sizes))}
         uncounted = [*unanswered, *(places for places in batches if not batches[places].tokens)]
         tokens = sum(batch.tokens for batch in batches.values())
         tokens += sum(self._likely_tokens(place) for places in uncounted for place in places)
