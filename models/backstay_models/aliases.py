@@ -4,7 +4,7 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Annotated, Any
 
-from msgspec import UNSET, Meta, Struct, convert, structs
+from msgspec import Meta, Struct, convert
 
 from backstay_core.database import Tx, refuse_on_violation
 from backstay_core.errors import Conflict, InvalidRequest, or_not_found
@@ -13,7 +13,7 @@ from backstay_core.pages import Page, Paging, newest_first
 from backstay_models.health import FAILURES_TO_SKIP, SKIPPED_FOR
 from backstay_models.media.embedding_formats import translation_for
 from backstay_models.media.kinds import Kind, check_price, check_protocol, reserved_parameters
-from backstay_models.prices import CostSource, Price, Pricing
+from backstay_models.prices import CostSource, Price, PriceInput, Pricing
 from backstay_models.protocols.registry import PROTOCOLS
 from backstay_models.providers import ENDPOINT_COLUMNS, Endpoint
 from backstay_models.targets import Capabilities, Target
@@ -49,7 +49,7 @@ class ModelSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     kind: Kind = "chat"
     context_window: _Tokens = 0
     max_output_tokens: _Tokens = 0
-    price: Price
+    price: PriceInput
     cost_source: Annotated[
         CostSource,
         Meta(description="`provider` takes the cost that the provider reports, where it does."),
@@ -65,6 +65,7 @@ class ModelSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
 class Model(ModelSettings, frozen=True, kw_only=True, forbid_unknown_fields=False):
     context_window: _Tokens
     max_output_tokens: _Tokens
+    price: Price
     alias: str
     created_at: datetime
 
@@ -94,18 +95,13 @@ class Model(ModelSettings, frozen=True, kw_only=True, forbid_unknown_fields=Fals
         return len(names) == 1 and self.parameters == other.parameters
 
     def for_end_user(self) -> "RetailModel":
-        price = self.pricing.marked_up_price()
-        if self.price.input is UNSET:
-            price = structs.replace(price, input=UNSET, cache_read=None, cache_write=None)
-        if self.price.output is UNSET:
-            price = structs.replace(price, output=UNSET)
         return RetailModel(
             self.alias,
             self.display_name,
             self.context_window,
             self.max_output_tokens,
             self.capabilities,
-            price,
+            self.pricing.marked_up_price(),
             self.created_at,
             self.kind,
         )

@@ -37,7 +37,7 @@ class PriceTier(Struct, frozen=True, forbid_unknown_fields=True):
     cache_write: DecimalString | None = None
 
 
-class Price(Struct, frozen=True, forbid_unknown_fields=True):
+class PriceInput(Struct, frozen=True, forbid_unknown_fields=True):
     """Per million tokens, as decimal strings. A missing cache price is the input price.
 
     A chat model has `input` and `output`. Other kinds may be priced by `image`, by `minute` of
@@ -74,6 +74,17 @@ class Price(Struct, frozen=True, forbid_unknown_fields=True):
         thresholds = [tier.above_input_tokens for tier in self.tiers or []]
         if len(set(thresholds)) < len(thresholds):
             raise ValueError("Two `tiers` have the same `above_input_tokens`")
+
+
+class Price(PriceInput, frozen=True):
+    """Per million tokens, as decimal strings. A missing cache price is the input price.
+
+    `image` is for one image, `minute` for a minute of audio, and `characters` for a million. A
+    model that is priced by those alone shows "0" for `input` and `output`.
+    """
+
+    input: DecimalString = "0"
+    output: DecimalString = "0"
 
 
 class Rates(Struct, frozen=True):
@@ -252,8 +263,8 @@ class Pricing(Rates, frozen=True, omit_defaults=True):
 
 def _rates_of(price: Price | PriceTier) -> tuple[Decimal, Decimal, Decimal, Decimal]:
     return (
-        Decimal(price.input or 0),
-        Decimal(price.output or 0),
-        Decimal(price.cache_read or price.input or 0),
-        Decimal(price.cache_write or price.input or 0),
+        Decimal(price.input),
+        Decimal(price.output),
+        Decimal(price.cache_read or price.input),
+        Decimal(price.cache_write or price.input),
     )

@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import UNSET, Struct
 
 from backstay_core.errors import InvalidRequest
-from backstay_models.prices import UNIT_PRICES, Price
+from backstay_models.prices import UNIT_PRICES, PriceInput
 
 Kind = Literal["chat", "embedding", "image", "speech", "transcription"]
 
@@ -57,7 +57,7 @@ def check_protocol(kind: Kind, protocol: str) -> None:
         )
 
 
-def check_price(kind: Kind, price: Price) -> None:
+def check_price(kind: Kind, price: PriceInput) -> None:
     """Refuse a price that leaves out what this kind is charged by, or names what it never uses."""
     groups = _RULES[kind].priced_by
     given = {name for name in (*_TOKENS, *UNIT_PRICES) if getattr(price, name) is not UNSET}

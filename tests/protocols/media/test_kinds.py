@@ -38,8 +38,19 @@ async def test_lists_show_chat_models_unless_given_a_kind(app):
     assert [each["alias"] for each in await listed("")] == ["small"]
     assert [each["alias"] for each in await listed("?kind=all")] == ["voice", "small"]
     (retail,) = await listed("?kind=speech", await app.as_user("u1"))
-    assert {name: rate for name, rate in retail["price"].items() if rate} == {"characters": "15"}
+    assert retail["price"]["characters"] == "15"
     assert await app.put("/v1/models/voice", made) == made
+
+
+async def test_a_price_always_shows_input_and_output_as_typed_clients_expect(app):
+    painter = EMBEDDING | {"kind": "image", "price": {"image": "0.01"}}
+    await app.put("/v1/models/painter", painter)
+
+    for client in (app, await app.as_user("u1")):
+        price = (await client.get("/v1/models?kind=image"))["data"][0]["price"]
+        assert (price["input"], price["output"], price["image"]) == ("0", "0", "0.01")
+    again = await app.put("/v1/configuration", {"models": {"painter": painter}})
+    assert again["changes"] == []
 
 
 async def test_nothing_that_chats_can_be_given_another_kind(app):
