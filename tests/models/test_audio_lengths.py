@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from backstay_models.media import audio
+from backstay_models.media import audio, audio_frames
 from backstay_models.media.exchanges import FieldRefused
 from tests.support.media import recorded_webm, wav
 
@@ -25,12 +25,13 @@ def ogg_page(*packets, granule=0):
     return header + bytes(map(len, packets)) + b"".join(packets)
 
 
-def ogg_vorbis(samples):
+def ogg_vorbis(samples, packets=20):
+    """Each packet has either 128 or 1,024 samples, at 8,000 a second."""
     identity = b"\x01vorbis" + struct.pack("<IBIiiiBB", 0, 1, 8000, 0, 0, 0, 0xB8, 1)
     return (
         ogg_page(identity)
         + ogg_page(b"\x03vorbis" + bytes(9), b"\x05vorbis")
-        + ogg_page(b"\0", granule=samples)
+        + ogg_page(*[b"\0"] * packets, granule=samples)
     )
 
 
@@ -51,12 +52,27 @@ FILES = {
     "wav": (wav(1.5), "wav", 1500),
     "streamed wav": (wav(1)[:40] + b"\xff" * 4 + wav(1)[44:], "wav", 1000),
     "wav whose size was never filled in": (wav(1)[:40] + bytes(4) + wav(1)[44:], "wav", 1000),
+    "wav that overstates the size of a sample": (wav(1)[:32] + b"\xff" + wav(1)[33:], "wav", 1000),
+    "wav with two parts": (wav(0.5) + wav(1)[36:], "wav", 1500),
     "mp3 with a tag": (ID3 + MP3_FRAME * 50, "mp3", 1200),
     "mp3 that starts within a frame": ((MP3_FRAME * 51)[30:], "mp3", 1200),
     "aac": (AAC_FRAME * 10, "aac", 1280),
     "flac that understates its length": (FLAC_START + FLAC_FRAME * 10, "flac", 2560),
     "opus": (ogg_page(b"OpusHead") + ogg_page(b"OpusTags", *[b"\x18."] * 50), "ogg", 3000),
     "vorbis": (ogg_vorbis(16_000), "ogg", 2000),
+    "two vorbis files, joined": (ogg_vorbis(16_000) + ogg_vorbis(8000), "ogg", 3000),
+    "vorbis after a moment of opus": (
+        ogg_page(b"OpusHead") + ogg_page(b"OpusTags", b"\x18.") + ogg_vorbis(16_000),
+        "ogg",
+        2060,
+    ),
+    "vorbis that understates its length": (ogg_vorbis(1, packets=252), "ogg", 4000),
+    "vorbis cut from a long broadcast": (ogg_vorbis(10**9), "ogg", 2560),
+    "flac in ogg that understates its length": (
+        ogg_page(b"\x7fFLAC\x01\0\0\0" + FLAC_START) + ogg_page(*[FLAC_FRAME] * 10),
+        "ogg",
+        2560,
+    ),
     "recorded webm": (recorded_webm(33), "webm", 33_000),
     "webm whose clock stands still": (recorded_webm(3, stops_its_clock=True), "webm", 3000),
     "mp4 whose fragments understate their last sample": (
@@ -81,6 +97,30 @@ async def test_a_file_is_recognised_and_measured(name):
 async def test_audio_of_over_ten_hours_is_refused():
     with pytest.raises(FieldRefused, match="over 10 hours"):
         await audio.read_audio(mp4([36_001, 1000]))
+
+
+async def test_a_header_does_not_stand_in_for_frames_that_are_missing():
+    with pytest.raises(FieldRefused, match="no sound"):
+        await audio.read_audio(FLAC_START)
+
+
+@pytest.mark.parametrize(
+    ("start", "filler"),
+    [
+        (recorded_webm(1), b"\xec\x80"),
+        (mp4([100, 20]), box(b"free")),
+        (wav(1), b"JUNK" + bytes(4)),
+        (ogg_vorbis(16_000), ogg_page()),
+        (MP3_FRAME * 3, b"\xff\xf3\x4c"),
+        (AAC_FRAME, b"\xff\xf1" + bytes(5)),
+    ],
+    ids=["webm", "mp4", "wav", "ogg", "mp3", "aac"],
+)
+async def test_a_file_of_parts_that_hold_no_sound_is_refused_early(start, filler, monkeypatch):
+    monkeypatch.setattr(audio_frames, "_MOST_SILENT_PARTS", 100)
+
+    with pytest.raises(FieldRefused, match="too many parts"):
+        await audio.read_audio(start + filler * 1000)
 
 
 @settings(max_examples=300, derandomize=True, deadline=None, database=None)

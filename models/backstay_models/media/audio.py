@@ -3,7 +3,6 @@
 import asyncio
 import struct
 from collections.abc import Callable
-from contextlib import suppress
 from io import BytesIO
 from math import ceil
 
@@ -44,15 +43,20 @@ def _read(data: bytes, name: str) -> Audio:
     content = audio_frames.without_id3(data)
     if (found := _format_of(content)) is None:
         raise FieldRefused("file", _UNKNOWN)
-    seconds = 0.0
-    # Each of these errors means that the file is damaged.
-    with suppress(IndexError, struct.error, ZeroDivisionError, audio_frames.TooManyFrames):
-        seconds = found.count_seconds(content) or _stated_seconds(data)
-    if not seconds > 0:
+    try:
+        seconds = found.count_seconds(content)
+    except audio_frames.TooManyFrames:
+        detail = "`file` has too many parts to be measured. Encode it again, or split it."
+        raise FieldRefused("file", detail) from None
+    except (IndexError, struct.error, ZeroDivisionError):  # The file is damaged.
+        raise FieldRefused("file", _UNKNOWN) from None
+    if not seconds and found.extension in ("wav", "ogg"):
+        seconds = _stated_seconds(data)
+    if (milliseconds := ceil(round(seconds * 1000, 3))) <= 0:
         raise FieldRefused("file", _UNKNOWN)
     if seconds > MAX_AUDIO_HOURS * 3600:
         raise FieldRefused("file", f"`file` is over {MAX_AUDIO_HOURS} hours long. Split it.")
-    return Audio(data, name, found.extension, found.media_type, ceil(round(seconds * 1000, 3)))
+    return Audio(data, name, found.extension, found.media_type, milliseconds)
 
 
 def _format_of(data: bytes) -> _Format | None:
@@ -61,7 +65,7 @@ def _format_of(data: bytes) -> _Format | None:
     if data.startswith(b"fLaC"):
         return _Format("flac", "audio/flac", audio_frames.flac_seconds)
     if data.startswith(b"OggS"):
-        return _Format("ogg", "audio/ogg", audio_frames.ogg_opus_seconds)
+        return _Format("ogg", "audio/ogg", audio_frames.ogg_seconds)
     if data.startswith(b"\x1a\x45\xdf\xa3"):
         return _Format("webm", "audio/webm", audio_frames.webm_seconds)
     if data.startswith(b"ftyp", 4):
@@ -75,7 +79,7 @@ def _format_of(data: bytes) -> _Format | None:
 
 
 def _stated_seconds(data: bytes) -> float:
-    """Return the length in the file's headers, for a codec whose frames cannot be counted here."""
+    """Return the length in the file's headers, for a rare codec such as ADPCM or Speex."""
     from tinytag import TinyTag, TinyTagException
 
     try:

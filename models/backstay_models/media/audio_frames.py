@@ -11,27 +11,18 @@ from collections.abc import Iterator
 from itertools import repeat
 from struct import iter_unpack, unpack_from
 
+from msgspec import Struct
+
 _MOST_FRAMES = 2_000_000  # Ten hours of Opus have 1,800,000.
 _MOST_FLAC_FRAMES = 500_000
+_MOST_SILENT_PARTS = 250_000  # These are pages, boxes, frames of video and stretches of damage.
 
 # An Opus packet's first five bits choose the milliseconds of each of its frames (RFC 6716, 3.1).
 _OPUS_FRAMES = (10, 20, 40, 60) * 3 + (10, 20) * 2 + (2.5, 5, 10, 20) * 4
 
 _AAC_RATES = (
-    96000,
-    88200,
-    64000,
-    48000,
-    44100,
-    32000,
-    24000,
-    22050,
-    16000,
-    12000,
-    11025,
-    8000,
-    7350,
-)
+    96000, 88200, 64000, 48000, 44100, 32000, 24000, 22050, 16000, 12000, 11025, 8000, 7350,
+)  # fmt: skip
 _AAC_HEADER = re.compile(rb"\xff[\xf0\xf1\xf8\xf9].{5}", re.DOTALL)
 
 _MP3_HEADER = re.compile(rb"\xff[\xe2-\xe5\xf2-\xf5\xfa-\xfd][\x10-\xeb]")
@@ -50,13 +41,8 @@ _SEGMENT, _INFO, _TRACKS, _TRACK, _CLUSTER, _GROUP = (
     0x18538067, 0x1549A966, 0x1654AE6B, 0xAE, 0x1F43B675, 0xA0,
 )  # fmt: skip
 _TICK, _TRACK_NUMBER, _CODEC, _CLUSTER_TIME, _SIMPLE_BLOCK, _BLOCK = (
-    0x2AD7B1,
-    0xD7,
-    0x86,
-    0xE7,
-    0xA3,
-    0xA1,
-)
+    0x2AD7B1, 0xD7, 0x86, 0xE7, 0xA3, 0xA1,
+)  # fmt: skip
 
 
 class TooManyFrames(Exception):
@@ -79,20 +65,25 @@ def without_id3(data: bytes) -> bytes:
 
 def wav_seconds(data: bytes) -> float:
     """Count uncompressed samples. A streaming encoder gives their size as 0, or as too much."""
-    at, bytes_per_second, budget = 12, 0, _budget()
+    at, sound_bytes, budget = 12, 0, _budget(_MOST_SILENT_PARTS)
+    layout = b""
     while at + 8 <= len(data):
         next(budget)
         name, size = unpack_from("<4sI", data, at)
         at += 8
         if name == b"fmt ":
-            codec, _, rate, _, frame_bytes = unpack_from("<HHIIH", data, at)
-            if codec not in (1, 3, 6, 7, 0xFFFE):  # These have the same bytes for every sample.
-                return 0
-            bytes_per_second = rate * frame_bytes
+            layout = layout or data[at : at + 26]
         elif name == b"data":
-            return min(size or len(data), len(data) - at) / bytes_per_second
+            size = min(size or len(data), len(data) - at)
+            sound_bytes += size
         at += size + size % 2
-    return 0
+    # A decoder ignores the stated bytes of a second and of a frame, and works them out.
+    codec, channels, rate, bits = unpack_from("<HHI6xH", layout)
+    if codec == 0xFFFE:  # The extensible layout names its codec at the end.
+        (codec,) = unpack_from("<H", layout, 24)
+    if codec not in (1, 3, 6, 7):  # Only these have the same bytes for every sample.
+        return 0
+    return sound_bytes / int(rate * channels * ((bits + 7) // 8))
 
 
 def starts_as_mp3(data: bytes) -> bool:
@@ -109,10 +100,11 @@ def starts_as_mp3(data: bytes) -> bool:
 
 
 def mp3_seconds(data: bytes) -> float:
-    at, seconds, budget = 0, 0.0, _budget()
+    at, seconds, damage = 0, 0.0, _budget(_MOST_SILENT_PARTS)
     while found := _MP3_HEADER.search(data, at):
-        next(budget)
         size, more = _mp3_frame(data, found.start())
+        if not size:
+            next(damage)
         at, seconds = found.start() + (size or 1), seconds + more
     return seconds
 
@@ -132,12 +124,12 @@ def _mp3_frame(data: bytes, at: int) -> tuple[int, float]:
 
 def aac_seconds(data: bytes) -> float:
     """Count ADTS frames, each of which has up to four blocks of 1,024 samples."""
-    at, seconds, budget = 0, 0.0, _budget()
+    at, seconds, frames, damage = 0, 0.0, _budget(), _budget(_MOST_SILENT_PARTS)
     while found := _AAC_HEADER.search(data, at):
-        next(budget)
         header = found[0]
         size, rate = int.from_bytes(header[3:6]) >> 5 & 0x1FFF, header[2] >> 2 & 15
         is_valid = size > len(header) and rate < len(_AAC_RATES)
+        next(frames if is_valid else damage)
         at = found.start() + (size if is_valid else 1)
         seconds += ((header[6] & 3) + 1) * 1024 / _AAC_RATES[rate] if is_valid else 0
     return seconds
@@ -176,23 +168,55 @@ def _crc8(data: bytes) -> int:
     return crc
 
 
-def ogg_opus_seconds(data: bytes) -> float:
-    """Count the packets of every Opus stream in the file."""
-    at, milliseconds, budget = 0, 0.0, _budget()
-    streams: set[bytes] = set()
+class _VorbisStream(Struct):
+    header: bytes
+    packets: int = 0
+    stated_samples: int = 0
+
+    @property
+    def seconds(self) -> float:
+        """Believe the stated length as far as the packets, which have one of two sizes, allow."""
+        rate, sizes = unpack_from("<12xI12xB", self.header)
+        # The first packet gives no samples, and the last may be trimmed.
+        fewest = (self.packets - 2) * (1 << (sizes & 15)) // 2
+        most = self.packets * (1 << (sizes >> 4)) // 2
+        return float(min(max(self.stated_samples, fewest), most) / rate)
+
+
+def ogg_seconds(data: bytes) -> float:
+    """Count a FLAC stream, or else every Opus and Vorbis stream in the file."""
+    if data.startswith(b"\x7fFLAC", 28):  # A FLAC file starts nine bytes into this first packet.
+        return flac_seconds(data[37:])
+    opus_milliseconds, vorbis, headers = 0.0, [], _budget(_MOST_SILENT_PARTS)
+    streams: dict[int, _VorbisStream | None] = {}  # None is an Opus stream.
+    for id, position, at in _ogg_packets(data):
+        if data.startswith(b"OpusHead", at):
+            streams[id] = None
+        elif data.startswith(b"\x01vorbis", at):
+            next(headers)
+            vorbis.append(_VorbisStream(data[at : at + 29]))
+            streams[id] = vorbis[-1]
+        elif stream := streams.get(id):
+            stream.packets += data[at] % 2 == 0  # A header starts with an odd byte.
+            stream.stated_samples = max(stream.stated_samples, position)
+        elif id in streams and not data.startswith(b"OpusTags", at):
+            opus_milliseconds += _opus_milliseconds(data[at : at + 2])
+    return opus_milliseconds / 1000 + sum(stream.seconds for stream in vorbis)
+
+
+def _ogg_packets(data: bytes) -> Iterator[tuple[int, int, int]]:
+    """Yield each packet's stream, the samples that its page states so far, and where it starts."""
+    at, segments, silent = 0, _budget(), _budget(_MOST_SILENT_PARTS)
     while 0 <= (at := data.find(b"OggS", at)) <= len(data) - 27:
-        stream, is_continued = data[at + 14 : at + 18], bool(data[at + 5] & 1)
-        sizes = data[at + 27 : at + 27 + data[at + 26]]
-        at += 27 + len(sizes)
+        flags, position, id, count = unpack_from("<5xBqI8xB", data, at)
+        sizes, is_continued = data[at + 27 : at + 27 + count], bool(flags & 1)
+        at += 27 + count
+        next(segments if count else silent)
         for size in sizes:
-            next(budget)
-            if size and not is_continued:
-                if data.startswith(b"OpusHead", at):
-                    streams.add(stream)
-                elif stream in streams and not data.startswith(b"OpusTags", at):
-                    milliseconds += _opus_milliseconds(data[at : at + 2])
+            next(segments if size else silent)
+            if size and not is_continued and at < len(data):
+                yield id, position, at
             at, is_continued = at + size, size == 255
-    return milliseconds / 1000
 
 
 def _opus_milliseconds(packet: bytes) -> float:
@@ -207,10 +231,14 @@ def webm_seconds(data: bytes) -> float:
     nanoseconds_per_tick, cluster_time, number, codec = 1_000_000, 0, 0, b""
     codecs: dict[int, bytes] = {}
     first, last, counted = None, 0, 0.0
-    for id, start, end in _matroska_elements(data):
+    allowed = _MOST_SILENT_PARTS
+    for step, (id, start, end) in enumerate(_matroska_elements(data)):
+        if step > allowed:
+            raise TooManyFrames
         if id in (_SIMPLE_BLOCK, _BLOCK) and end - start > 4:
             if not (kind := codecs.get(data[start] & 0x7F, b"")).startswith(b"A_"):
                 continue
+            allowed += 4  # A block may have a group, a cluster and that cluster's time to itself.
             offset, flags = unpack_from(">hB", data, start + 1)
             first = cluster_time + offset if first is None else first
             last = max(last, cluster_time + offset)
@@ -231,12 +259,13 @@ def webm_seconds(data: bytes) -> float:
 
 def _matroska_elements(data: bytes) -> Iterator[tuple[int, int, int]]:
     """Yield the id of each element, and where its content starts and ends."""
-    at, budget = 0, _budget()
+    at, budget, damage = 0, _budget(), _budget(_MOST_SILENT_PARTS)
     while at < len(data) and (size_at := at + 9 - data[at].bit_length()) < len(data):
         next(budget)
         id, width = int.from_bytes(data[at:size_at]), 9 - data[size_at].bit_length()
         start = size_at + width
         if width > 8 or size_at - at > 4:  # A decoder too skips from damage to the next cluster.
+            next(damage)
             if (at := data.find(_CLUSTER.to_bytes(4), at + 1)) < 0:
                 return
             continue
@@ -254,7 +283,7 @@ def mp4_seconds(data: bytes) -> float:
     defaults: dict[int, int] = {}
     first_starts: dict[int, int] = {}
     sound_tracks = set()
-    for (name, box), _ in zip(_mp4_boxes(memoryview(data)), _budget(), strict=False):
+    for name, box in _mp4_boxes(memoryview(data)):
         flags, after_times = int.from_bytes(box[1:4]), 20 if bytes(box[:1]) == b"\x01" else 12
         if name == b"tkhd":
             (track,) = unpack_from(">I", box, after_times)
@@ -288,8 +317,9 @@ def mp4_seconds(data: bytes) -> float:
 
 def _mp4_boxes(data: memoryview) -> Iterator[tuple[bytes, memoryview]]:
     """Yield the name and content of each whole box. A parent's children come in its place."""
-    at = 0
+    at, budget = 0, _budget(_MOST_SILENT_PARTS)
     while at + 8 <= len(data):
+        next(budget)
         size, name = unpack_from(">I4s", data, at)
         start = at + 8
         if size == 1:
