@@ -24,21 +24,26 @@ class Report(Struct):
     images: int = 0
 
     def add_usage(self, usage: Any) -> None:
-        """Add a `usage` object in any of OpenAI's shapes. Counts of zero are no report."""
+        """Add the `usage` of one part of the answer, such as one image."""
+        part = Report()
+        part.note_usage(usage)
+        if part.tokens is not None:
+            self.tokens = (self.tokens or Usage()) + part.tokens
+        if part.cost is not None:
+            self.cost = (self.cost or 0) + part.cost
+
+    def note_usage(self, usage: Any) -> None:
+        """Take a `usage` in any of OpenAI's shapes for the total so far. Zeros are no report."""
         tokens = read_usage(usage, "input_tokens", "output_tokens")
         if tokens == Usage():
             tokens = read_usage(usage, "prompt_tokens", "completion_tokens")
         if tokens != Usage():
-            self.tokens = (self.tokens or Usage()) + tokens
+            self.tokens = tokens
         if (cost := read_cost(usage)) is not None:
-            self.cost = (self.cost or 0) + cost
+            self.cost = cost
         self.note_seconds(value_at(usage, "seconds"))
 
     def note_seconds(self, seconds: Any) -> None:
-        """Take this for the length of the audio, unless the provider has already stated one."""
-        if (
-            self.milliseconds is None
-            and type(seconds) in (int, float)
-            and 0 < seconds < _MAX_SECONDS
-        ):
+        """Take this for the length of the audio, if it can be one."""
+        if type(seconds) in (int, float) and 0 < seconds < _MAX_SECONDS:
             self.milliseconds = ceil(Decimal(repr(seconds)) * 1000)

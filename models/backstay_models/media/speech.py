@@ -47,7 +47,7 @@ async def speak(
         except (TypeError, ValueError):
             raise unreadable("held audio that is not base64") from None
         report.has_output = True
-        report.add_usage(value_of(event, "usage"))
+        report.note_usage(value_of(event, "usage"))
         on_audio(audio, media_type)
         on_event(event)
 

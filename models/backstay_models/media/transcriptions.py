@@ -57,15 +57,16 @@ async def transcribe(
                 return stream.transcript()
         else:
             data = await body.read()
-            if wanted in SUBTITLES or (wanted == "text" and not data.lstrip().startswith(b"{")):
+            is_text = wanted in ("text", *SUBTITLES) and not data.lstrip().startswith(b"{")
+            answer = {} if is_text else await body.parse(data)  # JSON may hold an error.
+            if is_text or wanted in SUBTITLES:
                 report.has_output = True
                 return Transcript(data.decode(errors="replace"))
-            answer = await body.parse(data)
     if not isinstance(text := value_of(answer, "text"), str):
         raise unreadable("had no `text`")
     report.has_output = True
-    report.add_usage(value_of(answer, "usage"))
     report.note_seconds(value_of(answer, "duration"))
+    report.note_usage(value_of(answer, "usage"))  # Its seconds are those billed, so they prevail.
     if fields.get("stream"):  # Whisper ignores `stream`, so its answer becomes two events.
         on_event(document_of(type=DELTA, delta=text))
         on_event(answer | document_of(type=DONE))
@@ -84,7 +85,7 @@ class _Stream:
         if kind == "[DONE]":
             return
         self._report.has_output = True
-        self._report.add_usage(value_of(event, "usage"))
+        self._report.note_usage(value_of(event, "usage"))
         if kind == DELTA:
             self._pieces.append(str(value_of(event, "delta")))
         elif kind == DONE:

@@ -13,7 +13,6 @@ from backstay_api.requests import UNAUDITED, ApiRequest
 from backstay_core.errors import InvalidRequest
 from backstay_features.calls.attempts import Attempt, Prepare
 from backstay_models.aliases import Route, get_model
-from backstay_models.media.audio import read_audio
 from backstay_models.media.exchanges import FieldRefused, Json
 from backstay_models.media.kinds import Kind
 from backstay_models.media.transcriptions import SUBTITLES
@@ -76,7 +75,7 @@ async def create_transcription(request: ApiRequest) -> Response[Any]:
     if body.streams and body.response_format in SUBTITLES:
         raise invalid("stream", "Subtitles cannot be streamed. Leave `stream` out.")
     with _naming_the_field():
-        audio = await read_audio(upload.data, upload.filename)
+        audio = await upload.measure(request.auth.tenant_id, user_of(request, body.user_fields))
     fields = for_provider(upload.fields, "stream") | ({"stream": True} if body.streams else {})
     content = None
     if request.idempotency_key:

@@ -12,8 +12,9 @@ from multipart import (  # type: ignore[import-untyped]
 )
 
 from backstay_core.errors import InvalidRequest, TooLarge
+from backstay_core.fair_slots import FairSlots
 from backstay_core.pacing import pace
-from backstay_models.media.audio import MAX_AUDIO_BYTES
+from backstay_models.media.audio import MAX_AUDIO_BYTES, Audio, read_audio
 from backstay_models.media.exchanges import Json
 from backstay_protocols.common.errors import FieldError, invalid
 
@@ -22,6 +23,9 @@ MAX_FORM_BYTES = MAX_AUDIO_BYTES + 7 * 2**20  # Other fields may hold samples of
 _MAX_PARTS = 1000
 _NOT_A_FORM = "The body must be `multipart/form-data`, with the audio in `file`."
 
+# Measuring a long file takes seconds of a thread, and the whole process shares a few threads.
+_measuring = FairSlots(3, per_tenant=2, per_user=1)
+
 
 class Upload(Struct, frozen=True):
     """A field such as `include[]` is a list in `fields`, under its name without the brackets."""
@@ -29,6 +33,11 @@ class Upload(Struct, frozen=True):
     filename: str
     data: bytes
     fields: Json
+
+    async def measure(self, tenant_id: str, user: str) -> Audio:
+        """Wait for the user's turn, and read the file. Raise `FieldRefused` if it is no audio."""
+        async with _measuring.take(tenant_id, user):
+            return await read_audio(self.data, self.filename)
 
 
 async def read_upload(request: Request[Any, Any, Any]) -> Upload:

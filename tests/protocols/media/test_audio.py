@@ -7,6 +7,7 @@ import openai
 import pytest
 from aiohttp import web
 
+from backstay_protocols.media import uploads
 from tests.support.media import events, recorded_webm, wav
 
 BY_MINUTE = {"minute": "0.06"}  # A millisecond costs one micro.
@@ -137,6 +138,36 @@ async def test_a_transcript_streams_even_from_a_model_that_cannot(app, media, sd
     assert await app.charges() == [40, 40]
 
 
+async def test_a_running_count_in_every_event_is_charged_once(app, media, sdk):
+    await media.offer("transcription", BY_TOKENS)
+    await media.offer("speech", BY_TOKENS)
+    so_far = {"delta": "Hi", "audio": "AA==", "usage": TOKENS | {"output_tokens": 1}}
+    last = {"text": "Hi", "usage": TOKENS}
+
+    media.answer = events(
+        so_far | {"type": "transcript.text.delta"}, last | {"type": "transcript.text.done"}
+    )
+    stream = await sdk.audio.transcriptions.create(model="transcription", file=wav(1), stream=True)
+    assert len([event async for event in stream]) == 2
+    media.answer = events(
+        so_far | {"type": "speech.audio.delta"}, last | {"type": "speech.audio.done"}
+    )
+    await sdk.audio.speech.create(**SAY, stream_format="sse")
+
+    assert await app.charges() == [40, 40]
+
+
+async def test_an_error_that_comes_with_status_200_is_not_sold_as_subtitles(app, media, sdk):
+    await media.offer("transcription", BY_MINUTE)
+    media.answer = {"error": {"message": "No such language.", "code": "invalid_language"}}
+
+    with pytest.raises(openai.BadRequestError, match="No such language"):
+        await sdk.audio.transcriptions.create(
+            model="transcription", file=wav(1), response_format="srt"
+        )
+    assert await app.charges() == []
+
+
 async def test_a_small_but_long_file_needs_credit_for_all_of_its_minutes(app, media, sdk):
     await media.offer("transcription", BY_MINUTE)
 
@@ -156,6 +187,23 @@ async def test_a_key_replays_a_transcript_only_for_the_same_audio(app, media, sd
         await sdk.audio.transcriptions.create(file=wav(2), **keyed)
 
     assert (len(media.bodies), await app.charges()) == (1, [1000])
+
+
+async def test_one_users_slow_files_take_one_thread_and_delay_nobody_else(monkeypatch):
+    started, other_was_served = [], asyncio.Event()
+
+    async def read_audio(data, name):
+        started.append(name)
+        if name == "quick":
+            other_was_served.set()
+        await other_was_served.wait()
+
+    monkeypatch.setattr(uploads, "read_audio", read_audio)
+    slow, quick = (uploads.Upload(name, b"", {}) for name in ("slow", "quick"))
+
+    await asyncio.gather(*(slow.measure("t", "u1") for _ in range(3)), quick.measure("t", "u2"))
+
+    assert started == ["slow", "quick", "slow", "slow"]
 
 
 async def test_bad_audio_is_refused_before_any_call(app, media, sdk):
