@@ -20,6 +20,7 @@ from tests.support.stripe import ORIGIN, RETURN_URL
 RUN = {"user": "u1", "tool": "run_python", "input": {"code": "1"}}
 FILE = {"user": "u1", "name": "a.txt", "media_type": "text/plain", "size": 1}
 SESSION = {"user": "u1", "model": "small"}
+GREETING = {"role": "assistant", "parts": "Hello"}
 
 # Each request, with its status, its body, and another body if it takes one.
 POSTS = {
@@ -41,9 +42,22 @@ POSTS = {
     "/v1/sessions/{session}/retry?wait=25": (202, {}, {"version": 0}),
     "/v1/sessions/{session}/compact?wait=25": (202, {}, {"version": 0}),
     "/v1/sessions/{session}/rewind": (200, {}, {"version": 0}),
+    "/v1/sessions/{session}/messages/{message}/select": (200, {}, {"version": 0}),
+    "/v1/sessions/{session}/messages": (
+        201,
+        {"messages": [GREETING]},
+        {"messages": [GREETING, GREETING]},
+    ),
+    "/v1/turns?wait=25": (202, SESSION | {"input": "a"}, SESSION | {"input": "b"}),
     "/v1/turns/{turn}/cancel": (200, None, None),
     "/v1/tool-runs?wait=25": (202, RUN, RUN | {"input": {"code": "2"}}),
     "/v1/tool-runs/{run}/cancel": (200, None, None),
+}
+# An import's answer tells what that request added, so a repeat's is not the same.
+IMPORTS = {
+    "/v1/imports/sessions": SESSION | {"id": "old"},
+    "/v1/imports/files": FILE | {"id": "old"},
+    "/v1/imports/memories": {"user": "u1", "name": "old", "content": "A note."},
 }
 CONFIRM = "/v1/connections/{connection}/confirm"
 RESEND = "/v1/webhooks/{}/deliveries/{}/resend"  # its answer keeps changing: see test_webhooks.py
@@ -55,7 +69,8 @@ DECISIONS = {
 
 
 def posts_without_a_case(handlers):
-    covered = {route_name(f"POST {path}") for path in [*POSTS, *DECISIONS, CONFIRM, RESEND]}
+    paths = [*POSTS, *IMPORTS, *DECISIONS, CONFIRM, RESEND]
+    covered = {route_name(f"POST {path}") for path in paths}
     return {route.name for route in route_table(handlers) if route.name[:4] == "POST"} - covered
 
 
@@ -165,6 +180,21 @@ async def test_a_repeat_does_not_bring_back_what_was_deleted(app):
     await app.delete(f"/v1/sessions/{session['id']}")
 
     await app.post("/v1/sessions", SESSION, key="k", expect=404)
+
+
+@pytest.mark.parametrize("path", IMPORTS)
+async def test_a_repeated_import_adds_nothing_even_after_a_deletion(shared, app, path):
+    kind = path.rpartition("/")[2]
+    body = {kind: [IMPORTS[path]]}
+    (first,) = (await app.post(path, body, key="k"))["data"]
+    repeat = await app.request("POST", path, body, key="k")
+    assert replayed(repeat) and repeat.json()["data"][0].get("id") == first.get("id")
+    await app.post(path, {kind: []}, key="k", expect=422)
+    made = f"/v1/{kind}/{first['id']}" if "id" in first else "/v1/users/u1/memories/old"
+    await app.delete(made)
+
+    await app.post(path, body, key="k", expect=404)
+    await app.get(made, expect=404)
 
 
 async def test_secret_keys_share_a_namespace_and_each_user_has_their_own(shared, app, new_app):

@@ -12,9 +12,12 @@ from tests.support.service import begin
 from tests.support.tool_server import offer_client_tool
 
 RUN = {"tool": "run_python", "input": {"code": "1"}}
+CALL = {"user": "u1", "model": "small", "messages": [{"role": "user", "content": "Hi"}]}
 NOT_LISTS = {"GET /v1/usage", "GET /v1/users/{}/export"}  # their paging has tests of its own
 READ_ELSEWHERE = {
     "GET /v1/sessions/{}/turns": "GET /v1/turns",
+    # A version is read as a message, once it is selected.
+    "GET /v1/sessions/{}/messages/{}/versions": "GET /v1/sessions/{}/messages",
     "GET /v1/schedules/{}/turns": "GET /v1/turns",
     "GET /v1/users/{}/connections": "GET /v1/connections",
     "GET /v1/users/{}/ledger": "GET /v1/ledger",
@@ -25,6 +28,7 @@ READ_ELSEWHERE = {
 async def scene(shared, app, provider, service):
     """With at least three items in every list."""
     scene = await populate(app, provider)
+    first = scene.ids["message"]
     for name in ("b", "a"):
         await app.post("/v1/keys", {"name": name})
         await app.post("/v1/webhooks", WEBHOOK)
@@ -43,7 +47,11 @@ async def scene(shared, app, provider, service):
         await app.new_session(name, agent=name, external_id=name)
         await app.post("/v1/tool-runs?wait=25", RUN | {"user": "u1"})
         await app.post("/v1/schedules", SCHEDULE | {"user": name})
+        await app.post(f"/v1/sessions/{scene.ids['session']}/rewind", {"message_id": first})
         await app.ask(scene.ids["session"], external_id=name)
+        first = (await app.messages(scene.ids["session"]))[0]["id"]
+        await app.post("/openai/v1/chat/completions", CALL)
+    await app.post(f"/v1/sessions/{scene.ids['session']}/messages/{scene.ids['message']}/select")
     for _ in range(3):
         await app.settled(await fire(shared, app, scene.ids["schedule"]))
     return scene
@@ -79,7 +87,7 @@ async def test_every_list_pages_in_order_with_no_repeat_or_gap(app, scene):
         times = [datetime.fromisoformat(item["created_at"]) for item in whole]
 
         assert len(whole) >= 3, path
-        assert times == sorted(times, reverse=not path.endswith("/messages")), path
+        assert times == sorted(times, reverse="/messages" not in path), path
         for limit in (1, 2, len(whole)):
             assert await items(app, path, limit=limit) == whole, path
 

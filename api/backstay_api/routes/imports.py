@@ -24,6 +24,7 @@ from backstay_sessions.imports.bodies import FileImport, SessionImport, SessionI
 
 B = TypeVar("B")
 R = TypeVar("R")
+_Step = Callable[[Tx, B], Awaitable[R]]
 
 
 @post("/v1/imports/sessions", status_code=200, request_max_body_size=MAX_LARGE_BODY_BYTES)
@@ -31,7 +32,8 @@ async def import_sessions(
     request: ApiRequest, data: JSONBody[SessionImport]
 ) -> Response[Page[SessionImportResult]]:
     """Import sessions with their messages. No model is called, and nothing is charged."""
-    return request.respond(Page(await _once(request, sessions.import_sessions, data), None))
+    results = await _once(request, sessions.import_sessions, sessions.find_sessions, data)
+    return request.respond(Page(results, None))
 
 
 @post("/v1/imports/files", status_code=200)
@@ -41,7 +43,7 @@ async def import_files(request: ApiRequest, data: JSONBody[FileImport]) -> Respo
         request.user_named(each.user)
     storage = request.runtime.storage
     storage.require_store()
-    declared = await _once(request, files.import_files, data)
+    declared = await _once(request, files.import_files, files.find_files, data)
     return request.respond(Page(await with_links(storage, request.auth.tenant_id, declared), None))
 
 
@@ -52,12 +54,11 @@ async def import_memories(
     """Import memories with their dates. A name that the user already has is left as it is."""
     for each in data.memories:
         request.user_named(each.user)
-    return request.respond(Page(await _once(request, memories.import_memories, data), None))
+    results = await _once(request, memories.import_memories, memories.find_memories, data)
+    return request.respond(Page(results, None))
 
 
-async def _once(request: ApiRequest, store: Callable[[Tx, B], Awaitable[R]], batch: B) -> R:
-    # A repeat of an Idempotency-Key does the work again, which finds nothing left to add.
-    async def run(tx: Tx, _: str) -> R:
-        return await store(tx, batch)
-
-    return await request.once(new_id("import"), run, run)
+async def _once(request: ApiRequest, store: _Step[B, R], find: _Step[B, R], batch: B) -> R:
+    return await request.once(
+        new_id("import"), lambda tx, _: store(tx, batch), lambda tx, _: find(tx, batch)
+    )

@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 
 from backstay_core.database import Tx
 from backstay_core.ids import UserId
-from backstay_features.memories.records import MemorySettings, put_memory
+from backstay_features.memories.records import MemorySettings, get_memory, put_memory
 
 MAX_BATCH = 100
 
@@ -34,6 +34,13 @@ class MemoryImportResult(Struct, frozen=True):
 
 async def import_memories(tx: Tx, batch: MemoryImport) -> list[MemoryImportResult]:
     return [await _import(tx, each) for each in batch.memories]
+
+
+async def find_memories(tx: Tx, batch: MemoryImport) -> list[MemoryImportResult]:
+    """Answer a repeated request. Raises `NotFound` if a memory has been deleted since."""
+    for each in batch.memories:
+        await get_memory(tx, each.user, each.name)
+    return [MemoryImportResult(created=False) for _ in batch.memories]
 
 
 async def _import(tx: Tx, new: ImportedMemory) -> MemoryImportResult:

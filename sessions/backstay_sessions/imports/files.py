@@ -29,3 +29,9 @@ async def import_files(tx: Tx, batch: FileImport) -> list[File]:
             await tx.execute(sql, id, REVIEWED_AFTER)
         files.append(await get_file(tx, id))
     return files
+
+
+async def find_files(tx: Tx, batch: FileImport) -> list[File]:
+    """Answer a repeated request. Raises `NotFound` if a file has been deleted since."""
+    ids = await begin_import(tx, {each.user for each in batch.files}, our_ids_in(batch))
+    return [await get_file(tx, ids[each.user].of("file", each.id)) for each in batch.files]

@@ -20,7 +20,7 @@ from backstay_sessions.imports.messages import Addition, store_messages
 from backstay_sessions.imports.settings import Choices, choose_settings, read_choices
 from backstay_sessions.journal import Journal, open_journal
 from backstay_sessions.new_sessions import insert_session
-from backstay_sessions.sessions import find_by_external_id
+from backstay_sessions.sessions import find_by_external_id, get_session
 from backstay_tenancy.users import ensure_user
 
 _OUT_OF_ORDER = "The chat lacks the message that `after` names. Send its pieces in order."
@@ -54,6 +54,13 @@ async def import_sessions(tx: Tx, batch: SessionImport) -> list[SessionImportRes
         results.append(SessionImportResult(id, id not in stored, len(missing), notes))
     await store_messages(tx, additions)
     return results
+
+
+async def find_sessions(tx: Tx, batch: SessionImport) -> list[SessionImportResult]:
+    """Answer a repeated request. Raises `NotFound` if a session has been deleted since."""
+    ids = await begin_import(tx, {each.user for each in batch.sessions}, our_ids_in(batch))
+    found = [await get_session(tx, ids[each.user].of("ses", each.id)) for each in batch.sessions]
+    return [SessionImportResult(each.id, False, 0, []) for each in found]
 
 
 def _check(batch: SessionImport) -> None:
