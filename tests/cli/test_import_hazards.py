@@ -1,6 +1,7 @@
 """Files that could make `backstay import` lose, double or misplace chats."""
 
 import json
+from functools import partial
 
 import pytest
 
@@ -24,14 +25,15 @@ async def test_a_file_imported_for_one_user_cannot_write_to_another(app, load):
 
 
 async def test_a_later_dump_continues_the_chats_that_have_an_id(app, load):
-    await load(lines(line("Q", "A", id=7)))
-    later = lines(line("Q", "A", "Q2", "A2", id=7))
+    await load(lines(line("Q", "A", id="7", created_at="2024-01-01T01:00:00+01:00")))
+    chat = partial(line, id=7, created_at=JANUARY)
+    later = lines(chat("Q", "A", "Q2", "A2"))
     assert "Added 0 sessions, 2 messages" in (await load(later)).stdout
     assert NOTHING in (await load(later)).stdout
     (session,) = await sessions_of(app)
     assert await texts_of(app, session) == ["Q", "A", "Q2", "A2"]
 
-    await load(lines(line("Q", "A", "Q2", "Retried", id=7), line("Q", "Another chat", id=7)))
+    await load(lines(chat("Q", "A", "Q2", "Retried"), chat("Q", "Another chat")))
     assert [await texts_of(app, each) for each in await sessions_of(app)] == [
         ["Q", "A", "Q2", "Retried"],
         ["Q", "Another chat"],

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from urllib.parse import unquote_to_bytes
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from backstay_cli.importing.chats import (
     LEFT_OUT_EMPTY,
@@ -104,8 +104,15 @@ def identity_of(document: dict[str, Any]) -> object:
     answered = roles.index("assistant", asked) if "assistant" in roles[asked:] else len(roles)
     # A stored session's instructions never change, so a chat with others is another chat.
     instructions = [each.content for each in line.messages if each.role in _INSTRUCTING]
-    opening = line.messages[: answered + 1]
-    return [line.user, line.id, line.external_id, line.created_at, opening, instructions]
+    opening = [_respelt(each) for each in line.messages[: answered + 1]]
+    began_at = time_of(line.created_at, Notes())
+    return [str(line.user), str(line.id), str(line.external_id), began_at, opening, instructions]
+
+
+def _respelt(message: _Message) -> _Message:
+    """Spell a message's id and time in one way, since two dumps may differ in that."""
+    time = time_of(message.created_at, Notes())
+    return structs.replace(message, id=str(message.id), created_at=time and time.isoformat())
 
 
 def read_chat(where: str, document: dict[str, Any], id: str, user: str | None) -> Chat:
@@ -130,7 +137,7 @@ def read_chat(where: str, document: dict[str, Any], id: str, user: str | None) -
     # A message's id depends on all before it, so one that a later file changes is a new version.
     so_far = sha256()
     for message in line.messages:
-        so_far.update(msgspec.json.encode(message, order="sorted"))
+        so_far.update(msgspec.json.encode(_respelt(message), order="sorted"))
         reader.add(f"{id}:{so_far.hexdigest()[:32]}", message)
     times = [each.created_at for each in reader.messages if each.created_at]
     external_id = line.id if line.external_id is None else line.external_id
