@@ -20,7 +20,7 @@ from backstay_sessions.imports.messages import Addition, store_messages
 from backstay_sessions.imports.settings import Choices, choose_settings, read_choices
 from backstay_sessions.journal import Journal, open_journal
 from backstay_sessions.new_sessions import insert_session
-from backstay_sessions.sessions import find_by_external_id
+from backstay_sessions.sessions import find_by_external_id, get_session
 from backstay_tenancy.users import ensure_user
 
 _OUT_OF_ORDER = "The chat lacks the message that `after` names. Send its pieces in order."
@@ -54,6 +54,13 @@ async def import_sessions(tx: Tx, batch: SessionImport) -> list[SessionImportRes
         results.append(SessionImportResult(id, id not in stored, len(missing), notes))
     await store_messages(tx, additions)
     return results
+
+
+async def find_sessions(tx: Tx, batch: SessionImport) -> list[SessionImportResult]:
+    """Answer a repeated request. Raises `NotFound` if a session has been deleted since."""
+    ids = await begin_import(tx, {each.user for each in batch.sessions}, our_ids_in(batch))
+    found = [await get_session(tx, ids[each.user].of("ses", each.id)) for each in batch.sessions]
+    return [SessionImportResult(each.id, False, 0, []) for each in found]
 
 
 def _check(batch: SessionImport) -> None:
@@ -105,6 +112,20 @@ async def _create(
     )  # fmt: skip
     if not is_stored:
         raise Conflict("A session took its `external_id` during the import. Import it again.")
+    if parent and await _is_own_ancestor(tx, id):
+        raise InvalidRequest("Its `parent_session_id` leads back to itself. Remove that field.")
+
+
+async def _is_own_ancestor(tx: Tx, id: str) -> bool:
+    """Deleting a session deletes its children first, which would never end in a loop."""
+    sql = """
+        WITH RECURSIVE above (id) AS (
+            SELECT parent_session_id FROM sessions WHERE id = $1
+            UNION SELECT parent_session_id FROM sessions JOIN above USING (id)
+        )
+        SELECT true FROM above WHERE id = $1
+    """
+    return await tx.any(sql, id)
 
 
 async def _continue(
