@@ -1,6 +1,9 @@
-"""Text search by words, in any script. This package prepares text and queries, and runs no SQL.
+"""One search for any kind of text, in any script: BM25, fused with nearest neighbours.
 
-Start at `words`, which serves the search of sessions: `index_words` gives the string to store with
-a text, and `Query` gives the SQL conditions that match it. `terms` builds on the same words to
-prepare text for Postgres's full-text search, which memories use.
+It knows spaces, groups and items, and no feature. See docs/reference/search.md.
+
+- `spaces`, `indexing` and `removal` change the index, and `queries` searches it.
+- `ranking` has the scoring, and ranks a few texts with no tables.
+- `tokens` and `terms` decide which words match, and `postings` how they are stored.
+- `words` is apart from these. It serves the filter `q` of the list of sessions.
 """

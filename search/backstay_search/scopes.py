@@ -40,7 +40,7 @@ class Hit(Struct, frozen=True):
 
 
 def label_digests(labels: Mapping[str, object]) -> list[int]:
-    """Return a number for each key with its JSON value, which SQL can compare whatever they hold."""
+    """Return a number for each key with its JSON value, so that SQL can compare any of them."""
     pairs = (json.dumps([key, _plain(value)], sort_keys=True) for key, value in labels.items())
     digests = (blake2b(pair.encode(), digest_size=8).digest() for pair in pairs)
     return [int.from_bytes(digest, signed=True) for digest in digests]
