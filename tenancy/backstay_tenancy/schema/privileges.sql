@@ -12,8 +12,8 @@ GRANT USAGE ON SCHEMA backstay TO {role};
 GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA backstay TO {role};
 
 REVOKE INSERT, UPDATE, DELETE ON migrations, tenants FROM {role};
-GRANT UPDATE (name, currency, default_agent, allowed_origins, jwks, rate_limit, retention_days)
-    ON tenants TO {role};
+GRANT UPDATE (name, currency, default_agent, allowed_origins, jwks, rate_limit, retention_days,
+              embedding_model) ON tenants TO {role};
 REVOKE UPDATE, DELETE ON entries, audit_log FROM {role};
 REVOKE UPDATE ON holds, events FROM {role};
 REVOKE DELETE ON grants FROM {role};
