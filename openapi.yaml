@@ -10369,11 +10369,10 @@ components:
         is the input price.
 
 
-        A chat model has `input` and `output`. Other kinds may be priced by `image`,
-        by `minute` of
+        `image` is for one image, `minute` for a minute of audio, and `characters`
+        for a million. A
 
-        audio, or by million `characters`. A call is charged the sum of all that its
-        price names.'
+        model that is priced by those alone shows "0" for `input` and `output`.'
       type: object
       properties:
         input:
@@ -10406,6 +10405,8 @@ components:
         characters:
           type: string
       required:
+      - input
+      - output
       - cache_read
       - cache_write
     PriceInput:

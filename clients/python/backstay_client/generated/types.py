@@ -831,9 +831,9 @@ class PlanSettings(TypedDict):
     stripe_overage_price: NotRequired[str | None]
 
 class Price(TypedDict):
-    """Per million tokens, as decimal strings. A missing cache price is the input price. A chat model has `input` and `output`. Other kinds may be priced by `image`, by `minute` of audio, or by million `characters`. A call is charged the sum of all that its price names."""
-    input: NotRequired[str]
-    output: NotRequired[str]
+    """Per million tokens, as decimal strings. A missing cache price is the input price. `image` is for one image, `minute` for a minute of audio, and `characters` for a million. A model that is priced by those alone shows \"0\" for `input` and `output`."""
+    input: str
+    output: str
     cache_read: str | None
     cache_write: str | None
     tiers: NotRequired[list[PriceTier]]

@@ -930,10 +930,10 @@ export interface PlanSettings {
   stripe_overage_price?: string | null;
 }
 
-/** Per million tokens, as decimal strings. A missing cache price is the input price. A chat model has `input` and `output`. Other kinds may be priced by `image`, by `minute` of audio, or by million `characters`. A call is charged the sum of all that its price names. */
+/** Per million tokens, as decimal strings. A missing cache price is the input price. `image` is for one image, `minute` for a minute of audio, and `characters` for a million. A model that is priced by those alone shows "0" for `input` and `output`. */
 export interface Price {
-  input?: string;
-  output?: string;
+  input: string;
+  output: string;
   cache_read: string | null;
   cache_write: string | null;
   tiers?: Array<PriceTier>;
