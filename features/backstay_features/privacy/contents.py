@@ -12,6 +12,7 @@ from backstay_core.errors import NotFound
 from backstay_features.privacy.retention import expire_files, expire_sessions
 from backstay_files.records import File
 from backstay_files.removal import delete_files
+from backstay_search.removal import erase_spaces
 from backstay_sessions.deletion import ENDED_DIRECT_RUN, IDLE_SESSION
 from backstay_sessions.messages import Message
 from backstay_sessions.sessions import Session
@@ -47,6 +48,9 @@ class ExportedMessage(Message, frozen=True, kw_only=True):
     """A `hidden` message was taken back by a rewind or a retry."""
 
     session_id: str
+    source_numbers: Annotated[
+        list[int], Meta(description="Of a tool's result: the numbers of its sources.")
+    ]
     hidden: bool
     follows: Annotated[
         str | None,
@@ -68,6 +72,7 @@ class ExportedSummary(Struct, frozen=True):
 
 
 def _message_fields(row: dict[str, Any]) -> dict[str, Any]:
+    row = row | {"citations": row["cited"] or [], "source_numbers": row["source_numbers"] or []}
     # A message that is shown again keeps these columns, which then mean nothing.
     return row if row["hidden"] else row | {"follows": None, "branch_end": None}
 
@@ -88,6 +93,10 @@ async def _erase_connections(tx: Tx, services: Services, user: str) -> bool:
 async def _erase_deliveries(tx: Tx, services: Services, user: str) -> bool:
     await forget_deliveries(tx, user)
     return False  # That one statement has left none.
+
+
+async def _erase_search_index(tx: Tx, services: Services, user: str) -> bool:
+    return await erase_spaces(tx, user)
 
 
 CONTENTS = [
@@ -144,6 +153,7 @@ CONTENTS = [
 
 # These rows are erased, but are not exported, since they are only copies and counters.
 OTHER_ERASERS = [
+    _erase_search_index,
     erase_rows("storage_rates", key="kind"),
     _erase_deliveries,
     erase_rows("idempotency_keys", key="key"),

@@ -8,6 +8,7 @@ from backstay_core.logs import log_failure
 from backstay_files.removal import delete_files
 from backstay_sessions.deletion import IDLE_SESSION
 from backstay_tenancy.user_content import BATCH, USER_CONTENT
+from backstay_tenancy.users import TENANT_USER
 
 _SECONDS = 10  # One sweep takes no longer, and the next goes on with the rest.
 
@@ -29,7 +30,11 @@ _SESSIONS = f"""
     SELECT count(active_at) FROM old
 """
 # Sessions go first, so a file goes in the same sweep as the last session that names it.
-_OLD_FILE = "created_at < $1 AND NOT EXISTS (SELECT FROM session_files WHERE file_id = files.id)"
+_OLD_FILE = f"""
+    created_at < $1 AND user_id <> '{TENANT_USER}'
+    AND NOT EXISTS (SELECT FROM session_files WHERE file_id = files.id)
+    AND NOT EXISTS (SELECT FROM document_revisions WHERE file_id = files.id AND stage <> 'failed')
+"""
 
 
 async def delete_old_content(database: Database) -> None:
