@@ -18,7 +18,7 @@ INHERITED_COLUMNS = """
     title, title_words, metadata, private_metadata, model, effort, agent, agent_version,
     follows_agent, agent_taken_at, own_settings, instructions, declared_variables, variables, tools,
     max_steps, output_schema, title_model, approvals, bindings, delegates, depth, memory_index,
-    memory_model
+    memory_model, collections, agent_collections
 """
 
 SessionEffort = Literal["low", "medium", "high"]
@@ -43,6 +43,9 @@ class Session(Struct, frozen=True, kw_only=True):
     instructions: str | UnsetType | None = UNSET
     variables: dict[str, str] | UnsetType = UNSET
     tools: list[str]
+    collections: Annotated[
+        list[str], Meta(description="Those that it searches as well as its agent's.")
+    ] = []
     own_settings: Annotated[
         list[str],
         Meta(description="Which of `instructions` and `tools` it has in place of its agent's."),
