@@ -23,7 +23,8 @@ DEFAULT_MAX_STEPS = 25
 VersionChoice = Annotated[int, Meta(ge=1, le=2**31 - 1)] | Literal["latest"]
 _CURRENT = """
     SELECT name, version, v.model, v.title_model, instructions, tools, max_steps, output_schema,
-           approvals, connectors, delegates, v.live, variables, collections, a.created_at
+           v.memory_model, approvals, connectors, delegates, v.live, variables, collections,
+           a.created_at
     FROM agents a JOIN agent_versions v USING (tenant_id, name, version)
 """
 
@@ -40,6 +41,10 @@ class AgentSettings(Struct, frozen=True, forbid_unknown_fields=True):
     approvals: Policies = {}
     output_schema: dict[str, Any] | None = None
     title_model: Name | None = None
+    memory_model: Annotated[
+        Name | None,
+        Meta(description="After each turn, it updates the user's memories, at your cost."),
+    ] = None
     live: Annotated[
         bool,
         Meta(description="Its sessions take this version at their next turn, but for the model."),
@@ -60,6 +65,7 @@ class Agent(Struct, frozen=True, kw_only=True):
     approvals: Policies
     output_schema: dict[str, Any] | None
     title_model: str | None
+    memory_model: str | None
     live: bool
     variables: dict[str, str | None] | UnsetType = UNSET
     collections: list[str] | UnsetType = UNSET
@@ -83,17 +89,19 @@ async def put_agent(tx: Tx, name: str, settings: AgentSettings) -> Agent:
     with (
         refuse_on_violation("agents_model", UnknownModel(settings.model)),
         refuse_on_violation("agents_title_model", UnknownModel(settings.title_model or "")),
+        refuse_on_violation("agents_memory_model", UnknownModel(settings.memory_model or "")),
     ):
         await tx.execute(
             """
-            INSERT INTO agents (tenant_id, name, version, model, title_model, live)
-            VALUES (current_tenant(), $1, 0, $2, $3, $4)
-            ON CONFLICT (tenant_id, name) DO UPDATE SET model = $2, title_model = $3, live = $4
+            INSERT INTO agents (tenant_id, name, version, model, title_model, live, memory_model)
+            VALUES (current_tenant(), $1, 0, $2, $3, $4, $5)
+            ON CONFLICT (tenant_id, name) DO UPDATE
+                SET model = $2, title_model = $3, live = $4, memory_model = $5
             """,
-            name, settings.model, settings.title_model, settings.live,
+            name, settings.model, settings.title_model, settings.live, settings.memory_model,
         )  # fmt: skip
     # The foreign keys have locked the models, so their kinds cannot change after this check.
-    for alias in filter(None, (settings.model, settings.title_model)):
+    for alias in filter(None, (settings.model, settings.title_model, settings.memory_model)):
         await find_route(tx, alias)
     current = await find_agent(tx, name)
     await check_collections(tx, settings.collections, None, (current and current.collections) or [])
@@ -102,9 +110,10 @@ async def put_agent(tx: Tx, name: str, settings: AgentSettings) -> Agent:
             """
             WITH raised AS (UPDATE agents SET version = version + 1 WHERE name = $1 RETURNING *)
             INSERT INTO agent_versions (tenant_id, name, version, model, title_model, live,
+                memory_model,
                 instructions, tools, max_steps, output_schema, approvals, connectors, delegates,
                 variables, collections)
-            SELECT tenant_id, name, version, model, title_model, live,
+            SELECT tenant_id, name, version, model, title_model, live, memory_model,
                 $2, $3, $4, $5, $6, $7, $8, $9, $10
             FROM raised
             """,

@@ -6,9 +6,10 @@ from typing import Any
 
 from msgspec import Struct
 
-from backstay_core.database import Tx
+from backstay_core.database import Database, Tx
 from backstay_core.outbox import OutboxMessage, OutboxTask
 from backstay_jobs.kinds import JOB_KINDS, JobKind
+from backstay_jobs.periodic import PeriodicWork
 from backstay_jobs.runtime import Runtime
 from backstay_sessions.hooks import SESSION_HOOKS, SessionHooks
 from backstay_sessions.tools.registry import BUILTINS, Builtin
@@ -23,6 +24,9 @@ class Feature(Struct, frozen=True, kw_only=True):
     jobs: list[JobKind[Any]] = []
     hooks: SessionHooks | None = None
     user_content: list[UserContent] = []
+    periodic: list[PeriodicWork] = []
+    # The sweeper calls each of these once a minute, to delete what is too old.
+    housekeeping: list[Callable[[Database], Awaitable[None]]] = []
     migrations: Traversable | None = None  # This is a folder of numbered SQL files.
     # These are the handlers of what it puts in the outbox. A task's also gets a tenant's id.
     outbox_messages: dict[type[OutboxMessage], Callable[[Tx, Any], Awaitable[None]]] = {}

@@ -12,7 +12,7 @@ from backstay_tenancy.policies import Policy
 SESSION_COLUMNS = """
     s.id AS session_id, s.user_id, s.model, s.agent, s.instructions, s.tools, s.max_steps,
     s.output_schema, s.approvals, s.approved_tools, s.bindings, s.delegates, s.depth,
-    s.title, s.title_model, s.queue, s.version, s.last_event_id,
+    s.title, s.title_model, s.memory_model, s.queue, s.version, s.last_event_id,
     s.declared_variables, s.variables, s.own_settings, s.settings_since, s.effort,
     s.collections, s.agent_collections, s.last_source,
     s.agent IS NOT NULL AND s.follows_agent AND EXISTS (
@@ -52,6 +52,7 @@ class LockedSession(Struct, rename={"id": "session_id"}):
     depth: int  # This counts the sessions above it, so it is 0 unless it is a child.
     title: str | None
     title_model: str | None
+    memory_model: str | None
     has_webhooks: bool
     queue: list[str]  # These are its unfinished turns. The first is the active one.
     version: int  # It rises with each change to the transcript, and gives messages their positions.

@@ -165,7 +165,9 @@ async def _describe_settings(
     tx: Tx, alias: str, moved_to: str | None, also_going: Collection[str]
 ) -> list[str]:
     """Name each setting that would stop working without the model."""
-    agents = await tx.rows("SELECT name FROM agents WHERE $1 IN (model, title_model)", alias)
+    sql = "SELECT name FROM agents WHERE $1 IN (model, title_model, memory_model)"
+    agents = await tx.rows(sql, alias)
+    tenants = await tx.rows("SELECT name FROM tenants WHERE embedding_model = $1", alias)
     models = dict(map(tuple, await tx.rows("SELECT alias, fallbacks FROM models")))
     staying = models.keys() - {alias, *also_going}
     falling_back, left_empty, lacking_replacement = [], [], []
@@ -179,6 +181,7 @@ async def _describe_settings(
             lacking_replacement.append(plan.name)
     uses = {
         "the agent {}": [name for (name,) in agents],
+        "the `embedding_model` of the tenant {}": [name for (name,) in tenants],
         "the `fallbacks` of the model {}": [each for each in staying if alias in models[each]],
         "the `fallback_model` of the plan {}": falling_back,
         "the plan {}, whose `models` have no other": left_empty,

@@ -67,6 +67,7 @@ class SessionSettings(Struct, frozen=True, kw_only=True):
     max_steps: int = DEFAULT_MAX_STEPS
     output_schema: dict[str, Any] | None = None
     title_model: str | None = None
+    memory_model: str | None = None
     title: str | None = None
     metadata: Metadata = {}
     external_id: str | None = None
@@ -97,6 +98,7 @@ class SessionSettings(Struct, frozen=True, kw_only=True):
             max_steps=agent.max_steps,
             output_schema=agent.output_schema,
             title_model=agent.title_model,
+            memory_model=agent.memory_model,
         )
 
 

@@ -139,6 +139,7 @@ def _child_snapshot(journal: Journal, agent: Agent) -> SessionSettings:
         approvals=merge_policies(own.approvals, parent.approvals),
         variables=parent.variables,
         title_model=None,
+        memory_model=None,  # What a child is told comes from a model, and not from the user.
         parent_session_id=parent.id,
         depth=parent.depth + 1,
     )

@@ -48,9 +48,10 @@ async def take_version(journal: Journal, agent: Agent) -> None:
         "max_steps": agent.max_steps,
         "output_schema": agent.output_schema,
         "title_model": agent.title_model,
+        "memory_model": agent.memory_model,
     }
     if session.depth:  # A child never gains a tool, connection or approval that its parent lacked.
-        settings |= _narrowed(session, agent) | {"title_model": None}
+        settings |= _narrowed(session, agent) | {"title_model": None, "memory_model": None}
     for name in session.own_settings:
         del settings[name]
     await change_settings(journal, **settings)
