@@ -5,6 +5,7 @@ from backstay_connectors import connectors, consents, credentials, issuers, revo
 from backstay_core.errors import Misconfigured
 from backstay_core.pool import Connection
 from backstay_features.calls import answers
+from backstay_features.web_search import settings as web_search
 from backstay_models import providers
 from backstay_sessions.tools import catalog
 from backstay_tenancy.admin import as_tenant
@@ -30,6 +31,7 @@ SEALED_COLUMNS = (
     links.URL,
     endpoints.WEBHOOK_SECRET,
     answers.ANSWER_KEY,
+    web_search.API_KEY,
 )
 
 

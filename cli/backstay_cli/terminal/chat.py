@@ -104,6 +104,8 @@ class Chat:
             _note("That attempt failed, and is not charged.")
         elif event["type"] == "message.completed":
             self._end_line()
+            for citation in event["message"]["citations"]:
+                _note(_footnote(citation))
         elif (run := event.get("tool_run")) and run["status"] not in ("queued", "waiting"):
             _note(f"{run['tool']}: {run['status']}")
 
@@ -157,6 +159,16 @@ class Chat:
 
     def _money(self, micros: int) -> str:
         return f"{Decimal(micros) / 10**6:.6f}{self._currency}"
+
+
+def _footnote(citation: Json) -> str:
+    """A title comes from outside, so it is kept to one line, where it cannot imitate another."""
+    title = " ".join(citation["title"].split())
+    page = f", page {citation['page']}" if "page" in citation else ""
+    place = citation.get("url") or citation.get("document_id")
+    return f"[{citation['number']}] {title}{page}" + (
+        f" · {place}" if place not in (None, title) else ""
+    )
 
 
 def _note(text: str, colour: str | None = None) -> None:

@@ -34,7 +34,10 @@ _Named = Annotated[dict[str, dict[str, Any]], Meta(max_length=MAX_ITEMS_IN_SECTI
 
 
 class Configuration(Struct, frozen=True, forbid_unknown_fields=True):
-    """Each item, by its name, is the body of that resource's `PUT`. `tenant` is a `PATCH`'s."""
+    """Each item, by its name, is the body of that resource's `PUT`. `tenant` is a `PATCH`'s.
+
+    `web_search` has no names, and is itself the body of its `PUT`.
+    """
 
     tenant: dict[str, Any] = {}
     providers: _Named = {}
@@ -43,6 +46,7 @@ class Configuration(Struct, frozen=True, forbid_unknown_fields=True):
     connectors: _Named = {}
     agents: _Named = {}
     plans: _Named = {}
+    web_search: dict[str, Any] | UnsetType = UNSET
 
 
 class Change(Struct, frozen=True):
@@ -105,6 +109,8 @@ async def _checked(
     wanted: dict[str, dict[str, Any]] = {section: {} for section in KINDS}
     for section, kind in KINDS.items():
         items = getattr(given, section)
+        if items is UNSET:
+            continue
         for name, body in (items if kind.is_named else {UNNAMED: items}).items():
             with _naming_errors(section, name):
                 if kind.is_named:

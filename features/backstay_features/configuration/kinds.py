@@ -11,6 +11,7 @@ from backstay_billing import plans
 from backstay_connectors import connectors, updates
 from backstay_connectors.settings import ConnectorSettings
 from backstay_core.database import Tx
+from backstay_features.web_search import settings as web_search
 from backstay_jobs.runtime import Runtime
 from backstay_models import aliases, providers
 from backstay_sessions import agents, model_deletion
@@ -29,7 +30,7 @@ class SecretDigest(str):
 
 
 Fields = dict[str, Any]
-UNNAMED = ""  # This is the name of a resource of which a tenant has exactly one.
+UNNAMED = ""  # This is the name of a resource of which a tenant has at most one.
 
 
 class Difference(Struct, frozen=True):
@@ -108,6 +109,11 @@ async def _connector_digests(tx: Tx, services: Services, name: str) -> Fields:
     }
 
 
+async def _web_search_digests(tx: Tx, services: Services, name: str) -> Fields:
+    service = await web_search.find_service(tx)
+    return {"api_key": SecretDigest.of(service and service.api_key(services.vault, tx.tenant_id))}
+
+
 # They are applied in this order, since each kind may name those before it.
 KINDS = {
     "providers": ResourceKind(
@@ -135,6 +141,16 @@ KINDS = {
         read=lambda tx, r, name: catalog.get_tool(tx, r.sandbox, name),
         put=lambda tx, r, name, new: catalog.put_tool(tx, r.sandbox, r.vault, r.egress, name, new),
         delete=lambda tx, _, name, __: catalog.delete_tool(tx, name),
+    ),
+    "web_search": ResourceKind(
+        shape=web_search.WebSearchSettings,
+        resource=web_search.WebSearch,
+        names=f"SELECT '{UNNAMED}' FROM web_search_settings",
+        read=lambda tx, _, __: web_search.get_web_search(tx),
+        digests=_web_search_digests,
+        put=lambda tx, r, _, new: web_search.put_web_search(tx, r, new),
+        delete=lambda tx, *_: web_search.delete_web_search(tx),
+        is_named=False,
     ),
     "connectors": ResourceKind(
         shape=ConnectorSettings,

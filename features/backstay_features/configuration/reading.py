@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import Any
 
 import msgspec
+from msgspec import UNSET
 
 from backstay_core.database import Tx
 from backstay_core.errors import Conflict, NotFound
@@ -39,5 +40,5 @@ async def read_configuration(tx: Tx, runtime: Runtime, max_bytes: int) -> Config
                     f"The configuration is over {max_bytes // 2**20} MiB, which is the most that "
                     "one can be. Page through each section's list instead, such as GET /v1/agents."
                 )
-        sections[section] = items if kind.is_named else items[UNNAMED]
+        sections[section] = items if kind.is_named else items.get(UNNAMED, UNSET)
     return Configuration(**sections)
