@@ -7,6 +7,7 @@ from backstay_core.database import to_json
 from backstay_jobs.statuses import WaitingFor
 from backstay_models.transcript import ReasoningPart, TextPart
 from backstay_models.usage import Usage
+from backstay_protocols.responses.annotations import annotations_of
 from backstay_protocols.responses.output import (
     DEFAULT_SETTINGS,
     INCOMPLETE_REASONS,
@@ -17,6 +18,7 @@ from backstay_protocols.responses.output import (
     usage_fields,
 )
 from backstay_protocols.responses.records import Record, is_ending
+from backstay_sessions.citations.sources import Citation
 from backstay_sessions.events import Event
 from backstay_sessions.messages import Message
 from backstay_sessions.tools.runs import ToolRun
@@ -40,6 +42,7 @@ class ResponseBuilder:
         self._ended_at: int | None = None
         self._runs: dict[str, ToolRun] = {}
         self._last_message_id = record.id
+        self._last_citations: list[Citation] = []
         self._next_delta = 0
         self.output.send("response.created", response=self.response)
         self.output.send(f"response.{self._status}", response=self.response)
@@ -117,13 +120,19 @@ class ResponseBuilder:
                 kind: Kind = "text" if isinstance(part, TextPart) else "reasoning"
                 self._write(kind, message.id, part.text[len(self.output.written(kind)) :])
         self._last_message_id, self._next_delta = message.id, 0
+        self._last_citations = message.citations
+        self._annotate()
         self.output.end_texts("completed" if message.status == "completed" else "incomplete")
+
+    def _annotate(self) -> None:
+        self.output.annotate(annotations_of(self.output.written("text"), self._last_citations))
 
     def _end(self, turn: Turn, event: Event) -> None:
         if self.record.is_structured and turn.finish_reason:
             is_whole = turn.finish_reason == "stop"
             text = to_json(turn.output) if is_whole else turn.output_text or ""
             self.output.write("text", self._key(self._last_message_id), text)
+            self._annotate()
             self.output.end_texts("completed" if is_whole else "incomplete")
         for wait in turn.waiting_for:
             if run := self._call_in(wait):

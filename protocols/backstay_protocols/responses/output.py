@@ -69,6 +69,7 @@ class _TextItem:
         self.kind, self.index, self.is_open = kind, index, True
         self.id = f"msg_{key}" if kind == "text" else f"rs_{key}"
         self.pieces: list[str] = []
+        self.annotations: list[Json] = []
         index_name, self.part_event, self.text_event = _EVENT_NAMES[kind]
         self.place = {"item_id": self.id, "output_index": index, index_name: 0}
         self.extras: Json = {"logprobs": []} if kind == "text" else {}
@@ -81,7 +82,13 @@ class _TextItem:
     def part(self) -> Json:
         if self.kind == "reasoning":
             return {"type": "summary_text", "text": self.text}
-        return {"type": "output_text", "text": self.text, "annotations": [], "logprobs": []}
+        annotations = list(self.annotations)
+        return {
+            "type": "output_text",
+            "text": self.text,
+            "annotations": annotations,
+            "logprobs": [],
+        }
 
     def item(self, status: str) -> Json:
         parts = [] if status == "in_progress" else [self.part]
@@ -137,6 +144,14 @@ class Output:
         writing.pieces.append(text)
         if writing.is_open:
             self.send(f"{writing.text_event}.delta", **writing.place, **writing.extras, delta=text)
+
+    def annotate(self, annotations: list[Json]) -> None:
+        """Add annotations to the message that is being written."""
+        for annotation in annotations:
+            writing = self._writing["text"]
+            place = writing.place | {"annotation_index": len(writing.annotations)}
+            self.send("response.output_text.annotation.added", **place, annotation=annotation)
+            writing.annotations.append(annotation)
 
     def end_texts(self, status: str, *, keep: bool = True) -> None:
         """End the message and the reasoning. Without `keep`, the response leaves them out."""

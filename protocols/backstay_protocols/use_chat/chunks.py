@@ -17,6 +17,7 @@ from backstay_protocols.use_chat.ui_messages import (
     child_part,
     metadata_of,
     outcome_of,
+    source_parts,
     state_of,
     waiting_part,
 )
@@ -137,6 +138,7 @@ class UiMessageStream(StreamFormat):
         for kind, text in whole.items():
             yield from self._send_text(kind, text.removeprefix(self._sent_text[kind]))
         yield from self._end_part()
+        yield from source_parts(message)
         self._sent_text, self._deltas = dict.fromkeys(self._sent_text, ""), 0
 
     def _update(self, run: ToolRun) -> Iterator[Json]:

@@ -16,6 +16,7 @@ from backstay_core.json_input import MAX_TOOL_OUTPUT_BYTES
 from backstay_core.large_json import read_json_keeping_last
 from backstay_files.records import MediaType, NewFile
 from backstay_models.transcript import FilePart, TextPart
+from backstay_sessions.collection_ids import CollectionIds
 from backstay_sessions.engine.decisions import ClientResult
 from backstay_sessions.engine.new_turns import EMPTY_MESSAGE
 
@@ -44,6 +45,7 @@ class ChatPost(Struct, frozen=True, rename="camel"):
     last_message_id: Label | None = None
     agent: Name | None = None
     model: Name | None = None
+    collections: CollectionIds | None = None
     user: UserId = "me"
 
 

@@ -124,7 +124,9 @@ async def _accept_message(request: ApiRequest, user: str, data: ChatPost) -> Tur
         target=data.message_id,
         last_seen=data.last_message_id,
     )
-    chat = NewSession(user, data.agent, data.model, external_id=data.id)
+    chat = NewSession(
+        user, data.agent, data.model, external_id=data.id, collections=data.collections
+    )
 
     async def accept(tx: Tx, id: str) -> TurnSnapshot:
         return await accept_message(tx, runtime, id, chat, sent, may_run_until(request))

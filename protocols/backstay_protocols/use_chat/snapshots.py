@@ -9,7 +9,7 @@ from backstay_protocols.use_chat.posts import ToolPart
 from backstay_sessions.engine import decisions
 from backstay_sessions.engine.decisions import Decision
 from backstay_sessions.engine.new_turns import AcceptedTurn
-from backstay_sessions.messages import Message
+from backstay_sessions.messages import MESSAGE_COLUMNS, Message
 from backstay_sessions.sessions import lock_session
 from backstay_sessions.tools.runs import ToolRun, find_runs, get_run
 from backstay_sessions.turns import Turn, get_turn, get_turn_state
@@ -76,9 +76,9 @@ async def take_snapshot(tx: Tx, turn_id: str) -> TurnSnapshot:
     state = await get_turn_state(tx, turn_id)
     messages = await tx.all(
         Message,
-        """
-        SELECT * FROM messages WHERE session_id = $1 AND turn_id = $2 AND role = 'assistant'
-        ORDER BY position
+        f"""
+        SELECT {MESSAGE_COLUMNS} FROM messages
+        WHERE session_id = $1 AND turn_id = $2 AND role = 'assistant' ORDER BY position
         """,
         session_id, turn_id,
     )  # fmt: skip

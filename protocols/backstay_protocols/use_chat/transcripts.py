@@ -11,7 +11,7 @@ from backstay_jobs.statuses import Failure
 from backstay_models.transcript import FilePart, ToolCallPart
 from backstay_protocols.use_chat.appended_calls import runs_of_appended_calls
 from backstay_protocols.use_chat.snapshots import session_of
-from backstay_sessions.messages import Message
+from backstay_sessions.messages import MESSAGE_COLUMNS, Message
 from backstay_sessions.sessions import lock_session
 from backstay_sessions.tools.runs import RunState, ToolRun
 from backstay_sessions.turns import Turn, TurnState
@@ -73,11 +73,12 @@ async def read_transcript(tx: Tx, user: str, chat_id: str, before: str | None) -
 async def _newest_messages(tx: Tx, session_id: str, before: str | None) -> list[Message]:
     """Return a page of messages, oldest first, without those of tools."""
     select = f"""
-        SELECT id, turn_id, role, parts, model, status, external_id, withheld, created_at
+        SELECT {MESSAGE_COLUMNS}
         FROM messages WHERE session_id = $1 AND position < $2 AND NOT hidden AND role <> 'tool'
         ORDER BY position DESC LIMIT {_MAX_MESSAGES + 1}
     """
-    sql = within_bytes(select, str(_MAX_MESSAGES), "parts", _MESSAGE_BYTES)
+    size = "(parts::text || citations::text)"
+    sql = within_bytes(select, str(_MAX_MESSAGES), size, _MESSAGE_BYTES)
     rows = await tx.rows(sql, session_id, await _position_of(tx, session_id, before))
     messages = [msgspec.convert(dict(row), Message) for row in reversed(rows)]
     # All of a turn's steps are one UI message, so a page starts at a message of the user.

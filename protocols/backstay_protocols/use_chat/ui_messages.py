@@ -5,6 +5,8 @@ A whole turn is one assistant message, and each of its model calls is a step of 
 
 from typing import Any
 
+import msgspec
+
 from backstay_features.delegation.children import DELEGATE
 from backstay_files.records import File
 from backstay_models.transcript import FilePart, Part, ReasoningPart, TextPart, ToolCallPart
@@ -58,6 +60,9 @@ def ui_messages(transcript: Transcript, files: dict[str, File]) -> list[Json]:
             if turn and turn.status == "failed":
                 ui_message_of(turn.id)
         else:
+            # As in the stream, the sources follow the text, and come before any tool's part.
+            calls = sum(isinstance(part, ToolCallPart) for part in message.parts)
+            parts[len(parts) - calls : len(parts) - calls] = source_parts(message)
             ui_message_of(message.turn_id)["parts"] += [{"type": "step-start"}, *parts]
 
     active = transcript.active
@@ -82,6 +87,23 @@ def metadata_of(turn: Turn) -> Json:
         "error": error,
         "restored": turn.restored,
     }
+
+
+def source_parts(message: Message) -> list[Json]:
+    """Return a part for each of the message's citations. Its chunk has the same fields."""
+    return [
+        {
+            **(
+                {"type": "source-url", "url": citation.url}
+                if citation.url
+                else {"type": "source-document", "mediaType": "text/plain"}
+            ),
+            "sourceId": f"{message.id}-{citation.number}",
+            "title": citation.title,
+            "providerMetadata": {"backstay": msgspec.to_builtins(citation)},
+        }
+        for citation in message.citations
+    ]
 
 
 def waiting_part(turn: Turn) -> Json | None:

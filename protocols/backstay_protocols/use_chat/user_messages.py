@@ -16,7 +16,7 @@ from backstay_models.transcript import FilePart, TextPart
 from backstay_protocols.use_chat.cancellation import await_stop, cancel_turns, interrupt_wait
 from backstay_protocols.use_chat.snapshots import TurnSnapshot, take_snapshot
 from backstay_sessions import revisions
-from backstay_sessions.edits import follow_requested_model
+from backstay_sessions.edits import SessionChanges, follow_requested_model, update_session
 from backstay_sessions.engine.cancellation import request_cancel
 from backstay_sessions.engine.new_turns import accept_to_stream
 from backstay_sessions.journal import Journal, open_journal
@@ -76,6 +76,8 @@ async def accept_message(
             await request_cancel(journal, latest.turn.id)
         await interrupt_wait(journal)
 
+    if isinstance(chat.collections, list) and chat.collections != journal.session.collections:
+        await update_session(tx, session_id, SessionChanges(collections=chat.collections))
     marks = _REGENERATION if sent.regenerate else {}
     new = NewTurn(sent.parts, external_id=sent.id, metadata=marks)
     is_edit = stored is not None and stored.parts != sent.parts
