@@ -119,6 +119,10 @@ class Database:
         """
         return self._transaction(tenant_id, user, "SELECT enter($1, $2)", (user,))
 
+    def snapshot(self, tenant_id: str, user: str | None = None) -> AbstractAsyncContextManager[Tx]:
+        """Like `transaction`, for reading: every statement sees the same moment."""
+        return self._transaction(tenant_id, user, "SELECT enter($1, $2)", (user,), is_snapshot=True)
+
     def transaction_opened_by(
         self, sql: str, tenant_id: str, *arguments: object
     ) -> AbstractAsyncContextManager[Tx]:
@@ -131,9 +135,20 @@ class Database:
 
     @asynccontextmanager
     async def _transaction(
-        self, tenant_id: str, user: str | None, sql: str, arguments: tuple[object, ...]
+        self,
+        tenant_id: str,
+        user: str | None,
+        sql: str,
+        arguments: tuple[object, ...],
+        *,
+        is_snapshot: bool = False,
     ) -> AsyncIterator[Tx]:
-        async with self._connection(tenant_id) as connection, connection.transaction():
+        async with (
+            self._connection(tenant_id) as connection,
+            connection.transaction(
+                isolation="repeatable_read" if is_snapshot else None, readonly=is_snapshot
+            ),
+        ):
             (opening,) = await connection.fetch(sql, tenant_id, *arguments)
             tx = Tx(connection, tenant_id, user, opening[0])
             tx.opening = opening

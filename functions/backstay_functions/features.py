@@ -16,6 +16,11 @@ FEATURES = [
     "backstay_features.privacy",
     "backstay_features.schedules",
     "backstay_features.calls",
+<<<<<<< ours
+    "backstay_features.search_index",
+=======
+    "backstay_features.knowledge",
+>>>>>>> theirs
     "backstay_protocols.responses",
 ]
 
