@@ -39,6 +39,7 @@ ephemeral "aws_secretsmanager_secret_version" "admin" {
   version_id = aws_secretsmanager_secret_version.this["database-admin"].version_id
 }
 
+# The schema's owner is the master user, so `migrate` can enable pgvector.
 resource "aws_rds_cluster" "this" {
   cluster_identifier              = var.name
   engine                          = "aurora-postgresql"

@@ -90,6 +90,13 @@ def test_the_sandbox_has_no_route_dns_settings_or_rights(find):
     assert at(denied, "Condition.ArnLike.lambda:SourceFunctionArn").endswith(":backstay-sandbox")
 
 
+def test_the_owner_is_the_master_user_who_alone_can_enable_pgvector(find):
+    (cluster,) = find("RDS::DBCluster")
+
+    assert cluster["MasterUsername"] == "backstay_owner"
+    assert int(cluster["EngineVersion"].partition(".")[0]) >= 17
+
+
 def test_only_migrate_can_be_the_schemas_owner(find):
     roles = [each for each in find("IAM::Role") if "database-admin" in json.dumps(each)]
     ways_in = find("EC2::SecurityGroupIngress", GroupId="backstay-database")

@@ -37,6 +37,7 @@ class AuroraDatabase(Construct):
                 version=rds.AuroraPostgresEngineVersion.of(version, version.partition(".")[0])
             ),
             default_database_name=DATABASE["name"],
+            # The schema's owner is the master user, so `migrate` can enable pgvector.
             credentials=rds.Credentials.from_password(
                 DATABASE["admin_role"], storage.admin_secret.secret_value_from_json("password")
             ),
