@@ -41,6 +41,7 @@ from backstay_api.routes import (
     turns,
     usage,
     users,
+    web_search,
     webhooks,
 )
 from backstay_api.visibility import hide_from_users
@@ -58,6 +59,7 @@ _GROUPS = (
     collections,
     memories,
     tools,
+    web_search,
     connectors,
     connections,
     bindings,

@@ -12,15 +12,13 @@ FEATURES = [
     "backstay_features.delegation",
     "backstay_features.memories",
     "backstay_features.fetch",
+    "backstay_features.web_search",
     "backstay_features.titles",
     "backstay_features.privacy",
     "backstay_features.schedules",
     "backstay_features.calls",
-<<<<<<< ours
     "backstay_features.search_index",
-=======
     "backstay_features.knowledge",
->>>>>>> theirs
     "backstay_protocols.responses",
 ]
 

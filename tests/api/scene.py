@@ -45,6 +45,7 @@ async def populate(app, provider):
     connection = await _connect(app)
     agent = {"model": "large", "instructions": INTERNAL, "tools": ["run_python", "recall"]}
     await app.put("/v1/agents/helper", agent | {"connectors": ["hub"]})
+    await app.put("/v1/web-search", {"kind": "tavily", "api_key": "tvly-scene"})
     await app.put("/v1/tools/run_python", {"price_micros": 7, "user_callable": True})
     limits = {"rate_limit": {"requests_per_minute": 10_000}, "stripe_overage_price": INTERNAL}
     await app.put("/v1/plans/pro", limits)

@@ -277,6 +277,9 @@ async def sell(app):
     await app.post("/v1/users/u1/portal", {"return_url": RETURN_URL})
     await app.get("/v1/billing/stripe")
     await app.delete("/v1/billing/stripe")
+    await app.put("/v1/web-search", {"kind": "brave", "api_key": "key"})
+    await app.get("/v1/web-search")
+    await app.delete("/v1/web-search")
 
 
 async def remember(caller):

@@ -127,6 +127,10 @@ schemas:
   NewCheckout: {top_up_micros: 5000000}
   PaymentLink: {url: "https://checkout.stripe.com/c/pay/cs_test_example"}
 
+  WebSearchSettings: {kind: brave, api_key: BSA-example}
+  WebSearch: {kind: brave, base_url: "https://api.search.brave.com", has_api_key: true}
+  Citation: {number: 1, title: Returns, quote: You can return an item within 30 days.}
+
   ProviderSettings: {protocol: openai_responses, api_key: sk-example}
   Provider:
     {name: *provider, protocol: openai_responses, base_url: "https://api.openai.com/v1",

@@ -10,6 +10,9 @@ Start at `engine.RunningCall`, which uses the other modules:
 """
 
 from backstay_features.calls import records
+from backstay_features.calls.answers import forget_old_answers
+from backstay_features.calls.expiry import end_expired_calls
+from backstay_jobs.periodic import PeriodicWork
 from backstay_sessions.features import Feature
 from backstay_tenancy.user_content import UserContent, expire_rows, select_by_user
 
@@ -23,5 +26,14 @@ FEATURE = Feature(
             erase=records.erase_calls,
             expire=expire_rows("calls", only_if="status <> 'running'"),
         )
-    ]
+    ],
+    periodic=[
+        PeriodicWork(
+            name="calls",
+            run=lambda runtime: end_expired_calls(runtime.database),
+            seconds=2,
+            ends_leases=True,
+        )
+    ],
+    housekeeping=[forget_old_answers],
 )
