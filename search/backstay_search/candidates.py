@@ -10,6 +10,7 @@ from operator import itemgetter
 from msgspec import Struct
 
 from backstay_core.database import Tx
+from backstay_search import sql_arrays
 from backstay_search.postings import BLOCK_POSTINGS, TIER_CEILINGS, saturations
 from backstay_search.ranking import Scorer
 from backstay_search.scopes import ItemId
@@ -47,10 +48,10 @@ class Candidates:
         """Look the terms up. The spaces are counted as one, so that their scores compare."""
         rows = await tx.rows(
             """
-            SELECT space, term, sealed, items, codes FROM search_terms
-            WHERE space = ANY($1) AND term = ANY($2)
+            SELECT space, term, to_json(sealed), items, codes FROM search_terms
+            WHERE space = ANY($1::text::bigint[]) AND term = ANY($2::text::integer[])
             """,
-            [space.number for space in spaces], list(query),
+            sql_arrays.numbers(space.number for space in spaces), sql_arrays.numbers(query),
         )  # fmt: skip
         frequencies: Counter[int] = Counter()
         runs = []
@@ -114,7 +115,8 @@ async def _read_blocks(
     rows = await tx.rows(
         """
         SELECT w.place, b.* FROM unnest(
-            $1::bigint[], $2::integer[], $3::integer[], $4::integer[], $5::integer[]
+            $1::text::bigint[], $2::text::integer[], $3::text::integer[],
+            $4::text::integer[], $5::text::integer[]
         ) WITH ORDINALITY AS w (space, term, tier, before, most, place), LATERAL (
             SELECT min(last_item), string_agg(items, ''), string_agg(codes, '') FROM (
                 SELECT last_item, items, codes FROM search_blocks
@@ -123,8 +125,8 @@ async def _read_blocks(
             ) newest
         ) b
         """,
-        [run.space for run in runs], [run.term for run in runs], [run.tier for run in runs],
-        [run.before for run in runs], most_blocks,
+        *sql_arrays.columns([(run.space, run.term, run.tier, run.before) for run in runs], 4),
+        sql_arrays.numbers(most_blocks),
     )  # fmt: skip
     postings = []
     for place, before, items, codes in rows:

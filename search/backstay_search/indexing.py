@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from backstay_core.database import Tx
 from backstay_core.errors import NotFound
+from backstay_search import sql_arrays
 from backstay_search.postings import add_postings
 from backstay_search.removal import remove_groups
 from backstay_search.scopes import ItemId, label_digests
@@ -58,7 +59,9 @@ async def publish_group(tx: Tx, space: str, group: str, replacing: Sequence[str]
 async def relabel_group(tx: Tx, space: str, group: str, labels: Mapping[str, object]) -> None:
     """Replace the labels of a group, if it exists."""
     if locked := await lock_space(tx, space):
-        sql = "UPDATE search_groups SET labels = $3 WHERE space = $1 AND name = $2"
+        sql = """
+            UPDATE search_groups SET labels = $3::text[]::bigint[] WHERE space = $1 AND name = $2
+        """
         await tx.execute(sql, locked.number, group, label_digests(labels))
 
 
@@ -69,13 +72,13 @@ async def _lock(tx: Tx, name: str) -> Space:
 
 
 async def _ensure_groups(
-    tx: Tx, space: int, names: list[str], visible: bool, labels: list[int]
+    tx: Tx, space: int, names: list[str], visible: bool, labels: list[str]
 ) -> dict[str, int]:
     rows = await tx.rows(
         """
         WITH made AS (
             INSERT INTO search_groups (tenant_id, space, name, is_visible, labels)
-            SELECT (SELECT current_tenant()), $1, unnest($2::text[]), $3, $4
+            SELECT (SELECT current_tenant()), $1, unnest($2::text[]), $3, $4::text[]::bigint[]
             ON CONFLICT DO NOTHING RETURNING name, number
         )
         SELECT * FROM made
@@ -92,9 +95,9 @@ async def _numbers_at(tx: Tx, places: list[tuple[int, int]]) -> dict[tuple[int, 
         """
         SELECT w.*, (
             SELECT item FROM search_items WHERE (group_number, position) = (w.number, w.position)
-        ) FROM unnest($1::bigint[], $2::integer[]) AS w (number, position)
+        ) FROM unnest($1::text::bigint[], $2::text::integer[]) AS w (number, position)
         """,
-        [group for group, _ in places], [position for _, position in places],
+        *sql_arrays.columns(places, 2),
     )  # fmt: skip
     return {(group, position): item for group, position, item in rows if item is not None}
 
@@ -102,27 +105,26 @@ async def _numbers_at(tx: Tx, places: list[tuple[int, int]]) -> dict[tuple[int, 
 async def _insert(
     tx: Tx, space: int, new: dict[tuple[int, int], Terms]
 ) -> dict[tuple[int, int], int]:
-    terms = list(new.values())
-    lengths = [each.length for each in terms]
     ((first, mean_length),) = await tx.rows(
         """
         UPDATE search_spaces
         SET next_item = next_item + $2, items = items + $2, length = length + $3
         WHERE number = $1 RETURNING next_item - $2, greatest(length, 1)::float / items
         """,
-        space, len(new), sum(lengths),
+        space, len(new), sum(each.length for each in new.values()),
     )  # fmt: skip
-    numbers = list(range(first, first + len(new)))
+    numbers = {place: number for number, place in enumerate(new, first)}
+    rows = [(numbers[at], *at, each.length, each.terms, each.counts) for at, each in new.items()]
     await tx.execute(
         """
         INSERT INTO search_items
             (tenant_id, space, item, group_number, position, length, terms, counts)
         SELECT (SELECT current_tenant()), $1, * FROM unnest(
-            $2::integer[], $3::bigint[], $4::integer[], $5::integer[], $6::bytea[], $7::bytea[]
+            $2::text::integer[], $3::text::bigint[], $4::text::integer[],
+            $5::text::integer[], $6::text::bytea[], $7::text::bytea[]
         )
         """,
-        space, numbers, [group for group, _ in new], [position for _, position in new], lengths,
-        [each.terms for each in terms], [each.counts for each in terms],
+        space, *sql_arrays.columns(rows, 6),
     )  # fmt: skip
-    await add_postings(tx, space, dict(zip(numbers, terms, strict=True)), mean_length)
-    return dict(zip(new, numbers, strict=True))
+    await add_postings(tx, space, dict(enumerate(new.values(), first)), mean_length)
+    return numbers

@@ -12,10 +12,9 @@ from bisect import bisect
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import compress
-from operator import itemgetter
-from typing import Any
 
 from backstay_core.database import Tx
+from backstay_search import sql_arrays
 from backstay_search.ranking import saturation
 from backstay_search.terms import Terms
 
@@ -52,14 +51,14 @@ async def add_postings(tx: Tx, space: int, items: Mapping[int, Terms], mean_leng
             WITH appended AS (
                 INSERT INTO search_terms AS t (tenant_id, space, term, items, codes)
                 SELECT (SELECT current_tenant()), $1, *
-                FROM unnest($3::integer[], $4::bytea[], $5::bytea[])
+                FROM unnest($3::text::integer[], $4::text::bytea[], $5::text::bytea[])
                 ON CONFLICT (space, term, tenant_id) DO UPDATE
                     SET items = t.items || excluded.items, codes = t.codes || excluded.codes
                 RETURNING term, sealed, items, codes
             )
-            SELECT * FROM appended WHERE length(codes) >= $2
+            SELECT term, to_json(sealed), items, codes FROM appended WHERE length(codes) >= $2
             """,
-            space, BLOCK_POSTINGS, *_columns(postings[start : start + _TERMS_AT_ONCE]),
+            space, BLOCK_POSTINGS, *sql_arrays.columns(postings[start:][:_TERMS_AT_ONCE], 3),
         )  # fmt: skip
         if full:
             await _seal(tx, space, [tuple(row) for row in full], mean_length)
@@ -120,15 +119,18 @@ async def _seal(tx: Tx, space: int, full: list[_Head], mean_length: float) -> No
 async def _remove(tx: Tx, space: int, spans: Mapping[int, "array[int]"], gone: set[int]) -> None:
     """`spans` has the numbers of the items that go, in order, by term."""
     rows = await tx.rows(
-        "SELECT term, sealed, items, codes FROM search_terms WHERE space = $1 AND term = ANY($2)",
-        space, list(spans),
+        """
+        SELECT term, to_json(sealed), items, codes FROM search_terms
+        WHERE space = $1 AND term = ANY($2::text::integer[])
+        """,
+        space, sql_arrays.numbers(spans),
     )  # fmt: skip
     sealed = {term: counts for term, counts, _, _ in rows}
     # Since a term's blocks are in order, only one that ends after the last item can still have it.
     found = await tx.rows(
         """
         SELECT w.term, w.tier, b.* FROM unnest(
-            $2::integer[], $3::integer[], $4::integer[], $5::integer[]
+            $2::text::integer[], $3::text::integer[], $4::text::integer[], $5::text::integer[]
         ) AS w (term, tier, first, last), LATERAL (
             (SELECT last_item, items, codes FROM search_blocks
              WHERE (space, term, tier) = ($1, w.term, w.tier)
@@ -139,7 +141,7 @@ async def _remove(tx: Tx, space: int, spans: Mapping[int, "array[int]"], gone: s
              ORDER BY last_item LIMIT 1)
         ) b
         """,
-        space, *_columns([
+        space, *sql_arrays.columns([
             (term, tier, spans[term][0], spans[term][-1])
             for term, counts in sealed.items() for tier, count in enumerate(counts) if count
         ], 4),
@@ -168,13 +170,15 @@ async def _remove(tx: Tx, space: int, spans: Mapping[int, "array[int]"], gone: s
                 SELECT (
                     SELECT ctid FROM search_blocks
                     WHERE (space, term, tier, last_item) = ($1, w.term, w.tier, w.last_item)
-                ) FROM unnest($3::integer[], $4::integer[], $5::integer[]) w (term, tier, last_item)
+                ) FROM unnest($3::text::integer[], $4::text::integer[], $5::text::integer[])
+                    AS w (term, tier, last_item)
             ))
         )
-        DELETE FROM search_terms WHERE space = $1 AND term = ANY($2)
+        DELETE FROM search_terms WHERE space = $1 AND term = ANY($2::text::integer[])
         """,
-        space, [term for term, counts, _, codes in heads if not codes and not any(counts)],
-        *_columns([block for block in blocks if not block[-1]], 3),
+        space,
+        sql_arrays.numbers(term for term, counts, _, codes in heads if not any([codes, *counts])),
+        *sql_arrays.columns([block for block in blocks if not block[-1]], 3),
     )  # fmt: skip
 
 
@@ -184,36 +188,33 @@ async def _store_blocks(tx: Tx, space: int, blocks: list[_Block]) -> None:
             """
             INSERT INTO search_blocks (tenant_id, space, term, tier, last_item, items, codes)
             SELECT (SELECT current_tenant()), $1, *
-            FROM unnest($2::integer[], $3::integer[], $4::integer[], $5::bytea[], $6::bytea[])
+            FROM unnest(
+                $2::text::integer[], $3::text::integer[], $4::text::integer[],
+                $5::text::bytea[], $6::text::bytea[]
+            )
             ON CONFLICT (space, term, tier, last_item, tenant_id) DO UPDATE
                 SET items = excluded.items, codes = excluded.codes
             """,
-            space, *_columns(blocks),
+            space, *sql_arrays.columns(blocks, 5),
         )  # fmt: skip
 
 
 async def _store_heads(tx: Tx, space: int, heads: list[_Head]) -> None:
     # An upsert always goes by the key, where an UPDATE would leave a join to the planner.
     if heads:
-        terms, sealed, items, codes = _columns(heads)
+        rows = [(term, sql_arrays.numbers(sealed), *rest) for term, sealed, *rest in heads]
         await tx.execute(
             """
             INSERT INTO search_terms (tenant_id, space, term, sealed, items, codes)
-            SELECT (SELECT current_tenant()), $1, term, string_to_array(sealed, ',')::integer[],
-                items, codes
-            FROM unnest($2::integer[], $3::text[], $4::bytea[], $5::bytea[])
+            SELECT (SELECT current_tenant()), $1, term, sealed::integer[], items, codes
+            FROM unnest($2::text::integer[], $3::text::text[], $4::text::bytea[], $5::text::bytea[])
                 AS given (term, sealed, items, codes)
             ON CONFLICT (space, term, tenant_id) DO UPDATE
                 SET sealed = excluded.sealed, items = excluded.items, codes = excluded.codes
             """,
-            space, terms, [",".join(map(str, counts)) for counts in sealed], items, codes,
+            space, *sql_arrays.columns(rows, 4),
         )  # fmt: skip
 
 
 def _select(items: bytes, codes: bytes, mask: Sequence[object]) -> tuple["array[int]", bytes]:
     return array("i", compress(array("i", items), mask)), bytes(compress(codes, mask))
-
-
-def _columns(rows: Sequence[tuple[Any, ...]], width: int | None = None) -> list[list[Any]]:
-    """Return the first `width` columns of `rows`, for `unnest`. Without rows, it must be given."""
-    return [list(map(itemgetter(at), rows)) for at in range(width or len(rows[0]))]

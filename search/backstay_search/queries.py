@@ -8,6 +8,7 @@ import asyncio
 from collections.abc import Mapping, Sequence
 
 from backstay_core.database import Tx
+from backstay_search import sql_arrays
 from backstay_search.candidates import Candidates
 from backstay_search.ranking import Scorer, best, fuse
 from backstay_search.scopes import IN_SCOPE, Hit, ItemId, Scope
@@ -93,14 +94,14 @@ class _Found:
             rows = await tx.rows(
                 f"""
                 SELECT w.space, w.item, g.name, i.position, i.terms, i.counts, i.length
-                FROM unnest($3::bigint[], $4::integer[]) AS w (space, item), LATERAL (
+                FROM unnest($3::text::bigint[], $4::text::integer[]) AS w (space, item), LATERAL (
                     SELECT * FROM search_items WHERE (space, item) = (w.space, w.item) OFFSET 0
                 ) i, LATERAL (
                     SELECT name FROM search_groups g WHERE number = i.group_number AND {IN_SCOPE}
                     OFFSET 0
                 ) g
                 """,
-                *self._scope.arguments(), [id.space for id in batch], [id.item for id in batch],
+                *self._scope.arguments(), *sql_arrays.columns(batch, 2),
             )  # fmt: skip
             for count, (space, item, group, position, *terms) in enumerate(rows, 1):
                 id = ItemId(space, item)
@@ -118,8 +119,8 @@ async def _few_items(tx: Tx, spaces: Sequence[Space], scope: Scope) -> list[Item
         SELECT g.space, i.item FROM search_groups g, LATERAL (
             SELECT item FROM search_items WHERE group_number = g.number OFFSET 0
         ) i
-        WHERE g.space = ANY($3) AND {IN_SCOPE} LIMIT $4
+        WHERE g.space = ANY($3::text::bigint[]) AND {IN_SCOPE} LIMIT $4
         """,
-        *scope.arguments(), [space.number for space in spaces], _FEW_ITEMS + 1,
+        *scope.arguments(), sql_arrays.numbers(each.number for each in spaces), _FEW_ITEMS + 1,
     )  # fmt: skip
     return [ItemId(*row) for row in rows] if len(rows) <= _FEW_ITEMS else None

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from backstay_core import outbox
 from backstay_core.database import Database, Tx
 from backstay_core.outbox import OutboxTask
+from backstay_search import sql_arrays
 from backstay_search.postings import remove_postings
 from backstay_search.spaces import lock_space, plan_by_keys
 from backstay_search.terms import Terms
@@ -84,13 +85,15 @@ async def _purge_groups(tx: Tx, space: int) -> bool:
     """Delete a batch of the items of removed groups. Return whether more may remain."""
     sql = "SELECT number FROM search_groups WHERE space = $1 AND name IS NULL LIMIT $2"
     groups = [number for (number,) in await tx.rows(sql, space, _ITEMS_AT_ONCE)]
-    sql = "SELECT item FROM search_items WHERE group_number = ANY($1) LIMIT $2"
-    found = sorted(item for (item,) in await tx.rows(sql, groups, _ITEMS_AT_ONCE))
+    sql = "SELECT item FROM search_items WHERE group_number = ANY($1::text::bigint[]) LIMIT $2"
+    found = sorted(
+        item for (item,) in await tx.rows(sql, sql_arrays.numbers(groups), _ITEMS_AT_ONCE)
+    )
     batch = [item for item in found if item < found[0] + _SPAN_AT_ONCE]
     rows = await tx.rows(
         """
         WITH gone AS (
-            DELETE FROM search_items WHERE space = $1 AND item = ANY($2)
+            DELETE FROM search_items WHERE space = $1 AND item = ANY($2::text::integer[])
             RETURNING item, terms, counts, length
         ), counted AS (
             UPDATE search_spaces SET items = items - (SELECT count(*) FROM gone),
@@ -99,16 +102,16 @@ async def _purge_groups(tx: Tx, space: int) -> bool:
         )
         SELECT * FROM gone ORDER BY item
         """,
-        space, batch,
+        space, sql_arrays.numbers(batch),
     )  # fmt: skip
     await remove_postings(tx, space, {item: Terms(*terms) for item, *terms in rows})
     emptied = await tx.rows(
         """
-        DELETE FROM search_groups g WHERE number = ANY($1)
+        DELETE FROM search_groups g WHERE number = ANY($1::text::bigint[])
             AND (SELECT true FROM search_items WHERE group_number = g.number LIMIT 1) IS NULL
         RETURNING true
         """,
-        groups,
+        sql_arrays.numbers(groups),
     )
     return len(emptied) < len(groups) or len(groups) == _ITEMS_AT_ONCE
 

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 # This SQL condition holds for a row `g` of `search_groups` that a search may return. It takes
 # `Scope.arguments()` as $1 and $2.
-IN_SCOPE = "g.is_visible AND g.labels @> $1::bigint[] AND g.name <> ALL($2::text[])"
+IN_SCOPE = "g.is_visible AND g.labels @> $1::text[]::bigint[] AND g.name <> ALL($2::text[])"
 
 
 class Scope(Struct, frozen=True):
@@ -19,7 +19,7 @@ class Scope(Struct, frozen=True):
     labels: Mapping[str, object] = {}  # A group must have each of these keys, with an equal value.
     excluded_groups: Sequence[str] = ()
 
-    def arguments(self) -> tuple[list[int], list[str]]:
+    def arguments(self) -> tuple[list[str], list[str]]:
         return label_digests(self.labels), list(self.excluded_groups)
 
 
@@ -39,11 +39,11 @@ class Hit(Struct, frozen=True):
     score: float
 
 
-def label_digests(labels: Mapping[str, object]) -> list[int]:
+def label_digests(labels: Mapping[str, object]) -> list[str]:
     """Return a number for each key with its JSON value, so that SQL can compare any of them."""
     pairs = (json.dumps([key, _plain(value)], sort_keys=True) for key, value in labels.items())
     digests = (blake2b(pair.encode(), digest_size=8).digest() for pair in pairs)
-    return [int.from_bytes(digest, signed=True) for digest in digests]
+    return [str(int.from_bytes(digest, signed=True)) for digest in digests]
 
 
 def _plain(value: object) -> object:
