@@ -1,4 +1,4 @@
-"""The checks of `backstay audit`, on every tenant's ledger, turns, tool runs and calls.
+"""The checks of `backstay audit`, on each tenant's ledger, turns, tool runs, calls and documents.
 
 They share no query with the code that writes those rows, so they cannot share its mistakes.
 """
@@ -62,14 +62,15 @@ _CHECKS = (
         + (state #>> '{turn,children_charge_micros}')::bigint
         > (state #>> '{turn,max_charge_micros}')::bigint
     """,
-    # Each hold with no expiry belongs to an attempt or a dispatch in flight, and each of those
-    # still has its hold.
+    # Each hold with no expiry belongs to an attempt, a dispatch or a document's call in flight, and
+    # each of those still has its hold.
     """
     SELECT tenant_id, CASE WHEN work IS NULL THEN format('hold %s belongs to no call', id)
                            ELSE format('%s has lost its hold %s', work, id) END
     FROM (SELECT * FROM holds WHERE expires_at IS NULL) held FULL JOIN (
         SELECT tenant_id, id AS work, state #>> '{attempt,hold,id}' AS id FROM audited_turns
         UNION ALL SELECT tenant_id, id, state #>> '{dispatch,hold,id}' FROM audited_runs
+        UNION ALL SELECT tenant_id, id, call #>> '{hold,id}' FROM document_revisions
     ) calls USING (tenant_id, id)
     WHERE id IS NOT NULL AND (work IS NULL OR payer IS NULL)
     """,
@@ -175,6 +176,51 @@ _CHECKS = (
     """
     SELECT tenant_id, format('%s expired at %s, but is still running', id, expires_at)
     FROM calls WHERE expires_at < clock() - interval '15 minutes'
+    """,
+    # A document shows what the ledger charged its own user for it.
+    """
+    SELECT d.tenant_id, format('%s shows a charge of %s, but its user was charged %s',
+                               d.id, d.charge_micros, coalesce(-sum(e.amount_micros), 0))
+    FROM documents d LEFT JOIN entries e
+        ON (e.tenant_id, e.user_id, e.document_id) = (d.tenant_id, d.user_id, d.id)
+        AND e.kind = 'charge'
+    GROUP BY d.tenant_id, d.id HAVING d.charge_micros <> coalesce(-sum(e.amount_micros), 0)
+    """,
+    # A revision with work left has a job, or is in a line whose front has one.
+    """
+    SELECT tenant_id, format('%s is %s, but nothing will run it', document_id, stage)
+    FROM document_revisions r
+    WHERE stage NOT IN ('done', 'failed') AND NOT EXISTS (
+        SELECT FROM document_revisions front JOIN jobs USING (tenant_id, id)
+        WHERE (front.tenant_id, front.user_id, front.lane) = (r.tenant_id, r.user_id, r.lane)
+            AND front.has_job AND (front.id = r.id OR NOT r.has_job)
+    )
+    """,
+    # A live revision has each of its passages stored once, and in the index once.
+    """
+    SELECT tenant_id, format('%s has %s passages, but %s are stored and %s can be found',
+                             document_id, passages, stored, found)
+    FROM (
+        SELECT r.tenant_id, r.document_id, r.passages,
+            (SELECT count(*) FROM passages WHERE revision_id = r.id) AS stored,
+            (SELECT count(*) FROM search_spaces s
+             JOIN search_groups g ON g.space = s.number AND g.name = r.id AND g.is_visible
+             JOIN search_items i ON i.group_number = g.number
+             WHERE s.name = r.collection_id) AS found
+        FROM document_revisions r
+        JOIN collections c ON (c.tenant_id, c.id) = (r.tenant_id, r.collection_id)
+        WHERE r.is_live AND NOT c.is_deleted
+    ) counted
+    WHERE passages <> stored OR passages <> found
+    """,
+    # A collection counts the passages of its live revisions.
+    """
+    SELECT c.tenant_id, format('%s counts %s passages, but its documents have %s',
+                               c.id, c.passages, coalesce(sum(r.passages), 0))
+    FROM collections c LEFT JOIN document_revisions r
+        ON (r.tenant_id, r.collection_id) = (c.tenant_id, c.id) AND r.is_live
+    WHERE NOT c.is_deleted
+    GROUP BY c.tenant_id, c.id HAVING c.passages <> coalesce(sum(r.passages), 0)
     """,
     # Past what was pruned, the event log has no gap.
     """

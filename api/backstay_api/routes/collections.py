@@ -165,9 +165,15 @@ async def list_passages(
 
 
 @get("/v1/documents/{id:str}/file", opt=USERS_TOO)
-async def get_document_file(request: ApiRequest, id: FromPath[str]) -> File:
-    """Read the file of the version that a search finds, with a `download_url`."""
-    file = await request.in_tx(originals.get_original, id)
+async def get_document_file(
+    request: ApiRequest, id: FromPath[str], session_id: FromQuery[str | None] = None
+) -> File:
+    """Read the file of the version that a search finds, with a `download_url`.
+
+    A user gets one of the tenant's documents only if its collection `shares_cited_files`, and
+    an answer in their session `session_id` cites it.
+    """
+    file = await request.in_tx(originals.get_original, id, session_id)
     (linked,) = await with_links(request.runtime.storage, request.auth.tenant_id, [file])
     return linked
 
