@@ -93,8 +93,9 @@ class Deployment:
 class Served(Deployment):
     """`backstay migrate` and `backstay serve`, on a database of the operator's."""
 
-    def __init__(self, folder, http, urls):
+    def __init__(self, folder, http, urls, superuser_url=None):
         super().__init__(folder, http)
+        self._superuser_url = superuser_url
         self.env |= {
             "BACKSTAY_DATABASE_URL": urls.app_url,
             "BACKSTAY_ADMIN_DATABASE_URL": urls.admin_url,
@@ -106,6 +107,13 @@ class Served(Deployment):
         await self.output_of(version, "migrate")
         await self._launch(version, "serve")
         self.url = (await self.server.logged(r"Serving on ([^\s\"]+)"))[1]
+
+    async def gain_pgvector(self, version):
+        database = urlsplit(self.env["BACKSTAY_DATABASE_URL"]).path[1:]
+        superuser = await asyncpg.connect(self._superuser_url, database=database)
+        await superuser.execute("CREATE EXTENSION vector")
+        await superuser.close()
+        await self.output_of(version, "migrate")
 
     async def first_tenant(self, version):
         return await self.new_tenant(version, "first")
@@ -120,17 +128,21 @@ class Dev(Deployment):
             with suppress(psutil.NoSuchProcess):
                 orphan.kill()
 
-    async def start(self, version):
+    async def start(self, version, *options):
         """Only `dev` knows the database and the keys. Other commands are told what it announced."""
         told = ("DATABASE_URL", "ADMIN_DATABASE_URL", "MASTER_KEY", "FILES")
         for name in told:
             self.env.pop(f"BACKSTAY_{name}", None)
-        await self._launch(version, "dev", f"--data={self.folder}", "--json")
+        await self._launch(version, "dev", f"--data={self.folder}", "--json", *options)
         line = await self.server.process.stdout.readline()
         assert line, self.server.log
         self._announced = json.loads(line) | {"files": str(self.folder / "files")}
         self.url = self._announced["url"]
         self.env |= {f"BACKSTAY_{name}": self._announced[name.lower()] for name in told}
+
+    async def gain_pgvector(self, version):
+        await self.stop()
+        await self.start(version, "--upgrade-postgres")
 
     async def first_tenant(self, version):
         """The demo tenant, with the key that `dev` printed."""

@@ -33,7 +33,8 @@ TOOL = 100  # the price of a run of the tenant's own tools, in micros
 async def upgraded(request, release, cluster, http, tmp_path_factory):
     folder = tmp_path_factory.mktemp(request.param)
     if request.param == "serve":
-        deployment = Served(folder, http, cluster.database(folder.name))
+        urls = cluster.database(folder.name, with_pgvector=False)
+        deployment = Served(folder, http, urls, cluster.superuser_url)
     else:
         deployment = Dev(folder, http)
     async with Outside() as outside, deployment:
@@ -417,6 +418,21 @@ async def test_deleted_things_go_and_an_unnoticed_upload_stays(upgraded, work):
 async def test_the_books_balance_and_the_server_logged_no_fault(upgraded, work):
     assert await upgraded.deployment.output_of(CHECKOUT, "audit") == "The books balance.\n"
     assert " ERROR " not in upgraded.deployment.server.log
+
+
+async def test_an_installation_without_pgvector_gains_it_and_keeps_everything(upgraded, work):
+    deployment, kept = upgraded.deployment, upgraded.kept
+    if "can use embeddings" in (await deployment.run(CHECKOUT, "doctor")).stdout:
+        pytest.skip("The release chose a PostgreSQL of this machine's that has pgvector.")
+    paths = list(upgraded.before[0])
+    before = await snapshots.read(kept.app, paths)
+
+    await deployment.gain_pgvector(CHECKOUT)
+
+    assert "can use embeddings" in (await deployment.run(CHECKOUT, "doctor")).stdout
+    assert list(snapshots.changes(before, await snapshots.read(kept.app, paths))) == []
+    assert await deployment.output_of(CHECKOUT, "audit") == "The books balance.\n"
+    await test_old_sessions_and_memories_are_found_by_search(kept)
 
 
 async def test_every_old_secret_can_be_moved_to_a_new_master_key(upgraded, work):
