@@ -9,5 +9,7 @@ of bytes. A file then passes through these modules:
   URLs of the store on disk. `uploads` marks a file ready once its bytes are there.
 - Inspecting: `inspector` finds out what a file is, and stores a result from `inspections`. It calls
   `parser`, which runs the untrusted parsing in `child` as a separate process.
+- Extracting: `extraction` has the same parser divide a document into `passages`. Its bytes are one
+  of `sources`, which `downloads` makes of a URL.
 - Deleting: `removal` deletes rows and bytes, and cleans up abandoned uploads.
 """

@@ -19,6 +19,7 @@ async def store_inline(
     The id is a digest of the file and of `place`, which says where it was sent. So a repeated
     message finds the file that it made the first time.
     """
+    assert new.user
     storage.require_store()
     identity = msgspec.json.encode([tenant_id, place, new, sha256(data).hexdigest()])
     id = f"file_{sha256(identity).hexdigest()[:30]}"

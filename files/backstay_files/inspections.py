@@ -11,6 +11,21 @@ PDF = "application/pdf"
 TEXT = "text/plain"
 UNKNOWN = "application/octet-stream"
 
+_OOXML = "application/vnd.openxmlformats-officedocument"
+OFFICE_TYPES = {
+    "docx": f"{_OOXML}.wordprocessingml.document",
+    "pptx": f"{_OOXML}.presentationml.presentation",
+    "xlsx": f"{_OOXML}.spreadsheetml.sheet",
+    "doc": "application/msword",
+    "ppt": "application/vnd.ms-powerpoint",
+    "xls": "application/vnd.ms-excel",
+    "odt": "application/vnd.oasis.opendocument.text",
+    "odp": "application/vnd.oasis.opendocument.presentation",
+    "ods": "application/vnd.oasis.opendocument.spreadsheet",
+    "rtf": "application/rtf",
+    "epub": "application/epub+zip",
+}
+
 # A file has at most one copy of each name, which is stored beside the original.
 CopyName = Literal["pdf", "text", "images", "small"]
 COPY_NAMES: tuple[CopyName, ...] = get_args(CopyName)

@@ -63,10 +63,13 @@ async def inspect(data: bytes, declared_type: str) -> tuple[Inspection, Copies]:
     return inspection, copies
 
 
-async def extract_text(page: IO[bytes], kind: str, charset: str | None, most: int) -> str | None:
-    """Return the first `most` characters of an `html`, `pdf` or `text` page, if it is readable."""
-    output = await _run(page, _PAGE_MEMORY_BYTES, "extract", kind, charset, most)
-    return None if output is None else msgspec.json.decode(output, type=str | None)
+async def first_text(source: Source, most: int) -> tuple[str | None, str]:
+    """Return a page's title and its first `most` characters.
+
+    Like the functions below, this raises `UnreadableDocument` if the document is at fault.
+    """
+    output = await _run(source.file, _PAGE_MEMORY_BYTES, "first_text", _hints(source), most)
+    return msgspec.json.decode(_result(output), type=tuple[str | None, str])
 
 
 async def write_passages(source: Source, lines: IO[bytes]) -> Outline:

@@ -11,7 +11,7 @@ from backstay_core.ids import Label, UserId
 from backstay_core.pages import Page, Paging, newest_first
 from backstay_files.quotas import claim_for_file
 from backstay_files.store import Upload
-from backstay_tenancy.users import ensure_user
+from backstay_tenancy.users import TENANT_USER, ensure_user
 
 MAX_FILE_BYTES = 25 * 2**20
 REVIEWED_AFTER = timedelta(days=1)  # After this long, `removal` checks on a file that is not ready.
@@ -21,13 +21,16 @@ MediaType = Annotated[
     Meta(pattern=r"^[A-Za-z0-9!#$&^_.+-]+/[A-Za-z0-9!#$&^_.+-]+( *;.*)?$(?!\n)", max_length=255),
 ]
 
-_SELECT = "SELECT user_id AS user, * FROM files WHERE status <> 'deleted'"
+_SELECT = f"SELECT nullif(user_id, '{TENANT_USER}') AS user, * FROM files WHERE status <> 'deleted'"
 
 
 class NewFile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """`size` is in bytes, and at most 25 MiB."""
+    """`size` is in bytes, and at most 25 MiB.
 
-    user: UserId = "me"
+    With no `user`, the file is a token's own user's, or with a secret key the tenant's.
+    """
+
+    user: UserId | None = None
     name: Label
     media_type: MediaType
     size: Annotated[int, Meta(ge=0)]
@@ -37,7 +40,7 @@ class File(Struct, frozen=True, kw_only=True):
     """A `pending` file has an `upload` for its first hour, and a `ready` one a `download_url`."""
 
     id: str
-    user: str
+    user: Annotated[str | None, Meta(description="Null if the file is the tenant's.")]
     name: str
     media_type: str
     size: int
@@ -46,7 +49,9 @@ class File(Struct, frozen=True, kw_only=True):
         str | None,
         Meta(description="What its content shows it to be, once a message has brought it."),
     ] = None
-    pages: Annotated[int | None, Meta(description="Of a PDF, or a TIFF with several.")] = None
+    pages: Annotated[
+        int | None, Meta(description="Of a PDF or a TIFF, or a file's slides or sheets.")
+    ] = None
     width: Annotated[int | None, Meta(description="Of an image, in pixels, when upright.")] = None
     height: Annotated[int | None, Meta(description="Of an image, in pixels, when upright.")] = None
     upload: Upload | None = None
@@ -54,10 +59,15 @@ class File(Struct, frozen=True, kw_only=True):
     created_at: datetime
 
 
-async def create_file(tx: Tx, id: str, user: str, new: NewFile, *, uploads: float = 1) -> File:
+async def create_file(
+    tx: Tx, id: str, user: str | None, new: NewFile, *, uploads: float = 1
+) -> File:
     """Create a pending file, or raise `TooLarge`, `StorageFull` or `RateLimited`.
 
     Its size counts as stored from now on. It counts as `uploads` uploads against the user's rate.
+
+    With no `user` it is the tenant's. Row security then hides it from every user's token, and no
+    plan limits it, since only the tenant's own server can make one.
     """
     if new.size > MAX_FILE_BYTES:
         raise TooLarge(
@@ -65,15 +75,17 @@ async def create_file(tx: Tx, id: str, user: str, new: NewFile, *, uploads: floa
         )
     # Models list the types that they take in this form.
     media_type = new.media_type.partition(";")[0].strip().lower()
-    await ensure_user(tx, user)
+    owner = user or TENANT_USER
+    await ensure_user(tx, owner)
     await tx.execute(
         """
         INSERT INTO files (tenant_id, user_id, id, name, media_type, size, review_at)
         VALUES (current_tenant(), $1, $2, $3, $4, $5, $6)
         """,
-        user, id, new.name, media_type, new.size, tx.now + REVIEWED_AFTER,
+        owner, id, new.name, media_type, new.size, tx.now + REVIEWED_AFTER,
     )  # fmt: skip
-    await claim_for_file(tx, user, new.size, uploads=uploads)
+    if user:
+        await claim_for_file(tx, user, new.size, uploads=uploads)
     return await get_file(tx, id)
 
 

@@ -41,10 +41,12 @@ async def from_bytes(
 @asynccontextmanager
 async def from_text(text: str) -> AsyncIterator[Source]:
     """Take plain text, in which Markdown's headings and tables are followed."""
-    # A lone surrogate comes back from this encoding as one U+FFFD, and from UTF-8 as three.
-    charset = "utf-8" if text.isascii() else "utf-16-le"
-    opening = from_bytes(text.encode(charset, "surrogatepass"), "text/markdown", charset=charset)
-    del text
+    try:
+        data = text.encode()
+    except UnicodeEncodeError:  # Each lone surrogate becomes U+FFFD.
+        data = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").encode()
+    opening = from_bytes(data, "text/markdown", charset="utf-8")
+    del text, data
     async with opening as source:
         yield source
 

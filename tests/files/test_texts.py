@@ -45,13 +45,13 @@ async def test_a_text_that_mentions_a_pdfs_header_is_a_text(app, provider):
 
 @pytest.mark.slow
 async def test_what_cannot_be_read_says_why_or_goes_to_the_sandbox(app, provider):
-    with zipfile.ZipFile(office := io.BytesIO(), "w") as archive:
-        archive.writestr("word/document.xml", "<w/>")
+    with zipfile.ZipFile(zipped := io.BytesIO(), "w") as archive:
+        archive.writestr("notes.bin", "?")
     session = await app.new_session(tools=["run_python"])
 
     for data, cause in [
         (TABLE.encode("cp1252"), "not in UTF-8, from line 2 on"),
-        (office.getvalue(), "Save a document as PDF"),
+        (zipped.getvalue(), "Save a document as PDF"),
         (b"a\nb\nc\0", "NUL on line 3"),
         (b" \r\n", "empty"),
         (b"word " * 70_000, "too long for this model"),

@@ -1,4 +1,4 @@
-"""A user's files. Their bytes travel by signed URL, with no other credential."""
+"""A user's or the tenant's files. Their bytes travel by signed URL, with no other credential."""
 
 from litestar import Response, delete, get, post, put
 from litestar.params import FromPath, FromQuery, JSONBody
@@ -24,7 +24,7 @@ _NO_SCRIPTS = {
 @post("/v1/files", opt=CHAT)
 async def create_file(request: ApiRequest, data: JSONBody[NewFile]) -> Response[File]:
     """Declare a file. Send its bytes as `upload` says, within an hour, and it becomes `ready`."""
-    user = request.user_named(data.user)
+    user = request.user_named(data.user) if data.user else request.auth.user
     request.runtime.storage.require_store()
     file = await request.once(
         new_id("file"), lambda tx, id: records.create_file(tx, id, user, data), records.get_file

@@ -15,7 +15,6 @@ UNUSED_MODULES = (
     "dateparser_data",
     "dateparser_scripts",
     "pytz",
-    "regex",
     "tzlocal",
     # This colours source code in a terminal, for the commands of httpx and Litestar.
     "pygments",

@@ -5,8 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from backstay_files.inspections import Fault
+from backstay_files.passages import MAX_CHARACTERS, MAX_PAGES, Cause
 
 DAMAGED = Fault("is damaged or incomplete. Save or download it again.", is_broken=True)
+LOCKED = Fault("is protected by a password. Save a copy that has none.", is_broken=True)
+TOO_LONG = Fault(f"has more than {MAX_CHARACTERS:,} characters. Send a part of it.")
 
 _MEMORY_WORDS = re.compile(r"memory|alloc", re.IGNORECASE)
 
@@ -14,9 +17,15 @@ _MEMORY_WORDS = re.compile(r"memory|alloc", re.IGNORECASE)
 class Unreadable(Exception):
     """The file is at fault, so trying again would not help."""
 
-    def __init__(self, media_type: str, fault: Fault) -> None:
+    def __init__(self, media_type: str, fault: Fault, cause: Cause = "damaged") -> None:
         self.media_type = media_type
         self.fault = fault
+        self.cause = cause
+
+
+def too_many_pages(media_type: str, pages: int) -> Unreadable:
+    reason = f"has {pages:,} pages, and the limit is {MAX_PAGES:,}. Send a part of it."
+    return Unreadable(media_type, Fault(reason), "too_large")
 
 
 @contextmanager
@@ -27,9 +36,9 @@ def errors_as_unreadable(media_type: str) -> Iterator[None]:
     """
     try:
         yield
-    except (Unreadable, MemoryError, ImportError):
+    except (Unreadable, MemoryError, ImportError, GeneratorExit):
         raise
-    except Exception as error:
+    except BaseException as error:  # A panic in Rust is no `Exception`.
         # C libraries report a lack of memory as an ordinary error.
         if _MEMORY_WORDS.search(str(error)):
             raise MemoryError from None

@@ -47,6 +47,36 @@ Image.MAX_IMAGE_PIXELS = None  # `_check_pixels` takes its place, and names the 
 
 def inspect(data: bytes) -> tuple[Inspection, Copies] | None:
     """Inspect an image, or return None if the bytes do not begin as a known image format does."""
+    if not (opened := _open(data)):
+        return None
+    with errors_as_unreadable(opened[1]):
+        return _inspect(*opened, data)
+
+
+def as_scan(data: bytes) -> tuple[str, int] | None:
+    """Return an image's media type and how many pages it has, or None if it is no image."""
+    if not (opened := _open(data)):
+        return None
+    image, media_type = opened
+    _check_pixels(image, media_type)
+    return media_type, getattr(image, "n_frames", 1) if image.format == "TIFF" else 1
+
+
+def draw(data: bytes, pages: list[int]) -> Iterator[Image.Image]:
+    """Yield these pages of an image, upright and within the size that models take."""
+    opened = _open(data)
+    assert opened
+    image, media_type = opened
+    for page in pages:
+        image.seek(page - 1)
+        _check_pixels(image, media_type)
+        image.draft(None, (pictures.MAX_SIDE, pictures.MAX_SIDE))
+        image.load()
+        turn = _TO_UPRIGHT.get(_orientation_of(image))
+        yield pictures.fitted(image.copy() if turn is None else image.transpose(turn))
+
+
+def _open(data: bytes) -> tuple[Image.Image, str] | None:
     formats = [name for name in _MEDIA_TYPES if name != "HEIF"]
     if data[4:8] == b"ftyp":
         import pi_heif
@@ -59,9 +89,7 @@ def inspect(data: bytes) -> tuple[Inspection, Copies] | None:
     except Unreadable:  # It is no image. Other files can begin with the same two letters as one.
         return None
     # Pillow's name for a JPEG with a second image in it, such as a phone's depth map, is MPO.
-    media_type = _MEDIA_TYPES.get(image.format or "", "image/jpeg")
-    with errors_as_unreadable(media_type):
-        return _inspect(image, media_type, data)
+    return image, _MEDIA_TYPES.get(image.format or "", "image/jpeg")
 
 
 def _inspect(image: Image.Image, media_type: str, data: bytes) -> tuple[Inspection, Copies]:
@@ -133,7 +161,7 @@ def _check_pixels(image: Image.Image, media_type: str) -> None:
             f"is {image.width:,} by {image.height:,} pixels, which is over the limit of "
             f"{most // 10**6} megapixels. Scale it down."
         )
-        raise Unreadable(media_type, Fault(reason))
+        raise Unreadable(media_type, Fault(reason), "too_large")
 
 
 def _is_plain(image: Image.Image, data: bytes) -> bool:

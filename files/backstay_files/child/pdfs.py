@@ -1,46 +1,53 @@
 """Inspects a PDF: its pages, its text, and images of the pages if it is a scan."""
 
 import io
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from typing import TYPE_CHECKING
 
 import pypdfium2
 from pypdfium2 import raw
 
-from backstay_files.child.faults import DAMAGED, Unreadable, errors_as_unreadable
-from backstay_files.inspections import PDF, TEXT, Copies, Fault, Inspection, Piece, Version
+from backstay_files.child.faults import (
+    DAMAGED,
+    LOCKED,
+    Unreadable,
+    errors_as_unreadable,
+    too_many_pages,
+)
+from backstay_files.inspections import PDF, TEXT, Copies, Inspection, Piece, Version
+from backstay_files.passages import MAX_PAGES
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-MAX_PAGES = 2000
-
 _PAGE_SIDE = 1600  # This many pixels give A4 or Letter about 140 to the inch.
 _LONGEST_STAMP = 100  # Scanning apps and copiers add a line of text, such as their own name.
-_LOCKED = Fault("is protected by a password. Save a copy that has none.", is_broken=True)
+# Programs that print to PDF put such things where the title belongs.
+_NO_TITLE = re.compile(r"untitled.*|.*\.(docx?|pdf|indd|qxd|dvi|pptx?|xlsx?|odt)", re.IGNORECASE)
 _NO_TEXT = "(This page has no text. It is blank or an image.)"
 
 
 def inspect(data: bytes, max_text_bytes: int) -> tuple[Inspection, Copies]:
     """Return the PDF's versions: itself, its pages as images if it is a scan, and its text."""
     with errors_as_unreadable(PDF):
-        document = _open(data)
+        document = open_within_limit(data)
         pages = len(document)
-        if pages > MAX_PAGES:
-            reason = f"has {pages:,} pages, and the limit is {MAX_PAGES:,}. Send a part of it."
-            raise Unreadable(PDF, Fault(reason))
         # This comes first, since reading the text changes the pages.
         whole, copies = _whole(document, data)
-        texts = list(_page_texts(document))
-        scanned = sum(_is_scanned(document, number, text) for number, text in enumerate(texts))
+        texts, scanned = [], 0
+        for page, text_page in text_pages(document):
+            texts.append(cleaned(written_text(text_page)))
+            scanned += is_scanned(page, len(texts[-1]))
         versions, is_scan = [whole], 2 * scanned > pages
         if is_scan:
             from backstay_files.child import pictures
 
             if pages <= pictures.MAX_PICTURES:
                 note = "It is a scanned PDF, and each page is shown as an image."
-                scans, more = pictures.versions_of(_rendered(document), is_photo=True, note=note)
+                drawn = _rendered(document, range(pages))
+                scans, more = pictures.versions_of(drawn, is_photo=True, note=note)
                 versions, copies = versions + scans, copies | more
 
     numbered = (f"[Page {number}]\n{text or _NO_TEXT}" for number, text in enumerate(texts, 1))
@@ -55,23 +62,40 @@ def inspect(data: bytes, max_text_bytes: int) -> tuple[Inspection, Copies]:
     return inspection, copies
 
 
-def first_text(data: bytes, characters: int) -> str:
-    """Return the text of the first pages, enough of them to pass this many characters."""
-    text = ""
-    with errors_as_unreadable(PDF):
-        for page_text in filter(None, _page_texts(_open(data))):
+def first_text(data: bytes, characters: int) -> tuple[str | None, str]:
+    """Return the title, and the text of enough pages to pass this many characters."""
+    text, document = "", _open(data)
+    for _, text_page in text_pages(document):
+        if page_text := cleaned(written_text(text_page)):
             text += page_text + "\n\n"
-            if len(text) > 2 * characters:
-                break
-    return text
+        if len(text) > 2 * characters:
+            break
+    return title_of(document), text
+
+
+def title_of(document: pypdfium2.PdfDocument) -> str | None:
+    title: str = document.get_metadata_value("Title")
+    return None if _NO_TITLE.fullmatch(title) else title
+
+
+def draw(data: bytes, pages: list[int]) -> Iterator["Image"]:
+    return _rendered(_open(data), [page - 1 for page in pages])
+
+
+def open_within_limit(data: bytes) -> pypdfium2.PdfDocument:
+    document = _open(data)
+    if len(document) > MAX_PAGES:
+        raise too_many_pages(PDF, len(document))
+    return document
 
 
 def _open(data: bytes) -> pypdfium2.PdfDocument:
     try:
         document = pypdfium2.PdfDocument(data)
     except pypdfium2.PdfiumError as error:
-        is_locked = error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY)
-        raise Unreadable(PDF, _LOCKED if is_locked else DAMAGED) from None
+        if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
+            raise Unreadable(PDF, LOCKED, "encrypted") from None
+        raise Unreadable(PDF, DAMAGED) from None
     # PDFium opens what is left of a file that was cut short, and shows the rest as blank pages.
     # What follows a whole file, such as the rest of a web page, does no harm.
     _, end_mark, after_it = data.rpartition(b"%%EOF")
@@ -84,27 +108,41 @@ def _was_repaired(document: pypdfium2.PdfDocument) -> bool:
     return not raw.FPDF_DocumentHasValidCrossReferenceTable(document)
 
 
-def _page_texts(document: pypdfium2.PdfDocument) -> Iterator[str]:
+def text_pages(
+    document: pypdfium2.PdfDocument,
+) -> Iterator[tuple[pypdfium2.PdfPage, pypdfium2.PdfTextPage]]:
+    """Yield each page with its text. Both are closed when the next is asked for."""
     for number in range(len(document)):
-        # What was filled into a form is in annotations, and is text only once it is on the page.
         with closing(document[number]) as page:
-            if raw.FPDFPage_GetAnnotCount(page):
-                raw.FPDFPage_Flatten(page, raw.FLAT_NORMALDISPLAY)
+            if not raw.FPDFPage_GetAnnotCount(page):
+                with closing(page.get_textpage()) as text_page:
+                    yield page, text_page
+                continue
+            # A form's entries are annotations, and are text only once they are on the page.
+            raw.FPDFPage_Flatten(page, raw.FLAT_NORMALDISPLAY)
         with closing(document[number]) as page, closing(page.get_textpage()) as text_page:
-            text: str = text_page.get_text_bounded()
-        # PDFium marks with U+0002 a hyphen at which it has joined two lines.
-        yield text.replace("\r\n", "\n").replace("\x02", "-").replace("\0", "").strip()
+            yield page, text_page
 
 
-def _is_scanned(document: pypdfium2.PdfDocument, number: int, text: str) -> bool:
+def written_text(page: pypdfium2.PdfTextPage) -> str:
+    text: str = page.get_text_range(errors="replace")
+    return text
+
+
+def cleaned(text: str) -> str:
+    # PDFium marks with U+0002 or U+FFFE a hyphen at which it has joined two lines.
+    joined = text.replace("\x02", "-").replace("\ufffe", "-")
+    return joined.replace("\r\n", "\n").replace("\0", "").strip()
+
+
+def is_scanned(page: pypdfium2.PdfPage, characters: int) -> bool:
     """Return whether a page has no text, or only a stamp on an image that covers most of it."""
-    if not 0 < len(text) <= _LONGEST_STAMP:
-        return not text
-    with closing(document[number]) as page:
-        width, height = page.get_size()
-        bounds = (each.get_bounds() for each in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
-        covered = sum((right - left) * (top - bottom) for left, bottom, right, top in bounds)
-        return bool(2 * covered > width * height)
+    if not 0 < characters <= _LONGEST_STAMP:
+        return not characters
+    width, height = page.get_size()
+    bounds = (each.get_bounds() for each in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
+    covered = sum((right - left) * (top - bottom) for left, bottom, right, top in bounds)
+    return bool(2 * covered > width * height)
 
 
 def _whole(document: pypdfium2.PdfDocument, data: bytes) -> tuple[Version, Copies]:
@@ -120,7 +158,7 @@ def _whole(document: pypdfium2.PdfDocument, data: bytes) -> tuple[Version, Copie
     return Version([Piece(PDF, len(clean))], "pdf"), {"pdf": clean}
 
 
-def _rendered(document: pypdfium2.PdfDocument) -> Iterator["Image"]:
-    for page in document:
-        with closing(page):
+def _rendered(document: pypdfium2.PdfDocument, indexes: Iterable[int]) -> Iterator["Image"]:
+    for index in indexes:
+        with closing(document[index]) as page:
             yield page.render(scale=_PAGE_SIDE / max(page.get_size())).to_pil().convert("RGB")

@@ -49,6 +49,10 @@ def small_version(picture: Image.Image, *, is_photo: bool) -> tuple[Version, Cop
     return Version([piece], "small"), {"small": data}
 
 
+def as_photo(picture: Image.Image) -> tuple[Piece, bytes]:
+    return _encoded(picture, _USUAL_BYTES, is_photo=True)
+
+
 def strips_of(image: Image.Image) -> list[Image.Image]:
     """Cut a tall image, such as a screenshot of a whole page, into strips. Others stay whole."""
     width, height = image.size

@@ -1,20 +1,37 @@
-"""The child's two tasks. Each imports only the parser that its file needs."""
+"""The child's tasks. Each imports only the parser that its file needs."""
 
-import io
-import json
+import functools
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import msgspec
 
-from backstay_files.child.faults import DAMAGED, Unreadable, errors_as_unreadable
+from backstay_files.child.documents import formats, texts
+from backstay_files.child.documents.blocks import Block, Document, length_of, one_line, whole_text
+from backstay_files.child.documents.dividing import passages_of
+from backstay_files.child.faults import (
+    DAMAGED,
+    TOO_LONG,
+    Unreadable,
+    errors_as_unreadable,
+    too_many_pages,
+)
 from backstay_files.inspections import PDF, TEXT, UNKNOWN, Copies, Fault, Inspection, Piece, Version
+from backstay_files.passages import MAX_CHARACTERS, MAX_PAGES, Outline, Passage
 
 MAX_TEXT_BYTES = 8 * 2**20  # This is about two million tokens, more than any model reads.
 
-_EMPTY = Fault("is empty. Attach a file that has content.")
-_TOO_LONG = Fault(f"has more than {MAX_TEXT_BYTES // 2**20} MiB of text. Send a part of it.")
-_UNSUPPORTED = Fault(
-    "is not an image, a PDF or text. Save a document as PDF, and a spreadsheet as CSV."
+_LONGEST_TITLE = 200
+# Each row repeats its columns' names, so a small table with long names could fill the disk.
+_MOST_IN_PASSAGES = 3 * MAX_CHARACTERS
+_TOO_REPETITIVE = Fault(
+    f"has more than {_MOST_IN_PASSAGES:,} characters once each row has the names of its columns. "
+    "Shorten the names, or send a part of it."
 )
+_EMPTY = Fault("is empty. Attach a file that has content.")
+_NO_TEXT = Fault("has no text. If it has pictures, save it as PDF.")
+_TOO_LONG = Fault(f"has more than {MAX_TEXT_BYTES // 2**20} MiB of text. Send a part of it.")
+_TEXT_ONLY = "Only its text is shown, without its images and layout."
 
 
 def inspect(data: bytes, declared_type: str) -> list[bytes]:
@@ -27,38 +44,110 @@ def inspect(data: bytes, declared_type: str) -> list[bytes]:
     return [msgspec.json.encode(inspection), b"\n", *ordered]
 
 
-def extract(data: bytes, kind: str, charset: str | None, most: int) -> list[bytes]:
-    """Return the start of a fetched page's text as JSON, or null if the page cannot be read."""
-    try:
-        text = _page_text(data, kind, charset, most)
-    except Unreadable:
-        return [b"null"]
-    kept = text.removeprefix("\ufeff").strip()[:most]
-    return [msgspec.json.encode(kept.encode(errors="replace").decode())]
+def _reports_failure(task: Callable[..., bytes]) -> Callable[..., list[bytes]]:
+    """Put an empty line before a task's result, or give its failure as a line of JSON."""
+
+    @functools.wraps(task)
+    def run(*arguments: Any) -> list[bytes]:
+        try:
+            return [b"\n", task(*arguments)]
+        except Unreadable as error:
+            return [msgspec.json.encode([error.cause, error.fault.reason]), b"\n"]
+
+    return run
+
+
+@_reports_failure
+def write_passages(data: bytes, hints: list[Any], descriptor: int) -> bytes:
+    """Write each passage to the file as a line of JSON, and return the outline."""
+    with errors_as_unreadable(UNKNOWN):
+        document = formats.read(data, formats.Hints(*hints))
+    if (document.pages or 0) > MAX_PAGES:
+        raise too_many_pages(document.media_type, document.pages or 0)
+    title, count, characters = document.title, 0, 0
+    with open(descriptor, "wb") as lines:
+        for passage in _passages(document):
+            if not count and not title and passage.headings and document.pages is None:
+                title = passage.headings[0]
+            count, characters = count + 1, characters + len(passage.text)
+            if characters > _MOST_IN_PASSAGES:
+                raise Unreadable(document.media_type, _TOO_REPETITIVE, "too_large")
+            lines.write(msgspec.json.encode(passage) + b"\n")
+    pages, scanned = document.pages, document.scanned_pages
+    outline = Outline(document.media_type, count, characters, _as_title(title), pages, scanned)
+    return msgspec.json.encode(outline)
+
+
+def _passages(document: Document) -> Iterator[Passage]:
+    """The caller's own errors, such as a full disk, do not pass through here as the file's."""
+    with errors_as_unreadable(document.media_type):
+        yield from passages_of(_within_limit(document))
+
+
+def _within_limit(document: Document) -> Iterator[Block]:
+    characters = 0
+    for block in document.blocks:
+        if (characters := characters + length_of(block)) > MAX_CHARACTERS:
+            raise Unreadable(document.media_type, TOO_LONG, "too_large")
+        yield block
+
+
+@_reports_failure
+def draw_pages(data: bytes, pages: list[int]) -> bytes:
+    """Return these pages of a PDF or a picture, as MessagePack."""
+    from backstay_files.child import images, pdfs, pictures
+
+    with errors_as_unreadable(UNKNOWN):
+        drawn = pdfs.draw(data, pages) if formats.is_pdf(data) else images.draw(data, pages)
+        return msgspec.msgpack.encode([pictures.as_photo(each) for each in drawn])
+
+
+@_reports_failure
+def first_text(data: bytes, hints: list[Any], most: int) -> bytes:
+    """Return a fetched page's title and the start of its text, for a model that reads it whole."""
+    with errors_as_unreadable(UNKNOWN):
+        title, text = _first_text(data, formats.Hints(*hints), most)
+    kept = text.strip()[:most].encode(errors="replace").decode()
+    return msgspec.json.encode([_as_title(title), kept])
+
+
+def _first_text(data: bytes, hints: formats.Hints, most: int) -> tuple[str | None, str]:
+    if formats.is_pdf(data):
+        from backstay_files.child import pdfs
+
+        return pdfs.first_text(data, most)
+    if document := formats.read_office(data, hints.media_type):
+        return document.title, whole_text(document.blocks, most)
+    if hints.media_type == PDF:
+        raise Unreadable(PDF, DAMAGED)
+    if hints.media_type.startswith("image/") and "svg" not in hints.media_type:
+        raise Unreadable(UNKNOWN, texts.UNSUPPORTED, "unsupported_type")
+    # Nobody can save a site's page again, and a model can see where a character was replaced.
+    is_strict = not hints.media_type.startswith("text/")
+    if formats.text_type(data, hints) == "text/html":
+        document = formats.read_text(data, hints, is_strict=is_strict)
+        return document.title, whole_text(document.blocks, most)
+    return None, texts.decode(data, hints.charset, is_strict=is_strict)
+
+
+def _as_title(text: str | None) -> str | None:
+    kept = one_line((text or "").replace("\0", ""))[:_LONGEST_TITLE]
+    return kept.encode(errors="replace").decode() or None
 
 
 def _inspect(data: bytes, declared_type: str) -> tuple[Inspection, Copies]:
-    if _is_pdf(data):
+    if formats.is_pdf(data):
         from backstay_files.child import pdfs
 
         return pdfs.inspect(data, MAX_TEXT_BYTES)
-    otherwise = _UNSUPPORTED
+    if document := formats.read_office(data, declared_type):
+        return _inspect_office(document)
     try:
-        # Text is read as strict UTF-8, unless a byte order mark or the first bytes show UTF-16 or
-        # UTF-32. Windows' older code pages cannot be told apart, so guessing one would garble some
-        # files.
-        text = io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
-        if "\0" not in text:
-            return _inspect_text(text, data)
-        line = text.count("\n", 0, text.index("\0")) + 1
-        otherwise = Fault(f"{_UNSUPPORTED.reason} If it is text, remove the NUL on line {line}.")
-    except UnicodeDecodeError as error:
-        if b"\0" not in data:
-            line = error.object.count(b"\n", 0, error.start) + 1
-            otherwise = Fault(
-                f"is not in UTF-8, from line {line} on. Save it with the encoding UTF-8, "
-                'which a spreadsheet calls "CSV UTF-8".'
-            )
+        text = texts.decode(data, None)
+    except Unreadable as error:
+        otherwise = error.fault
+    else:
+        return _inspect_text(text, data)
 
     from backstay_files.child import images
 
@@ -69,14 +158,13 @@ def _inspect(data: bytes, declared_type: str) -> tuple[Inspection, Copies]:
     raise Unreadable(UNKNOWN, DAMAGED if declared_type == PDF else otherwise)
 
 
-def _is_pdf(data: bytes) -> bool:
-    """Return whether it is a PDF.
-
-    Readers allow other bytes before the header, but a text that only mentions the header has those
-    too. So in that case the trailer must also be there.
-    """
-    start = data[:1024]
-    return start.startswith(b"%PDF-") or (b"%PDF-" in start and b"startxref" in data[-1024:])
+def _inspect_office(document: Document) -> tuple[Inspection, Copies]:
+    with errors_as_unreadable(document.media_type):
+        text = whole_text(document.blocks, MAX_TEXT_BYTES).encode(errors="replace")
+    if not text or len(text) > MAX_TEXT_BYTES:
+        raise Unreadable(document.media_type, _TOO_LONG if text else _NO_TEXT)
+    version = Version([Piece(TEXT, len(text))], "text", _TEXT_ONLY)
+    return Inspection(document.media_type, pages=document.pages, versions=[version]), {"text": text}
 
 
 def _inspect_text(text: str, original: bytes) -> tuple[Inspection, Copies]:
@@ -87,21 +175,3 @@ def _inspect_text(text: str, original: bytes) -> tuple[Inspection, Copies]:
         raise Unreadable(TEXT, _TOO_LONG)
     version = Version([Piece(TEXT, len(clean))], None if clean == original else "text")
     return Inspection(TEXT, versions=[version]), {"text": clean}
-
-
-def _page_text(data: bytes, kind: str, charset: str | None, most: int) -> str:
-    if kind == "pdf":
-        from backstay_files.child import pdfs
-
-        return pdfs.first_text(data, most)
-    if kind == "text":
-        with errors_as_unreadable(TEXT):  # Its server may name a charset that does not exist.
-            return io.TextIOWrapper(io.BytesIO(data), charset or "utf-8", errors="replace").read()
-
-    import trafilatura
-    from trafilatura.utils import decode_file
-
-    with errors_as_unreadable("text/html"):
-        page = data.decode(charset, errors="replace") if charset else decode_file(data)
-        # The tag is optional in HTML, but trafilatura refuses a short page without it.
-        return trafilatura.extract("<html>" + page.removeprefix("\ufeff"), favor_recall=True) or ""

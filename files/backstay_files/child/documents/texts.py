@@ -1,0 +1,159 @@
+"""Reads plain text, Markdown and CSV."""
+
+import codecs
+import csv
+import io
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+
+from backstay_files.child.documents import tables
+from backstay_files.child.documents.blocks import Block, Document, Heading, Row, Text, one_line
+from backstay_files.child.faults import Unreadable
+from backstay_files.inspections import TEXT, UNKNOWN, Fault
+
+CSV = "text/csv"
+MARKDOWN = "text/markdown"
+
+UNSUPPORTED = Fault(
+    "is not an image, a PDF, an office file or text. Save a document as PDF or DOCX, and a "
+    "spreadsheet as XLSX."
+)
+
+_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
+_PARAGRAPH = re.compile(r"(?:^[^\S\n]*\S.*\n?)+", re.MULTILINE)
+
+_FRONT_MATTER = re.compile(r"---\n(\w+:.*\n(?:.*\n){0,100}?)---\n")
+_TITLE = re.compile(r"^title:(.*)", re.MULTILINE)
+_FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})")
+_HEADING = re.compile(r" {0,3}(#{1,6})[ \t](.*)")
+_UNDERLINE = re.compile(r"={3,}|-{3,}")
+_UNDER_HEADER = re.compile(r"(?=.*-)(?=.*\|)[-:| \t]+")
+_PIPE = re.compile(r"(?<!\\)\|")
+
+_DELIMITERS = "\t;|,"  # A comma is last, since it wins no tie: it is also a decimal point.
+_NAMED_DELIMITER = re.compile(r'"?sep=(.)"?\n')  # Excel obeys such a first line.
+_CHARACTERS_SAMPLED = 2**16
+_ROWS_SAMPLED = 200
+
+
+def decode(data: bytes, charset: str | None, *, is_strict: bool = True) -> str:
+    """Return the text, with each line end as LF.
+
+    It is UTF-8, unless its first bytes show UTF-16 or UTF-32, or it came with a `charset`. Windows'
+    older code pages cannot be told apart, so guessing one would garble some files.
+    """
+    encoding = charset if charset and not data.startswith(_MARKS) else json.detect_encoding(data)
+    try:
+        text = io.TextIOWrapper(io.BytesIO(data), encoding, None if is_strict else "replace").read()
+    except LookupError:
+        fault = Fault("names an encoding that is not known. Save it with the encoding UTF-8.")
+        raise Unreadable(UNKNOWN, fault, "unknown_encoding") from None
+    except UnicodeDecodeError as error:
+        if b"\0" in data:
+            raise Unreadable(UNKNOWN, UNSUPPORTED, "unsupported_type") from None
+        line = error.object.count(b"\n", 0, error.start) + 1
+        fault = Fault(
+            f"is not in {(charset or 'UTF-8').upper()}, from line {line} on. Save it with the "
+            'encoding UTF-8, which a spreadsheet calls "CSV UTF-8".'
+        )
+        raise Unreadable(UNKNOWN, fault, "unknown_encoding") from None
+    if is_strict and not charset and "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        fault = Fault(f"{UNSUPPORTED.reason} If it is text, remove the NUL on line {line}.")
+        raise Unreadable(UNKNOWN, fault, "unsupported_type")
+    return text
+
+
+def read_plain(text: str) -> Document:
+    return Document(TEXT, (Text(match[0].rstrip()) for match in _PARAGRAPH.finditer(text)))
+
+
+def read_markdown(text: str) -> Document:
+    """Follow the headings, code and tables. All else stays as written, so no text can be lost."""
+    front = _FRONT_MATTER.match(text)
+    title = _TITLE.search(front[1]) if front else None
+    blocks = _markdown_blocks(f"{front[1]}\n{text[front.end() :]}" if front else text)
+    return Document(MARKDOWN, blocks, title[1].strip(" \"'") if title else None)
+
+
+def _markdown_blocks(text: str) -> Iterator[Block]:
+    lines: list[str] = []
+    names: list[str] = []
+    fence = ""
+    for line in map(str.rstrip, io.StringIO(text)):
+        if names and "|" in line:
+            yield Row(_cells_of(line), names)
+            continue
+        names = []
+        if fence:
+            fence = "" if line.lstrip().startswith(fence) else fence
+            lines.append(line)
+        elif opening := _FENCE.match(line):
+            fence = opening[1]
+            lines.append(line)
+        elif len(lines) == 1 and _UNDERLINE.fullmatch(line):
+            yield Heading(1 if "=" in line else 2, lines.pop().strip())
+        elif lines and "|" in lines[-1] and _UNDER_HEADER.fullmatch(line):
+            header = _cells_of(lines.pop())
+            yield from (Text("\n".join(lines)), Row(header))
+            lines, names = [], tables.names_of([header])
+        elif (heading := _HEADING.match(line)) or not line:
+            yield Text("\n".join(lines))
+            lines = []
+            if heading:
+                words, _, closing = heading[2].rpartition(" ")
+                yield Heading(
+                    len(heading[1]), one_line(heading[2] if closing.strip("#") else words)
+                )
+        else:
+            lines.append(line)
+    yield Text("\n".join(lines))
+
+
+def _cells_of(line: str) -> list[str]:
+    cells = [cell.strip().replace("\\|", "|") for cell in _PIPE.split(line.strip())]
+    return cells[not cells[0] : None if cells[-1] else -1]
+
+
+def read_csv(text: str) -> Document:
+    csv.field_size_limit(len(text) + 1)
+    if named := _NAMED_DELIMITER.match(text):
+        return Document(CSV, _csv_blocks("\n" + text[named.end() :], named[1]))
+    sample = text[:_CHARACTERS_SAMPLED]
+    delimiter = max(_DELIMITERS, key=lambda each: _even_rows(sample, each))
+    return Document(CSV, _csv_blocks(text, delimiter if _even_rows(sample, delimiter) else ","))
+
+
+def _even_rows(sample: str, delimiter: str) -> int:
+    """Count the rows that this delimiter divides into the most usual number of cells."""
+    rows = csv.reader(io.StringIO(sample), delimiter=delimiter, skipinitialspace=True)
+    widths = Counter(len(row) for row in islice(rows, _ROWS_SAMPLED) if len(row) > 1)
+    return max(widths.values(), default=0)
+
+
+def _csv_blocks(text: str, delimiter: str) -> Iterator[Block]:
+    for row in tables.sheet_rows(_csv_rows(text, delimiter)):
+        # A row with more cells than the header has a delimiter in some value, such as 1,5. Names
+        # would then land on the wrong values, so it is kept as it was written.
+        is_askew = 0 < len(row.names) < len(row.values)
+        is_bare = not row.names and not tables.could_be_header(row.values)
+        yield Text(delimiter.join(row.values), is_line=True) if is_askew or is_bare else row
+
+
+def _csv_rows(text: str, delimiter: str) -> Iterator[list[str]]:
+    # Without `strict`, a quote that is never closed would swallow the rows that follow it.
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
+    last_line = 0
+    try:
+        for cells in reader:
+            yield [one_line(cell) for cell in cells]
+            last_line = reader.line_num
+    except csv.Error:
+        fault = Fault(
+            f"has a stray quotation mark in the row that starts on line {last_line + 1}. Put that "
+            "whole value in quotation marks, and double each one inside it."
+        )
+        raise Unreadable(CSV, fault) from None
