@@ -36,11 +36,11 @@ async def store_passages(tx: Tx, revision: Revision, start: int, passages: list[
         INSERT INTO passages
             (tenant_id, user_id, collection_id, revision_id, position, page, headings, text)
         SELECT current_tenant(), $1, $2, $3, $4 + place - 1, page, headings::json, text::json
-        FROM unnest($5::integer[], $6::text[], $7::text[])
+        FROM unnest($5::text[]::integer[], $6::text[], $7::text[])
             WITH ORDINALITY AS given (page, headings, text, place)
         """,
         revision.user_id, revision.collection_id, revision.id, start,
-        [each.page or 0 for each in passages], [each.decode() for each in headings],
+        [str(each.page or 0) for each in passages], [each.decode() for each in headings],
         [each.decode() for each in texts],
     )  # fmt: skip
     return sum(map(len, texts)) + sum(map(len, headings))

@@ -158,12 +158,12 @@ async def _read(tx: Tx, hits: list[Hit]) -> list[SearchResult]:
         SELECT r.document_id, r.collection_id, r.title, r.url, p.headings, p.text, hit.score,
                nullif(p.page, 0) AS page,
                (SELECT external_id FROM documents WHERE id = r.document_id)
-        FROM unnest($1::text[], $2::integer[], $3::text[]::float8[])
+        FROM unnest($1::text[], $2::text[]::integer[], $3::text[]::float8[])
             WITH ORDINALITY AS hit (revision_id, position, score, rank)
         JOIN passages p USING (revision_id, position)
         JOIN document_revisions r ON r.id = hit.revision_id
         ORDER BY rank
         """,
-        [hit.group for hit in hits], [hit.position for hit in hits],
+        [hit.group for hit in hits], [str(hit.position) for hit in hits],
         [repr(hit.score) for hit in hits],
     )  # fmt: skip

@@ -6,10 +6,9 @@
 
 -- Besides its user, a collection is read by their team, and by whoever an agent opens it for.
 CREATE FUNCTION may_read_collection(owner text, collection text) RETURNS boolean
-LANGUAGE sql STABLE AS $$
-    SELECT CASE owner WHEN '/tenant' THEN collection = ANY(opened_spaces())
-                      ELSE owner = acting_team() END
-$$;
+LANGUAGE sql STABLE
+RETURN CASE owner WHEN '/tenant' THEN collection = ANY(opened_spaces())
+                  ELSE owner = acting_team() END;
 
 CREATE TABLE collections (
     tenant_id          text NOT NULL,
@@ -78,7 +77,7 @@ CREATE TABLE document_revisions (
     error          json,
     call           json,                            -- the priced call that is out, with its hold
     pages          integer,
-    unread_pages   integer[] NOT NULL DEFAULT '{}', -- scans that no model has read
+    unread_pages   json NOT NULL DEFAULT '[]',      -- scans that no model has read
     last_scanned   integer NOT NULL DEFAULT 0,      -- the last page that a model was shown
     source_digest  text,                            -- of a URL's bytes, if it has such pages
     passages       integer NOT NULL DEFAULT 0,
