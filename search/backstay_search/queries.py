@@ -5,6 +5,7 @@ group that is replaced meanwhile may be missing from the results.
 """
 
 import asyncio
+import itertools
 from collections.abc import Mapping, Sequence
 
 from backstay_core.database import Tx
@@ -16,15 +17,17 @@ from backstay_search.spaces import Space, find_spaces
 from backstay_search.terms import Terms, query_terms
 
 # A search reads this many postings, or one for every `_ITEMS_PER_POSTING` items if that is more.
-_POSTINGS = 30_000
+_POSTINGS = 60_000
 _ITEMS_PER_POSTING = 4
 # This many candidates are scored beyond those that are wanted, since their order is only rough.
-_SPARE_CANDIDATES = 100
-# If a filter leaves no more items than this, all of them are scored, and no postings are read.
+_SPARE_CANDIDATES = 200
+# If a filter leaves at most this many items, or this share of them, all are scored with no postings.
 _FEW_ITEMS = 500
+_FEW_SHARE = 0.005
 _ITEMS_AT_ONCE = 2000
 _SCORES_PER_PAUSE = 200
 _WIDENING = 4
+_PATIENT_ROUNDS = 3  # After these, a search settles for as many candidates as it must return.
 
 
 async def search(
@@ -47,7 +50,7 @@ async def search(
     few = await _few_items(tx, spaces, scope) if scope.labels and candidates.has_unread else None
     if few is None:
         budget = max(_POSTINGS, sum(space.items for space in spaces) // _ITEMS_PER_POSTING)
-        await found.add_best(tx, candidates, limit + _SPARE_CANDIDATES, budget)
+        await found.add_best(tx, candidates, limit, budget)
     else:
         await found.add(tx, few)
     if neighbours:
@@ -69,14 +72,15 @@ class _Found:
         self._scorer = scorer
         self._checked: set[ItemId] = set()
 
-    async def add_best(self, tx: Tx, candidates: Candidates, wanted: int, budget: int) -> None:
+    async def add_best(self, tx: Tx, candidates: Candidates, limit: int, budget: int) -> None:
         """Score the best candidates, and look further for as long as too many are out of scope."""
-        depth = wanted
+        depth = limit + _SPARE_CANDIDATES
         await candidates.read(tx, budget)
-        while True:
+        for rounds in itertools.count(1):
             ids = candidates.best(depth)
             await self.add(tx, ids)
-            if len(self.scores) >= wanted - _SPARE_CANDIDATES // 2:
+            spare = _SPARE_CANDIDATES // 2 if rounds < _PATIENT_ROUNDS else 0
+            if len(self.scores) >= limit + spare:
                 return
             if len(ids) == depth:
                 depth *= _WIDENING
@@ -114,6 +118,7 @@ class _Found:
 
 async def _few_items(tx: Tx, spaces: Sequence[Space], scope: Scope) -> list[ItemId] | None:
     """Return all the items in the scope, or None if they are many."""
+    few = max(_FEW_ITEMS, int(_FEW_SHARE * sum(space.items for space in spaces)))
     rows = await tx.rows(
         f"""
         SELECT g.space, i.item FROM search_groups g, LATERAL (
@@ -121,6 +126,6 @@ async def _few_items(tx: Tx, spaces: Sequence[Space], scope: Scope) -> list[Item
         ) i
         WHERE g.space = ANY($3::text::bigint[]) AND {IN_SCOPE} LIMIT $4
         """,
-        *scope.arguments(), sql_arrays.numbers(each.number for each in spaces), _FEW_ITEMS + 1,
+        *scope.arguments(), sql_arrays.numbers(each.number for each in spaces), few + 1,
     )  # fmt: skip
-    return [ItemId(*row) for row in rows] if len(rows) <= _FEW_ITEMS else None
+    return [ItemId(*row) for row in rows] if len(rows) <= few else None

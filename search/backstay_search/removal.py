@@ -14,6 +14,7 @@ from backstay_search.postings import remove_postings
 from backstay_search.spaces import lock_space, plan_by_keys
 from backstay_search.terms import Terms
 
+_ITEMS_INLINE = 50  # The caller waits for these, and holds its own locks meanwhile.
 _ITEMS_AT_ONCE = 250
 # One batch's items are at most this far apart, since it reads the postings between them.
 _SPAN_AT_ONCE = 10_000
@@ -39,7 +40,8 @@ async def remove_groups(tx: Tx, space: str, names: Sequence[str]) -> None:
         UPDATE search_groups SET name = NULL, is_visible = false WHERE space = $1 AND name = ANY($2)
         RETURNING true
     """
-    if await tx.rows(sql, locked.number, names) and await _purge_groups(tx, locked.number):
+    removed = await tx.rows(sql, locked.number, names)
+    if removed and await _purge_groups(tx, locked.number, _ITEMS_INLINE):
         await outbox.enqueue(tx, PurgeSpace(locked.number))
 
 
@@ -81,14 +83,12 @@ async def finish_purge(database: Database, tenant_id: str, task: PurgeSpace) -> 
                 return
 
 
-async def _purge_groups(tx: Tx, space: int) -> bool:
+async def _purge_groups(tx: Tx, space: int, most: int = _ITEMS_AT_ONCE) -> bool:
     """Delete a batch of the items of removed groups. Return whether more may remain."""
     sql = "SELECT number FROM search_groups WHERE space = $1 AND name IS NULL LIMIT $2"
-    groups = [number for (number,) in await tx.rows(sql, space, _ITEMS_AT_ONCE)]
+    groups = [number for (number,) in await tx.rows(sql, space, most)]
     sql = "SELECT item FROM search_items WHERE group_number = ANY($1::text::bigint[]) LIMIT $2"
-    found = sorted(
-        item for (item,) in await tx.rows(sql, sql_arrays.numbers(groups), _ITEMS_AT_ONCE)
-    )
+    found = sorted(item for (item,) in await tx.rows(sql, sql_arrays.numbers(groups), most))
     batch = [item for item in found if item < found[0] + _SPAN_AT_ONCE]
     rows = await tx.rows(
         """
@@ -113,7 +113,7 @@ async def _purge_groups(tx: Tx, space: int) -> bool:
         """,
         sql_arrays.numbers(groups),
     )
-    return len(emptied) < len(groups) or len(groups) == _ITEMS_AT_ONCE
+    return len(emptied) < len(groups) or len(groups) == most
 
 
 async def _purge_space(tx: Tx, space: int) -> bool:

@@ -70,6 +70,7 @@ async def test_a_batch_that_is_added_again_is_stored_once(index):
 @pytest.mark.parametrize("few_items", [500, 0])
 async def test_filters_and_hidden_groups_apply_before_the_cut(index, monkeypatch, few_items):
     monkeypatch.setattr(queries, "_FEW_ITEMS", few_items)
+    monkeypatch.setattr(queries, "_FEW_SHARE", 0)
     monkeypatch.setattr(queries, "_POSTINGS", 50)
     await index.add("wanted", ["refund and many other words"] * 3, labels={"year": 2024, "a": "\0"})
     await index.add("loud", ["refund refund"] * 600, labels={"year": "2024"})
@@ -146,6 +147,7 @@ async def test_writers_of_the_same_terms_neither_deadlock_nor_lose_a_count(index
         await index.run(publish_group, "s", f"final {number}", [f"draft {number}"])
 
     await asyncio.gather(*(write(*each) for each in enumerate(batches)))
+    await purge(index)
 
     await assert_ranks_as_in_memory(index, [text for texts in batches for text in texts])
 
