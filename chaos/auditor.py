@@ -19,12 +19,19 @@ from chaos.seen import (
     Json,
     Payer,
     Seen,
+    passage_text,
     text_of,
 )
 
 _ENDINGS = ("turn.completed", "turn.failed", "turn.cancelled")
 _UNFINISHED = ("queued", "running", "waiting")
 _MOST_FAILED_SHARE = 0.01  # A turn fails only if it meets five faults in a row.
+_PASSAGE = """json_build_object('text', text, 'vectors', (
+    SELECT count(*) FROM backstay.search_groups g
+    JOIN backstay.search_items i ON (i.group_number, i.position) = (g.number, t.position)
+    JOIN backstay.search_vectors v ON (v.space, v.item) = (i.space, i.item)
+    WHERE g.name = t.revision_id AND g.is_visible
+))"""
 
 
 class Breach(StrEnum):
@@ -32,9 +39,10 @@ class Breach(StrEnum):
 
     DOUBLE_CHARGE = "double or wrong charge"
     OVERSPEND = "overspend"
-    REPEATED_REQUEST = "one key, two turns, runs or calls"
+    REPEATED_REQUEST = "one key, two turns, runs, calls or documents"
     SIDE_EFFECT = "repeated or unapproved side effect"
     LOST_TURN = "lost accepted turn"
+    WRONG_PASSAGES = "lost, repeated or mixed passages"
     LEAKED_HOLD = "leaked hold"
     EVENTS = "gap or stray event"
     STUCK = "stuck session"
@@ -57,6 +65,8 @@ class StoredRows:
     jobs: list[Json]
     calls: dict[str, Json]
     slots: list[Json]
+    documents: dict[str, Json]
+    passages: list[Json]  # Each counts the vectors by which a search can find it.
 
 
 async def read(superuser: "asyncpg.Connection[asyncpg.Record]") -> StoredRows:
@@ -82,6 +92,8 @@ async def read(superuser: "asyncpg.Connection[asyncpg.Record]") -> StoredRows:
             jobs=await rows("jobs"),
             calls=await by_id("calls"),
             slots=await rows("model_slots", order="job_id"),
+            documents=await by_id("documents"),
+            passages=await rows("passages", order="revision_id, position", row=_PASSAGE),
         )
 
 
@@ -91,6 +103,7 @@ def audit(seen: Seen, stored: StoredRows) -> list[Finding]:
         _answers,
         _charges,
         _calls,
+        _documents,
         _credit,
         _side_effects,
         _logs,
@@ -138,7 +151,11 @@ def _answers(seen: Seen, stored: StoredRows) -> Iterator[Finding]:
 
 def _charges(seen: Seen, stored: StoredRows) -> Iterator[Finding]:
     """Each charge is for one thing that was delivered, at its price, to whoever asked for it."""
-    charges = [each for each in stored.entries if each["kind"] == "charge" and not each["call_id"]]
+    charges = [
+        each
+        for each in stored.entries
+        if each["kind"] == "charge" and not (each["call_id"] or each["document_id"])
+    ]
     payers = {session: payer for payer, session in seen.requests.values()}
     times: Counter[str] = Counter()
     paid: Counter[str] = Counter()
@@ -227,6 +244,44 @@ def _calls(seen: Seen, stored: StoredRows) -> Iterator[Finding]:
             yield Breach.STUCK, f"{id} is still running"
         if call["status"] == "cancelled" and id in names and seen.calls[names[id]].has_key:
             yield Breach.LOST_TURN, f"{id} has a key, but was cancelled"
+
+
+def _documents(seen: Seen, stored: StoredRows) -> Iterator[Finding]:
+    """Each passage of a document's last version is stored and charged once, and none else is."""
+    charges: dict[str, list[Json]] = defaultdict(list)
+    for entry in stored.entries:
+        if entry["kind"] == "charge" and entry["document_id"]:
+            charges[entry["document_id"]].append(entry)
+    expected: Counter[str] = Counter()
+    for name, request in seen.documents.items():
+        if len(request.ids) != 1:
+            yield Breach.REPEATED_REQUEST, f"{name} made the documents {sorted(request.ids)}"
+            continue
+        (id,), (*earlier, last) = request.ids, request.versions
+        for charge in charges[id]:
+            # Only a call that its owner cut short is charged by estimate.
+            was_cut = charge["estimated"] and (earlier or request.is_deleted)
+            is_priced = was_cut or -charge["amount_micros"] == charge["usage"].get("passages")
+            if _payer(charge) != request.payer or not is_priced:
+                yield Breach.DOUBLE_CHARGE, f"{name} has the charge {charge}"
+        paid = sum(each["usage"].get("passages", 0) for each in charges[id])
+        is_tenants = request.payer[1] == "/tenant"
+        least = 0 if is_tenants or request.is_deleted else last
+        if not least <= paid <= (0 if is_tenants else sum(request.versions)):
+            yield Breach.DOUBLE_CHARGE, f"{name} had {request.versions} passages, and paid {paid}"
+        for texts in filter(None, request.searches):
+            versions = {int(text.split("/")[-2]) for text in texts}
+            if len(versions) > 1 or len(set(texts)) != min(request.versions[min(versions)], 50):
+                yield Breach.WRONG_PASSAGES, f"a search found no whole version of {name}: {texts}"
+        is_kept = not (request.is_deleted or request.payer in seen.erased)
+        if (status := stored.documents.get(id, {}).get("status")) != ("ready" if is_kept else None):
+            yield Breach.WRONG_PASSAGES, f"{name} is {status}"
+        expected.update(passage_text(name, len(earlier), n) for n in range(last * is_kept))
+    kept = Counter(each["text"].splitlines()[-1] for each in stored.passages)
+    if wrong := (kept - expected) + (expected - kept):
+        yield Breach.WRONG_PASSAGES, f"{len(wrong)} passages are missing or extra: {min(wrong)}"
+    if unfit := [each for each in stored.passages if each["vectors"] != 1]:
+        yield Breach.WRONG_PASSAGES, f"{len(unfit)} passages lack their one vector: {unfit[0]}"
 
 
 def _credit(seen: Seen, stored: StoredRows) -> Iterator[Finding]:

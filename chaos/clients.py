@@ -12,7 +12,18 @@ import aiohttp
 
 from chaos.api import Api, Reader
 from chaos.call_clients import Caller
-from chaos.seen import SAFE_TOOL, TOKEN_MICROS, TOOL_MICROS, Json, Request, Seen, text_of
+from chaos.document_clients import Uploader
+from chaos.seen import (
+    EMBEDDING_MODEL,
+    PASSAGE_TOKENS,
+    SAFE_TOOL,
+    TOKEN_MICROS,
+    TOOL_MICROS,
+    Json,
+    Request,
+    Seen,
+    text_of,
+)
 
 # This maps each user to their payer. Only the rich have enough credit to need no top-ups.
 _PAYERS = {
@@ -42,6 +53,11 @@ async def set_up(api: Api, seen: Seen, services_url: str) -> None:
     model |= {"max_output_tokens": 1000, "price": price}
     await put("/models/m", model)
     await put("/models/scarce", model | {"max_concurrency": 2})
+    await put("/providers/embedder", provider)
+    embedding = {"provider": "embedder", "model": "e", "kind": "embedding"}
+    await put(
+        f"/models/{EMBEDDING_MODEL}", embedding | {"price": {"input": str(1 / PASSAGE_TOKENS)}}
+    )
     for name, settings in _TOOLS.items():
         tool = {"kind": "http", "url": f"{services_url}/tools/{name}", "price_micros": TOOL_MICROS}
         described = {"description": name, "input_schema": {"type": "object"}}
@@ -61,7 +77,7 @@ async def _grant(api: Api, seen: Seen, payer: str, micros: int, key: str) -> Non
 
 
 class Visit:
-    """One user's few turns in one session, and their calls. Its own seed makes every choice."""
+    """One user's few turns in a session, with calls and documents. A seed makes every choice."""
 
     def __init__(self, name: str, apis: list[Api], seen: Seen, patience: float) -> None:
         self._random = random = Random(name)
@@ -73,6 +89,7 @@ class Visit:
         self._session = ""
         payer = self._api.tenant_id, self._payer
         self._caller = Caller(self._api, seen, random, self._user, payer, self._top_up)
+        self._uploader = Uploader(self._api, seen, random, self._user, payer, self._top_up)
 
     async def run(self, wants_more: Callable[[], bool]) -> None:
         """Send turns while `wants_more` says so. If one takes too long, record it as abandoned."""
@@ -96,6 +113,8 @@ class Visit:
                 break  # The session is deleted with its turns under way.
             if self._chance(0.4):  # It competes with those turns for the payer's credit.
                 await self._caller.call(next(self._keys))
+            if self._chance(0.08):
+                await self._uploader.upload(next(self._keys))
             for turn in turns:
                 await self._follow_to_end("turns", turn)
             if self._chance(0.05):

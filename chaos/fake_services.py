@@ -12,7 +12,7 @@ from contextlib import asynccontextmanager, suppress
 from aiohttp import web
 
 from chaos.faults import AT_PROVIDER, AT_TOOL, ArmedFaults, Fault
-from chaos.seen import Answer, Json, Seen
+from chaos.seen import PASSAGE_TOKENS, Answer, Json, Seen
 
 _MOST_TOKENS = 1000
 _OUTAGE_CHECK = "Reply with the word OK."
@@ -28,6 +28,7 @@ class FakeServices:
         """Serve on loopback within the block, and yield the base URL."""
         app = web.Application()
         app.router.add_post("/v1/chat/completions", self._complete)
+        app.router.add_post("/v1/embeddings", self._embed)
         app.router.add_post("/tools/{name}", self._run_tool)
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
         await runner.setup()
@@ -49,6 +50,17 @@ class FakeServices:
             case Fault.TOOL_HANGS_UP:
                 _hang_up(request)
         return web.json_response({"done": True})
+
+    async def _embed(self, request: web.Request) -> web.StreamResponse:
+        texts = (await request.json())["input"]
+        await asyncio.sleep(0.1)
+        if (fault := self._armed.take(AT_PROVIDER)) is Fault.PROVIDER_HANGS_UP:
+            _hang_up(request)
+        elif fault:
+            return web.json_response({"error": {"message": "Overloaded."}}, status=503)
+        data = [{"index": n, "embedding": [1, len(text)]} for n, text in enumerate(texts)]
+        usage = {"prompt_tokens": PASSAGE_TOKENS * len(texts)}
+        return web.json_response({"data": data, "usage": usage})
 
     async def _complete(self, request: web.Request) -> web.StreamResponse:
         response = web.StreamResponse(headers={"content-type": "text/event-stream"})

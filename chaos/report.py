@@ -21,6 +21,7 @@ def report(result: Result) -> str:
         _table("Stored turns", Counter(each["status"] for each in stored.turns.values())),
         _table("Stored tool runs", Counter(each["status"] for each in stored.runs.values())),
         _table("Stored calls", Counter(map(_ending_of, stored.calls.values()))),
+        _table("Stored documents", Counter(each["status"] for each in stored.documents.values())),
         _table("Faults that struck", result.struck),
         _table("Findings", {breach: breaches[breach] for breach in Breach}),
     ]
@@ -33,7 +34,7 @@ def report(result: Result) -> str:
     verdict = (
         f"{'FAILED' if result.findings else 'Passed'} with --seed {plan.seed} --turns {plan.turns} "
         f"--faults {plan.faults}: {seen.actions['turns']} turns, {seen.actions['calls']} calls, "
-        f"{result.struck.total()} faults, "
+        f"{seen.actions['documents']} documents, {result.struck.total()} faults, "
         f"{len(result.findings)} findings."
     )
     return "\n\n".join([*sections, verdict])

@@ -14,6 +14,8 @@ TOKEN_MICROS = 2  # Only output has a price, so that no charge rests on an estim
 TOOL_MICROS = 300
 LEASE_SECONDS = 2
 SAFE_TOOL = "look"  # This is the only tool without side effects.
+EMBEDDING_MODEL = "embed"
+PASSAGE_TOKENS = 10  # Each passage is embedded as this many tokens, which cost one micro together.
 
 
 class Answer(NamedTuple):
@@ -40,11 +42,23 @@ class CallRequest:
 
 
 @dataclass
+class DocumentRequest:
+    """One document, with each version that was sent under its `external_id`."""
+
+    payer: Payer
+    versions: list[int] = field(default_factory=list)  # Each is a count of passages.
+    ids: set[str] = field(default_factory=set)  # Its responses named these documents.
+    searches: list[list[str]] = field(default_factory=list)  # Each found these texts of it.
+    is_deleted: bool = False
+
+
+@dataclass
 class Seen:
     """What everyone outside Backstay saw.
 
     requests:   Who asked for each turn and direct tool run, by key.
     calls:      Each request for a call that stores nothing, by the name in its prompt.
+    documents:  Each document, by its `external_id`.
     accepted:   The ids of the turns or runs that each key was answered with.
     endings:    Each turn and run as its client saw it end, by id.
     streams:    The session, id and type of each event that each stream carried.
@@ -61,6 +75,7 @@ class Seen:
 
     requests: dict[str, Request] = field(default_factory=dict)
     calls: dict[str, CallRequest] = field(default_factory=dict)
+    documents: dict[str, DocumentRequest] = field(default_factory=dict)
     accepted: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     endings: dict[str, Json] = field(default_factory=dict)
     streams: list[list[tuple[str, int, str]]] = field(default_factory=list)
@@ -76,6 +91,10 @@ class Seen:
     tool_calls: list[tuple[str, str]] = field(default_factory=list)
     run_keys: dict[str, str] = field(default_factory=dict)
     actions: Counter[str] = field(default_factory=Counter)
+
+
+def passage_text(name: str, version: int, number: int) -> str:
+    return f"Passage {name}/{version}/{number}"
 
 
 def text_of(message: Json) -> str:

@@ -44,6 +44,7 @@ def test_the_promise_holds_under_every_kind_of_fault(result):
     assert result.findings == [], report(result)
     assert result.struck.total() >= 15
     assert sum(bool(request.texts) for request in result.seen.calls.values()) >= 20
+    assert len(result.stored.documents) >= 5
 
 
 def repeat_an_effect_under_a_new_id(seen, _):
@@ -74,6 +75,17 @@ def give_a_call_an_answer_that_was_not_paid_for(seen, _):
     next(iter(seen.calls.values())).texts.add("Answer 0, again.")
 
 
+def charge_a_batch_of_passages_twice(seen, stored):
+    kept = (each for each in seen.documents.values() if len(each.versions) == 1)
+    ids = {id for each in kept if not each.is_deleted for id in each.ids}
+    charges = (each for each in stored.entries if each["kind"] == "charge")
+    stored.entries.append(next(each for each in charges if each["document_id"] in ids))
+
+
+def store_a_passage_twice(_, stored):
+    stored.passages.append(stored.passages[0])
+
+
 def drop_a_delta(seen, _):
     streamed, whole = seen.texts.pop()
     seen.texts.append((streamed.removeprefix("Answer "), whole))
@@ -87,6 +99,8 @@ def drop_a_delta(seen, _):
         (end_turns_as("failed"), Breach.LOST_TURN),
         (end_turns_as("cancelled"), Breach.LOST_TURN),
         (give_a_call_an_answer_that_was_not_paid_for, Breach.DOUBLE_CHARGE),
+        (charge_a_batch_of_passages_twice, Breach.DOUBLE_CHARGE),
+        (store_a_passage_twice, Breach.WRONG_PASSAGES),
         (drop_a_delta, Breach.EVENTS),
     ],
 )
