@@ -1,7 +1,7 @@
 """The words that are stored for a text, and the queries that match them, in any script.
 
-Postgres's own parser cannot split text that has no spaces, and its text index is not used under row
-security. So each title and message stores its folded words, and a search scans those of one user.
+Postgres's own parser cannot split text that has no spaces. So each title and message stores its
+folded words, and a search reads those of the sessions that the keys of `prefixes` have left.
 To fold a word is to remove its case and its optional marks, such as accents.
 """
 
@@ -33,10 +33,25 @@ _EXCERPT_LEAD = 40
 # These scripts put no space between words, or attach articles and particles to them.
 _UNSPACED_RANGES = "\u0590-\u06ff\u0e00-\u109f\u1780-\u17ff\u2e80-\ud7af\U00020000-\U0003ffff"
 UNSPACED = re.compile(f"[{_UNSPACED_RANGES}]")
+# In the scripts of South and Southeast Asia, vowel and tone signs tell words apart. To `re`, they
+# are no word characters.
+_SIGNS = "".join(
+    each
+    for each in map(chr, (*range(0x0900, 0x10A0), *range(0x1780, 0x1800)))
+    if unicodedata.category(each).startswith("M")
+)
+SIGNS = re.compile(f"[{_SIGNS}]")
+_SPACED_SIGNS = "".join(each for each in _SIGNS if not UNSPACED.match(each))
+_SPACED_LETTER = rf"[^\W_{_UNSPACED_RANGES}]"
 # A change of script is a boundary too, so that "Python" is found in "用Python写".
-_WORD = re.compile(rf"[^\W_{_UNSPACED_RANGES}]+|(?:(?=\w)[{_UNSPACED_RANGES}])+")
-# Writers use or omit these at will: accents, Hebrew points, and Arabic vowel signs and stretching.
-_OPTIONAL_MARKS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0670\u0640]+")
+_WORD = re.compile(
+    rf"{_SPACED_LETTER}+(?:[{_SPACED_SIGNS}]{_SPACED_LETTER}*)*+"
+    rf"|(?:(?=[\w{_SIGNS}])[{_UNSPACED_RANGES}])++"
+)
+_ASCII_WORD = re.compile("[a-z0-9]+")
+# Writers use or omit these at will: accents, Hebrew points, Arabic vowel signs and stretching, and
+# the Devanagari nukta.
+_OPTIONAL_MARKS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0670\u0640\u093c]+")
 # Normalization sorts each run of combining marks in quadratic time, so long runs are broken up.
 # No mark is a word character, and only these two word characters decompose to a mark alone.
 _LONG_RUN = re.compile(r"[\W\uff9e\uff9f]{30}")
@@ -136,9 +151,10 @@ async def index_long_text(text: str) -> str:
 
 def folded_words(text: str) -> list[str]:
     """Return the words of `text`, without case or optional marks."""
-    if not text.isascii():
-        decomposed = unicodedata.normalize("NFKD", _LONG_RUN.sub(lambda run: f"{run[0]} ", text))
-        text = unicodedata.normalize("NFC", _OPTIONAL_MARKS.sub("", decomposed))
+    if text.isascii():
+        return _ASCII_WORD.findall(text.lower())
+    decomposed = unicodedata.normalize("NFKD", _LONG_RUN.sub(lambda run: f"{run[0]} ", text))
+    text = unicodedata.normalize("NFC", _OPTIONAL_MARKS.sub("", decomposed))
     return _WORD.findall(text.casefold())
 
 

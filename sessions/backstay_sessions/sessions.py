@@ -11,6 +11,7 @@ from backstay_core.ids import Metadata
 from backstay_core.pages import Filters, Page, Paging, newest_first
 from backstay_models.transcript import Part, TextPart
 from backstay_search.words import Query
+from backstay_sessions.session_search import matching_sessions
 
 _SELECT = "SELECT user_id AS user, queue[1] AS active_turn_id, * FROM sessions"
 # A copy of a session has the same values in these columns.
@@ -118,15 +119,8 @@ async def list_sessions(
     search = Query.parse(query or "")
     if not search.terms:
         return await newest_first(tx, Session, _SELECT, paging, time=time, where=where)
-    in_title, in_message, given = search.conditions()
-    matching = f"""
-        SELECT user_id AS user, queue[1] AS active_turn_id, * FROM sessions s
-        LEFT JOIN LATERAL (
-            SELECT parts AS matched_parts FROM messages
-            WHERE session_id = s.id AND NOT hidden AND {in_message} LIMIT 1
-        ) matched ON true
-        WHERE {in_title} OR matched_parts IS NOT NULL
-    """
+    user = where.get("user_id")
+    matching, given = await matching_sessions(tx, search, str(user) if user else None, time)
     hits = await newest_first(tx, _Hit, matching, paging, time=time, where=where, given=given)
     return Page([await hit.shown(search) for hit in hits.data], hits.next_cursor)
 

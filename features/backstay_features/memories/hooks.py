@@ -1,4 +1,4 @@
-"""What sessions are told of a user's memories: never one that has since changed or gone."""
+"""Memories in sessions. A model is never told of one that has changed or gone."""
 
 from typing import Any
 
@@ -6,12 +6,14 @@ from msgspec import Struct, ValidationError, convert, structs
 
 from backstay_core.database import Tx
 from backstay_features.memories.index import current_index, snapshot_index
+from backstay_features.memories.learning import start_learning
 from backstay_features.memories.tools import RECALL
 from backstay_models.transcript import ToolCallPart, ToolResultPart, tag_as_data
 from backstay_sessions.history import History, HistoryMessage
 from backstay_sessions.hooks import SessionHooks
 from backstay_sessions.locked_session import LockedSession
 from backstay_sessions.tools.redaction import redacted
+from backstay_sessions.turns import TurnState
 
 _INDEX = (
     "An index of what you remembered of me when this conversation began follows, and `recall` "
@@ -36,6 +38,11 @@ class MemoryHooks(SessionHooks):
     async def on_tools_gained(self, tx: Tx, id: str, user: str, tools: list[str]) -> None:
         if RECALL.name in tools:
             await snapshot_index(tx, id, user)
+
+    async def on_turn_completed(self, tx: Tx, session: LockedSession, state: TurnState) -> None:
+        # A turn with no steps gave no answer, as when it only compacts.
+        if session.memory_model and state.steps:
+            await start_learning(tx, session.user_id, state.turn.id)
 
     async def prepare_history(self, tx: Tx, session: LockedSession, history: History) -> History:
         can_recall = RECALL.name in session.tools

@@ -1,5 +1,6 @@
 """The built-in tools `remember`, `recall` and `forget`."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial
 
@@ -7,6 +8,7 @@ from backstay_core.database import Tx
 from backstay_core.errors import InvalidRequest, NotFound
 from backstay_core.pages import Paging
 from backstay_features.memories import records
+from backstay_features.memories.finding import find_memories
 from backstay_features.memories.records import (
     MAX_CONTENT,
     MAX_DESCRIPTION,
@@ -15,8 +17,14 @@ from backstay_features.memories.records import (
     MemorySettings,
     TooManyMemories,
 )
+from backstay_jobs.runtime import Runtime
 from backstay_jobs.statuses import Failure
-from backstay_sessions.builtin_tools import TransactionTool, object_schema, string_schema
+from backstay_sessions.builtin_tools import (
+    OutsideTool,
+    TransactionTool,
+    object_schema,
+    string_schema,
+)
 from backstay_sessions.tools.runs import Outcome, ToolRun
 
 _RECALLED = Paging(limit=10)
@@ -40,8 +48,13 @@ async def _remember(
     return {"remembered": name}
 
 
-async def _recall(tx: Tx, user: str, query: str | None = None) -> object:
-    page = await records.list_memories(tx, _RECALLED, user, query)
+async def _recall(
+    runtime: Runtime, tenant_id: str, run: ToolRun, seconds: float, on_start: Callable[[], None]
+) -> Outcome:
+    """This runs outside any transaction, since its query may have to be embedded."""
+    on_start()
+    async with asyncio.timeout(seconds):
+        page = await find_memories(runtime, tenant_id, run.user, _RECALLED, run.input.get("query"))
     memories = [
         {
             "name": each.name,
@@ -51,7 +64,9 @@ async def _recall(tx: Tx, user: str, query: str | None = None) -> object:
         }
         for each in page.data
     ]
-    return {"memories": memories, "more": page.next_cursor is not None}
+    output = {"memories": memories, "more": page.next_cursor is not None}
+    warnings = {"warnings": [each.detail for each in page.warnings]} if page.warnings else {}
+    return Outcome(output | warnings)
 
 
 async def _forget(tx: Tx, user: str, name: str) -> object:
@@ -73,16 +88,16 @@ REMEMBER = TransactionTool(
     ),
     run=partial(_run, _remember),
 )
-RECALL = TransactionTool(
+RECALL = OutsideTool(
     name="recall",
     description=(
-        "Finds what was remembered of the user, best first. It matches words, not meanings. "
+        "Finds what was remembered of the user, best first. Use words that a memory would have. "
         "With no query, it gives the newest memories."
     ),
     input_schema=object_schema(
         query=string_schema("Words to look for, or a memory's name.", maxLength=MAX_QUERY)
     ),
-    run=partial(_run, _recall),
+    run=_recall,
     external=True,
     keeps_whole_result=True,
 )

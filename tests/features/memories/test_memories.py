@@ -85,7 +85,7 @@ async def test_a_question_in_any_script_finds_the_memory_that_shares_its_words(a
         "ラーメン": ["ja"],
         "서울은": ["ko"],
         "me": ["me"],
-        "the?": [],
+        "the café?": ["work", "dog"],
         "🙂": [],
     }
 

@@ -1,0 +1,74 @@
+"""The SQL that finds the sessions whose title, or one message, matches a query.
+
+The index in `session_keys` names the sessions that may match, and their messages decide. Sessions
+that it does not cover yet are always read, so a message is found as soon as it is stored.
+"""
+
+from backstay_core.database import Tx
+from backstay_search.prefixes import Keys
+from backstay_search.words import Query
+
+# With more candidates than this, a page fills sooner by reading sessions from the newest on.
+_MOST_CANDIDATES = 2000
+# The same holds if this many of a sample of the newest sessions are candidates. To ask the index
+# would then cost more than the page, since it gathers all of a key's sessions before it gives any.
+_SAMPLE, _COMMON_IN_SAMPLE = 30, 6
+
+
+async def matching_sessions(
+    tx: Tx, query: Query, user: str | None, time: str
+) -> tuple[list[str], list[object]]:
+    """Return selects for `newest_first` by the column `time`, and their arguments.
+
+    Each row has `matched_parts`, which is NULL if only the title matched. `user` only narrows the
+    use of the index, so the caller must filter by it too.
+    """
+    in_title, in_message, given = query.conditions()
+    keys = Keys(tx.tenant_id)
+    of_query, of_user = keys.of_query(query), keys.of_user(user)
+    if not of_query:
+        scopes = ["true"]
+    else:
+        arguments = list(of_query | of_user), list(keys.of_overflow() | of_user)
+        wanted, overflow = f"${len(given) + 1}", f"${len(given) + 2}"
+        given = [*given, *arguments]
+        if await _is_common(tx, user, *arguments):
+            scopes = [
+                f"""NOT is_indexed OR (
+                    SELECT keys @> {wanted} OR keys @> {overflow}
+                    FROM session_keys WHERE session_id = id
+                )"""
+            ]
+        else:
+            candidates = f"ARRAY(SELECT sessions_with_keys({wanted}, {overflow}, NULL))"
+            scopes = ["NOT is_indexed", f"is_indexed AND id = ANY({candidates})"]
+    # The sessions are put in order first, so that messages are read only until the page is full.
+    selects = [
+        f"""
+        SELECT user_id AS user, queue[1] AS active_turn_id, * FROM (
+            SELECT * FROM sessions WHERE {scope} ORDER BY {time} DESC, id DESC
+        ) s LEFT JOIN LATERAL (
+            SELECT parts AS matched_parts FROM messages
+            WHERE session_id = s.id AND NOT hidden AND {in_message} LIMIT 1
+        ) matched ON true
+        WHERE {in_title} OR matched_parts IS NOT NULL
+        """
+        for scope in scopes
+    ]
+    return selects, given
+
+
+async def _is_common(tx: Tx, user: str | None, wanted: list[int], overflow: list[int]) -> bool:
+    await tx.execute("SELECT plan_by_values()")
+    is_common: bool = await tx.value(
+        """
+        SELECT CASE WHEN (
+            SELECT count(*) FROM (
+                SELECT id FROM sessions WHERE is_indexed AND ($3::text IS NULL OR user_id = $3)
+                ORDER BY created_at DESC LIMIT $4
+            ) sample WHERE (SELECT keys @> $1 FROM session_keys WHERE session_id = id)
+        ) >= $5 THEN true ELSE (SELECT count(*) FROM sessions_with_keys($1, $2, $6)) = $6 END
+        """,
+        wanted, overflow, user, _SAMPLE, _COMMON_IN_SAMPLE, _MOST_CANDIDATES,
+    )  # fmt: skip
+    return is_common
