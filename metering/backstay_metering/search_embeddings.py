@@ -141,8 +141,8 @@ async def embed_query(
     """Embed a search's query, or say why the search must do with words. Open no transaction first.
 
     `user` is charged as for any call, so nobody can search at the tenant's cost. Pass None only for
-    a search that the tenant makes for itself. The tenant absorbs a call that fails, and a provider
-    that keeps failing is left alone for a while, which bounds that cost and spares the wait.
+    a search that the tenant makes for itself. The tenant absorbs a call that fails, within the
+    limit for a user's extras. A provider that keeps failing is left alone for a while.
     """
     if route.is_failing:
         return "provider_unavailable"
@@ -157,8 +157,8 @@ async def embed_query(
     except (InsufficientCredit, CreditHeld):
         return "insufficient_credit"
     except ProviderError:
-        if wasted := batch.wasted:
-            await _absorb(services, tenant_id, user or TENANT_USER, wasted)
+        if user is None and batch.wasted:
+            await _absorb(services, tenant_id, TENANT_USER, batch.wasted)
         return "provider_unavailable"
     return QueryVector(batch.identity, values)
 
@@ -173,8 +173,21 @@ async def _embed_and_charge(
         except asyncio.CancelledError:
             call.bill = batch.wasted  # A user who hangs up still pays for what was sent.
             raise
+        except ProviderError:
+            if (wasted := batch.wasted) and not await _spare_user(meter, wasted):
+                call.bill = wasted
+            raise
         call.bill = batch.bill(whole=True)
     return values
+
+
+async def _spare_user(meter: Meter, wasted: Bill) -> bool:
+    """Have the tenant absorb a failed call, unless it has absorbed too much for this user."""
+    cost = wasted.cost_micros if wasted.charge_micros else 0
+    async with meter.database.transaction(meter.tenant_id) as tx:
+        if is_spared := await reserve_extra(tx, meter.user, cost):
+            await absorb(tx, meter.user, wasted, cost)
+    return is_spared
 
 
 async def _absorb(

@@ -130,14 +130,12 @@ async def nearest(
     The result is exact for a space of up to 4,000 items. In a larger one, it is the best of the
     vectors in the nearest cells, whose number grows as the square root of the space's size.
     """
-    labels, excluded = scope.arguments()
     rows = await tx.rows(
         """
         SELECT * FROM nearest_vectors($1::text[]::bigint[], $2, $3, $4, $5, $6)
         ORDER BY cosine DESC, space, item LIMIT $6
         """,
-        [str(label) for label in labels], excluded, list(scope.spaces),
-        model, _as_text(query), limit,
+        *scope.arguments(), list(scope.spaces), model, _as_text(query), limit,
     )  # fmt: skip
     return {ItemId(space, item): cosine for space, item, cosine in rows}
 

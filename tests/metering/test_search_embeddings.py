@@ -114,6 +114,14 @@ async def test_a_slow_query_is_the_tenants_cost_and_one_that_is_abandoned_is_the
     assert await embedder.absorbed() == [("u1", charge)]
 
 
+async def test_a_user_whose_queries_keep_failing_at_a_cost_comes_to_pay_for_them(app, embedder):
+    await app.grant(100, "u2")
+    embedder.provider.answer = answer_with([1] * 4097)
+
+    assert {await embedder.query("u2") for _ in range(4)} == {"provider_unavailable"}
+    assert (await embedder.absorbed(), await app.charges("u2")) == ([("u2", 10)] * 3, [10])
+
+
 async def test_the_tenant_pays_for_a_users_extras_only_up_to_a_share_of_their_credit(app, embedder):
     await app.grant(100, "u2")
     embed = partial(embed_as_extra, embedder.services, app.tenant_id, "u2", seconds=5)
