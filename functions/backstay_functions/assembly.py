@@ -15,8 +15,6 @@ from backstay_core.database import Database
 from backstay_core.egress.guard import Egress
 from backstay_core.errors import Misconfigured
 from backstay_core.outbox import Outbox
-from backstay_features.calls.answers import forget_old_answers
-from backstay_features.privacy.retention import delete_old_content
 from backstay_files import removal
 from backstay_files.disk import DiskStore
 from backstay_files.s3 import S3Store
@@ -27,6 +25,7 @@ from backstay_functions.settings import Bucket, Settings
 from backstay_jobs.jobs import wake_for_connection, wake_for_credit
 from backstay_jobs.leases import Leases
 from backstay_jobs.model_slots import SlotFreed, wake_for_slot
+from backstay_jobs.periodic import PeriodicWork
 from backstay_jobs.runtime import Runtime
 from backstay_sandbox.engines import open_sandbox
 from backstay_sessions.events import prune_deltas
@@ -72,6 +71,18 @@ def assemble(settings: Settings, pool_size: int) -> tuple[Runtime, Outbox]:
     return runtime, outbox
 
 
+def periodic_work(outbox: Outbox) -> list[PeriodicWork]:
+    """Return all that the sweeper does apart from waking jobs, the most frequent first."""
+    work = [
+        *(each for feature in load_features() for each in feature.periodic),
+        PeriodicWork(name="the outbox", run=lambda _: outbox.sweep(), seconds=2),
+        PeriodicWork(
+            name="retention", run=lambda runtime: run_housekeeping(runtime.database), seconds=60
+        ),
+    ]
+    return sorted(work, key=lambda each: each.seconds)
+
+
 async def run_housekeeping(database: Database) -> None:
     """Do the sweeper's work of each minute: delete what is too old."""
     await prune_deltas(database)
@@ -79,8 +90,9 @@ async def run_housekeeping(database: Database) -> None:
     await prune_deliveries(database)
     await forget_expired_consents(database)
     await removal.review_files(database)
-    await delete_old_content(database)
-    await forget_old_answers(database)
+    for feature in load_features():
+        for clean_up in feature.housekeeping:
+            await clean_up(database)
 
 
 def open_vault(settings: Settings) -> Vault:

@@ -14,12 +14,11 @@ from backstay_core.database import end_stalled_transactions
 from backstay_core.errors import Unavailable
 from backstay_core.logs import log_failure
 from backstay_core.outbox import Outbox, TasksDue
-from backstay_features.calls.expiry import end_expired_calls
-from backstay_features.schedules.runner import fire_due_schedules
-from backstay_functions.assembly import run_housekeeping
+from backstay_functions.assembly import periodic_work
 from backstay_jobs.admission import MAX_RUNNING_PER_PROVIDER
 from backstay_jobs.driver import run_job
 from backstay_jobs.jobs import JobDue, find_due
+from backstay_jobs.periodic import PeriodicWork
 from backstay_jobs.runtime import Runtime
 
 # One process runs at most this many of a tenant's jobs at once, so that one tenant's flood leaves
@@ -29,11 +28,7 @@ _JOBS_PER_POLL = 200
 _TASK_BATCHES_PER_TENANT = 4
 _POLL_SECONDS = 0.5
 _GRACE_SECONDS = 2
-_SCHEDULES_SECONDS = 1
-_OUTBOX_SECONDS = 2
 _STALLS_SECONDS = 2
-_CALLS_SECONDS = 2
-_HOUSEKEEPING_SECONDS = 60
 
 
 class LocalWorker:
@@ -45,7 +40,7 @@ class LocalWorker:
         self._jobs: dict[str, set[asyncio.Task[None]]] = defaultdict(set)
         self._task_batches: dict[str, set[asyncio.Task[None]]] = defaultdict(set)
         self._saw_outage = False
-        self._calls_renewed_by = 0.0  # After an outage, each live call has been renewed by then.
+        self._renewed_by = 0.0  # After an outage, each live lease has been renewed by then.
         runtime.database.listen(JobDue, self._wake)
         runtime.database.listen(TasksDue, self._run_tasks)
 
@@ -57,11 +52,11 @@ class LocalWorker:
         try:
             await asyncio.gather(
                 _every(_POLL_SECONDS, self._poll),
-                _every(_SCHEDULES_SECONDS, partial(fire_due_schedules, self._runtime)),
-                _every(_OUTBOX_SECONDS, self._outbox.sweep),
                 _every(_STALLS_SECONDS, end_stalls),
-                _every(_CALLS_SECONDS, self._end_expired_calls),
-                _every(_HOUSEKEEPING_SECONDS, partial(run_housekeeping, self._runtime.database)),
+                *(
+                    _every(work.seconds, partial(self._run_periodic, work))
+                    for work in periodic_work(self._outbox)
+                ),
             )
         finally:
             for tasks in [*self._jobs.values(), *self._task_batches.values()]:
@@ -73,9 +68,7 @@ class LocalWorker:
             overdue = await find_due(self._runtime.database, _JOBS_PER_POLL)
         except Unavailable:
             self._saw_outage = True
-            self._calls_renewed_by = (
-                time.monotonic() + self._runtime.leases.duration.total_seconds() / 2
-            )
+            self._renewed_by = time.monotonic() + self._runtime.leases.duration.total_seconds() / 2
             raise
         if self._saw_outage:
             # No lease could be renewed during the outage. Their holders may well be alive, so they
@@ -90,9 +83,9 @@ class LocalWorker:
             if not (due.job_id in started or self._runtime.leases.task_of(due.job_id)):
                 self._start(due)
 
-    async def _end_expired_calls(self) -> None:
-        if time.monotonic() > self._calls_renewed_by:
-            await end_expired_calls(self._runtime.database)
+    async def _run_periodic(self, work: PeriodicWork) -> None:
+        if not work.ends_leases or time.monotonic() > self._renewed_by:
+            await work.run(self._runtime)
 
     async def _wake(self, due: JobDue) -> None:
         asyncio.get_running_loop().call_later(due.in_seconds, self._start, due)

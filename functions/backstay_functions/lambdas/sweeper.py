@@ -1,6 +1,6 @@
 """The `sweeper` function, which runs each minute.
 
-It wakes overdue jobs, ends dead calls, fires schedules, sweeps the outbox and applies retention.
+It wakes overdue jobs, does the features' periodic work, sweeps the outbox and applies retention.
 """
 
 import asyncio
@@ -13,11 +13,10 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from backstay_core.database import end_stalled_transactions
 from backstay_core.logs import logger
-from backstay_features.calls.expiry import end_expired_calls
-from backstay_features.schedules.runner import fire_due_schedules
-from backstay_functions.assembly import run_housekeeping
+from backstay_functions.assembly import periodic_work
 from backstay_functions.lambdas.environment import invocation, loop, outbox, queue, runtime
 from backstay_jobs.jobs import find_due
+from backstay_jobs.periodic import PeriodicWork
 
 _JOBS_PER_TENANT = 1000
 _CLOSING_SECONDS = 3
@@ -35,16 +34,21 @@ async def _sweep(deadline: float) -> dict[str, int]:
             await end_stalled_transactions(runtime.database)
             overdue = await find_due(runtime.database, _JOBS_PER_TENANT)
             await queue.wake(*overdue)
-        async with _time_share("schedules", 2 / 3, deadline):
-            await fire_due_schedules(runtime)
-    finally:  # These run even if the queue has failed, since they do not need it.
-        async with _time_share("calls", 1 / 3, deadline):
-            await end_expired_calls(runtime.database)
-        async with _time_share("the outbox", 1 / 2, deadline):
-            await outbox.sweep()
-        async with _time_share("retention", 1, deadline):
-            await run_housekeeping(runtime.database)
+    finally:  # The rest runs even if the queue has failed, since it does not need the queue.
+        await _run_all(periodic_work(outbox), deadline)
     return {"woken": len(overdue)}
+
+
+async def _run_all(work: list[PeriodicWork], deadline: float) -> None:
+    """Run each piece of work in turn. A failure is raised only after the rest have run."""
+    if not work:
+        return
+    first, *rest = work
+    try:
+        async with _time_share(first.name, 1 / 2 if rest else 1, deadline):
+            await first.run(runtime)
+    finally:
+        await _run_all(rest, deadline)
 
 
 @asynccontextmanager
