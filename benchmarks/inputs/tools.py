@@ -6,6 +6,7 @@ from msgspec import json
 
 from backstay_core.large_json import MAX_CONTAINERS
 from backstay_features.fetch.pages import MAX_BYTES
+from backstay_features.history_search import tool as history
 from backstay_features.memories.records import MAX_CONTENT, MAX_MEMORIES, MAX_NAME, MAX_QUERY
 from benchmarks.inputs.fillers import hard_text, many_values, repeated
 from benchmarks.inputs.trials import MIB, USER, Case, Trial
@@ -97,6 +98,18 @@ async def _forget(trial: Trial) -> None:
         await trial.run_tool("forget", {"name": name})
 
 
+async def _search_history(trial: Trial) -> None:
+    """The first search, which must index long messages of the hardest text before it answers."""
+    for number in range(4):
+        part = {"type": "text", "text": hard_text(trial.scaled(MIB // 2))}
+        message = {"id": "m", "turn_id": "t", "role": "user", "parts": [part]}
+        chat = {"id": f"chat{number}", "user": USER, "model": "m", "messages": [message]}
+        await trial.call("POST", "/v1/imports/sessions", {"sessions": [chat]})
+    query = hard_text(history.MAX_QUERY * 4)[: history.MAX_QUERY]
+    async with trial.measured():
+        await trial.run_tool("search_history", {"query": query})
+
+
 async def _fetch_url(trial: Trial) -> None:
     upstream, size = trial.site.upstream, trial.scaled(MAX_BYTES - 1000)
     await trial.call("PUT", "/v1/tools/fetch_url", {"approval": "allow", "timeout_seconds": 10})
@@ -116,6 +129,7 @@ BUILTIN_CASES: dict[str, Case] = {
     "remember": _remember,
     "recall": _recall,
     "forget": _forget,
+    "search_history": _search_history,
     "fetch_url": _fetch_url,
 }
 

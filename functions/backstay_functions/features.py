@@ -11,6 +11,7 @@ FEATURES = [
     "backstay_features.python",
     "backstay_features.delegation",
     "backstay_features.memories",
+    "backstay_features.history_search",
     "backstay_features.fetch",
     "backstay_features.web_search",
     "backstay_features.titles",

@@ -7,8 +7,9 @@ from litestar.params import FromPath, JSONBody, QueryParameter
 
 from backstay_api.parameters import PAGE_SIZE, Cursor, Limit
 from backstay_api.requests import CHAT, USERS_TOO, ApiRequest
-from backstay_core.pages import Page, Paging
+from backstay_core.pages import Paging
 from backstay_features.memories import records
+from backstay_features.memories.finding import MemoryPage, find_memories
 from backstay_features.memories.records import MAX_QUERY, Memory, MemorySettings
 
 _Query = Annotated[
@@ -24,10 +25,10 @@ async def list_memories(
     q: _Query = None,
     limit: Limit = PAGE_SIZE,
     cursor: Cursor = None,
-) -> Page[Memory]:
-    """List a user's memories. With `q`, those that share a word with it, best first."""
-    user = request.user_named(user)
-    return await request.in_tx(records.list_memories, Paging(limit, cursor), user, q)
+) -> MemoryPage:
+    """List a user's memories. With `q`, those that match it, best first."""
+    user, tenant_id = request.user_named(user), request.auth.tenant_id
+    return await find_memories(request.runtime, tenant_id, user, Paging(limit, cursor), q)
 
 
 @get("/v1/users/{user:str}/memories/{name:str}", opt=USERS_TOO)
