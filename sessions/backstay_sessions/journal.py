@@ -360,7 +360,7 @@ _SESSION_WRITES = """
         FROM json_to_recordset($11)
             AS (at bigint, id text, turn_id text, role text, parts text, words text, status text,
                 model text, origin text, opaque text, external_id text, created_at timestamptz,
-                abridged_parts text, omitted_bytes integer, source_numbers integer[],
+                abridged_parts text, omitted_bytes integer, source_numbers json,
                 citations text)
     ), append_events AS (
         INSERT INTO events (tenant_id, user_id, session_id, id, turn_id, type, body)

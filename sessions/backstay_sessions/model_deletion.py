@@ -168,6 +168,8 @@ async def _describe_settings(
     sql = "SELECT name FROM agents WHERE $1 IN (model, title_model, memory_model)"
     agents = await tx.rows(sql, alias)
     tenants = await tx.rows("SELECT name FROM tenants WHERE embedding_model = $1", alias)
+    sql = "SELECT id FROM collections WHERE $1 IN (embedding_model, vision_model)"
+    collections = await tx.rows(sql, alias)
     models = dict(map(tuple, await tx.rows("SELECT alias, fallbacks FROM models")))
     staying = models.keys() - {alias, *also_going}
     falling_back, left_empty, lacking_replacement = [], [], []
@@ -181,6 +183,7 @@ async def _describe_settings(
             lacking_replacement.append(plan.name)
     uses = {
         "the agent {}": [name for (name,) in agents],
+        "the collection {}": [id for (id,) in collections],
         "the `embedding_model` of the tenant {}": [name for (name,) in tenants],
         "the `fallbacks` of the model {}": [each for each in staying if alias in models[each]],
         "the `fallback_model` of the plan {}": falling_back,

@@ -28,10 +28,11 @@ async def citations_for(journal: Journal, text: str) -> list[Citation]:
     rows = await journal.tx.rows(
         """
         SELECT source_numbers, parts::text FROM messages
-        WHERE session_id = $1 AND NOT hidden AND source_numbers && $2::integer[]
+        WHERE session_id = $1 AND NOT hidden AND source_numbers IS NOT NULL
+            AND ARRAY(SELECT json_array_elements_text(source_numbers)) && $2::text[]
         ORDER BY position DESC LIMIT $3
         """,
-        journal.session.id, list(statements), MAX_CITATIONS,
+        journal.session.id, list(map(str, statements)), MAX_CITATIONS,
     )  # fmt: skip
     found = {}
     for numbers, parts in rows:

@@ -8,6 +8,7 @@ from msgspec import Meta, Struct
 
 from backstay_models.transcript import MAX_RESULT_BYTES
 from backstay_sessions.citations.marks import MAX_NUMBER, rewrite_marks
+from backstay_sessions.tools.redaction import redacted
 
 MAX_CITATIONS = 100  # This is for each message.
 MAX_QUOTE = 2000
@@ -19,6 +20,7 @@ HOW_TO_CITE = (
 )
 
 SourceNumber = Annotated[int, Meta(ge=1, le=MAX_NUMBER)]
+_PROSE = ("title", "section", "text")
 _SPARE_BYTES = 1024  # This leaves room for the marks, and for the output's other fields.
 
 
@@ -29,6 +31,7 @@ class Source(Struct, frozen=True, kw_only=True, omit_defaults=True):
     url: str | None = None
     document_id: str | None = None
     page: int | None = None
+    section: str | None = None  # Only the model is told this.
     text: str
 
 
@@ -81,18 +84,28 @@ def number_sources(output: Any, last_number: int) -> tuple[Any, list[int]]:
     return _with_sources(output, marked), numbers
 
 
+def redacted_sources(output: Any) -> Any:
+    """Like `redacted`, but keep each source's address up to its query.
+
+    A path such as `/sk-hynix-posts-a-profit` looks like a key, and a citation needs it whole.
+    """
+    clean = redacted(output)
+    for source, cleaned in zip(sources_in(output), sources_in(clean), strict=True):
+        address, mark, query = source.get("url", "").partition("?")
+        if address:
+            cleaned["url"] = address + mark + redacted(query)
+    return clean
+
+
 def without_foreign_marks(output: Any) -> Any:
     """Return `output` as a model should see it, with the sources' own marks in other brackets.
 
     A page's footnote `[3]` would otherwise be copied into an answer, and cite the third source.
     """
     sources = [
-        {
-            name: rewrite_marks(value, {}) if name in ("title", "text") and value else value
-            for name, value in each.items()
-        }
+        each
+        | {name: rewrite_marks(each[name], {}) for name in _PROSE if type(each.get(name)) is str}
         for each in sources_in(output)
-        if isinstance(each.get("title") or "", str)
     ]
     return _with_sources(output, sources) if sources else output
 

@@ -13,7 +13,7 @@ from backstay_jobs.statuses import Failure, WaitingFor
 from backstay_models.replies import RequestedCall
 from backstay_models.transcript import ToolCallPart, ToolResultPart
 from backstay_sessions.builtin_tools import waiting_tool_of
-from backstay_sessions.citations.sources import number_sources
+from backstay_sessions.citations.sources import number_sources, redacted_sources
 from backstay_sessions.journal import Journal
 from backstay_sessions.tools.catalog import ToolDefinition
 from backstay_sessions.tools.redaction import redacted
@@ -94,7 +94,8 @@ def end_run(journal: Journal, run: ToolRun, status: RunStatus, error: Failure | 
     state.turn.charge_micros += run.charge_micros
     if status == "unknown":
         state.doubtful_tools.append(run.tool)
-    output = redacted(run.output) if stored.external else run.output
+    redact = redacted_sources if numbers else redacted
+    output = redact(run.output) if stored.external else run.output
     if error:  # Some protocols have no flag for an error, so the output itself must say so.
         output = {"error": error} if output is None else {"error": error, "output": output}
     result = ToolResultPart(run.id, output, error is not None, stored.external, run.file_ids)

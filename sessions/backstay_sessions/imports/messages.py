@@ -45,7 +45,7 @@ async def store_messages(tx: Tx, additions: list[Addition]) -> None:
                 parts text, words text, status text, model text, withheld text, external_id text,
                 created_at timestamptz, hidden boolean, follows text, branch_end text,
                 abridged_parts text, omitted_bytes integer, summary text, file_ids text[],
-                source_numbers integer[], cited text, last_source integer)
+                source_numbers json, cited text, last_source integer)
         ), reserve_numbers AS (
             UPDATE sessions s SET last_source = greatest(s.last_source, used.last_source)
             FROM (

@@ -3,8 +3,8 @@
 -- that other turns store nothing for them.
 
 ALTER TABLE messages
-    ADD COLUMN source_numbers integer[],  -- A tool's result gave its sources these numbers.
-    ADD COLUMN cited json;                -- These are an answer's citations.
+    ADD COLUMN source_numbers json,  -- A tool's result gave its sources these numbers.
+    ADD COLUMN cited json;           -- These are an answer's citations.
 
 ALTER TABLE sessions
     ADD COLUMN last_source integer,  -- No number is given twice, even after a rewind.
