@@ -63,7 +63,7 @@ async def list_collections(
 
 @get("/v1/collections/{id:str}", opt=USERS_TOO)
 async def get_collection(request: ApiRequest, id: FromPath[str]) -> Collection:
-    """Read a collection."""
+    """Read a collection. `passages` counts those that a search can find."""
     return await request.in_tx(collections.get_collection, id)
 
 

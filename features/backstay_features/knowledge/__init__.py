@@ -5,6 +5,7 @@ changes, reembedding, removal      What they change.
 revisions, lanes                   Each version of a document, and its place in a line.
 job, journal, steps, charges       The durable work that makes a version searchable.
 search, originals                  Finding passages, and the files that they came from.
+tool                               `search_knowledge`, by which a session searches.
 """
 
 from backstay_features.knowledge.collections import Collection
@@ -17,6 +18,7 @@ from backstay_features.knowledge.removal import (
     clear_collection,
     erase_collections,
 )
+from backstay_features.knowledge.tool import HOOKS, TOOL
 from backstay_sessions.features import Feature
 from backstay_tenancy.user_content import UserContent, select_by_user
 
@@ -37,6 +39,8 @@ _EXPORTED_PASSAGES = """
 
 # None of these expires. Like a memory, a document was put there to be kept.
 FEATURE = Feature(
+    tools=[TOOL],
+    hooks=HOOKS,
     jobs=[DocumentJob()],
     user_content=[
         UserContent(

@@ -5,6 +5,7 @@ import asyncio
 import pytest
 from aiohttp import web
 
+from backstay_search.postings import BLOCK_POSTINGS
 from tests.api.scene import rows_of
 from tests.support.files import upload
 from tests.support.knowledge import TOKENS, add, found, new_collection, search, sections, settled
@@ -99,15 +100,17 @@ async def test_what_is_deleted_while_it_is_embedded_never_comes_back(
     shared, app, embedded, embedder, what
 ):
     embedder.hold(after=1)
-    document = await add(app, embedded, sections(BATCH + 1), wait=0)
+    document = await add(app, embedded, sections(BLOCK_POSTINGS), wait=0)
     await embedder.holding()
-    assert await tables_with_rows(shared, app) >= set(INDEX) - {"search_blocks"}
+    assert await tables_with_rows(shared, app) == set(INDEX)
 
     ids = {"document": document["id"], "collection": embedded, "user": "u1"}
     await app.delete(f"/v1/{what}s/{ids[what]}")
     embedder.release()
 
     await app.get(f"/v1/documents/{document['id']}", expect=404)
+    if what == "document":  # Only a part of its postings is purged while the request waits.
+        await shared.until("SELECT count(*) = 0 FROM outbox WHERE tenant_id = $1", app.tenant_id)
     assert await tables_with_rows(shared, app) == set()
     assert await shared.sql("SELECT FROM jobs WHERE tenant_id = $1", app.tenant_id) == []
     assert (await app.charges(), (await app.balance())["held_micros"]) == ([BATCH * TOKENS], 0)
