@@ -28,6 +28,8 @@ async def small_scene(trial: Trial) -> Names:
     turn = await trial.ask(session)
     await call("PUT", f"/v1/users/{USER}/memories/note", {"content": "A note."})
     await call("PUT", "/v1/plans/p", {})
+    collection = (await call("POST", "/v1/collections", {"name": "a", "user": USER}))["id"]
+    adding = f"/v1/collections/{collection}/documents?wait=25"
 
     async def first_of(path: str) -> str:
         return str((await call("GET", path))["data"][0]["id"])
@@ -44,6 +46,8 @@ async def small_scene(trial: Trial) -> Names:
         "tools": "local",
         "users": USER,
         "memories": "note",
+        "collections": collection,
+        "documents": (await call("POST", adding, {"text": "A note."}))["id"],
         "chat": "chat",
         "sessions": session,
         "turns": turn["id"],

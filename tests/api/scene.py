@@ -1,11 +1,14 @@
 """A tenant that has one of everything, marked so that a leak can be recognised."""
 
+import asyncio
 import re
 from typing import NamedTuple
 
 from aiohttp import web
 
+from backstay_search.postings import BLOCK_POSTINGS
 from tests.support.files import attached, upload
+from tests.support.knowledge import Embedder, add, new_collection, sections
 from tests.support.provider import calls, http_error, says
 from tests.support.receiver import Receiver
 from tests.support.service import Service, begin, connect
@@ -68,6 +71,7 @@ async def populate(app, provider):
     provider.script(says(PERSONAL))
     chat = {"user": "u1", "model": "large", "messages": [{"role": "user", "content": PERSONAL}]}
     await app.post("/openai/v1/chat/completions", chat, key="first-call")
+    knowledge = await _collect(app, file)
     delivery = await _deliver(app, provider)
     await _compact_and_fall_back(app, provider)
     yearly = {"user": "u1", "agent": "helper", "input": PERSONAL, "cron": "0 0 29 2 *"}
@@ -75,6 +79,7 @@ async def populate(app, provider):
     await app.post("/v1/users/erased/tokens")
     await app.delete("/v1/users/erased")
     ids = {
+        **knowledge,
         "connector": "hub",
         "connection": connection["id"],
         "webhook": delivery["webhook_id"],
@@ -112,6 +117,21 @@ async def _connect(app):
         await app.delete(f"/v1/connections/{(await connect(app))['id']}")
         await begin(app)
         return await connect(app)
+
+
+async def _collect(app, file):
+    """Leaves passages with their vectors, and enough of one word for a block of its postings."""
+    async with Embedder() as embedder:
+        await embedder.offer(app)
+        collection = await new_collection(app, name=PERSONAL, user="u1", embedding_model="embed")
+        tenants = await new_collection(app, name=INTERNAL)
+        fields = {"title": PERSONAL, "metadata": {"note": PERSONAL}}
+        document, other = await asyncio.gather(
+            add(app, collection, file_id=file, external_id="document-1", **fields),
+            add(app, tenants, sections(BLOCK_POSTINGS, INTERNAL)),
+        )
+    assert document["status"] == other["status"] == "ready"
+    return {"collection": collection, "document": document["id"]}
 
 
 async def _deliver(app, provider):

@@ -34,6 +34,9 @@ POSTS = {
     "/v1/users/{user}/checkout": (201, TOP_UP, TOP_UP | {"top_up_micros": 1_000_000}),
     "/v1/users/{user}/portal": (201, {"return_url": RETURN_URL}, {"return_url": ORIGIN}),
     "/v1/files": (201, FILE, FILE | {"size": 2}),
+    "/v1/collections": (201, {"name": "a"}, {"name": "b"}),
+    "/v1/collections/{collection}/embed": (202, None, None),
+    "/v1/collections/{collection}/documents?wait=25": (202, {"text": ""}, {"text": " "}),
     "/v1/schedules": (201, SCHEDULE, SCHEDULE | {"input": "b"}),
     "/v1/sessions": (201, SESSION, SESSION | {"title": "b"}),
     "/v1/sessions/{session}/turns?wait=25": (202, {"input": "a"}, {"input": "b"}),
@@ -61,6 +64,7 @@ IMPORTS = {
 }
 CONFIRM = "/v1/connections/{connection}/confirm"
 RESEND = "/v1/webhooks/{}/deliveries/{}/resend"  # its answer keeps changing: see test_webhooks.py
+SEARCH = "/v1/collections/{}/search"  # It is a read, whose query may be too long for a URL.
 DECISIONS = {
     "/v1/tool-runs/{run}/approve": {},
     "/v1/tool-runs/{run}/deny": {},
@@ -69,7 +73,7 @@ DECISIONS = {
 
 
 def posts_without_a_case(handlers):
-    paths = [*POSTS, *IMPORTS, *DECISIONS, CONFIRM, RESEND]
+    paths = [*POSTS, *IMPORTS, *DECISIONS, CONFIRM, RESEND, SEARCH]
     covered = {route_name(f"POST {path}") for path in paths}
     return {route.name for route in route_table(handlers) if route.name[:4] == "POST"} - covered
 

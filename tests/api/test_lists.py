@@ -7,17 +7,20 @@ import pytest
 from tests.api.routes import SCHEDULE, WEBHOOK, cases_taking, route_table
 from tests.api.scene import populate
 from tests.support.files import declare
+from tests.support.knowledge import add, new_collection
 from tests.support.schedules import fire
 from tests.support.service import begin
 from tests.support.tool_server import offer_client_tool
 
 RUN = {"tool": "run_python", "input": {"code": "1"}}
 CALL = {"user": "u1", "model": "small", "messages": [{"role": "user", "content": "Hi"}]}
-NOT_LISTS = {"GET /v1/usage", "GET /v1/users/{}/export"}  # their paging has tests of its own
+# Their paging has tests of its own.
+NOT_LISTS = {"GET /v1/usage", "GET /v1/users/{}/export", "GET /v1/documents/{}/passages"}
 READ_ELSEWHERE = {
     "GET /v1/sessions/{}/turns": "GET /v1/turns",
     # A version is read as a message, once it is selected.
     "GET /v1/sessions/{}/messages/{}/versions": "GET /v1/sessions/{}/messages",
+    "GET /v1/collections/{}/documents": "GET /v1/documents",
     "GET /v1/schedules/{}/turns": "GET /v1/turns",
     "GET /v1/users/{}/connections": "GET /v1/connections",
     "GET /v1/users/{}/ledger": "GET /v1/ledger",
@@ -44,6 +47,8 @@ async def scene(shared, app, provider, service):
         await app.grant(1)
         await app.put(f"/v1/users/u1/memories/{name}", {"content": name})
         await declare(app, name, "text/plain", 1, name)
+        await new_collection(app, user=name, external_id=name)
+        await add(app, scene.ids["collection"], "", external_id=name)
         await app.new_session(name, agent=name, external_id=name)
         await app.post("/v1/tool-runs?wait=25", RUN | {"user": "u1"})
         await app.post("/v1/schedules", SCHEDULE | {"user": name})
@@ -97,6 +102,8 @@ async def test_every_filter_keeps_exactly_what_matches(app, scene):
     await app.post("/v1/tool-runs?wait=25", RUN | {"user": "a"})
     filters = {
         "/v1/audit-log": ["action", "key_id", "user"],
+        "/v1/collections": ["user", "external_id"],
+        "/v1/collections/{collection}/documents": ["status", "external_id"],
         "/v1/connections": ["user", "connector", "status"],
         "/v1/files": ["user"],
         "/v1/webhooks/{webhook}/deliveries": ["status", "type", "user", "session_id"],
@@ -105,7 +112,7 @@ async def test_every_filter_keeps_exactly_what_matches(app, scene):
         "/v1/sessions/{session}/turns": ["status", "external_id"],
         "/v1/tool-runs": ["user", "session_id", "turn_id", "tool", "status"],
         "/v1/users": ["plan"],
-        "/v1/users/u1/ledger": ["kind", "session_id", "turn_id", "tool_run_id"],
+        "/v1/users/u1/ledger": ["kind", "session_id", "turn_id", "tool_run_id", "document_id"],
     }
 
     for template, fields in filters.items():

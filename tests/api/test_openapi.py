@@ -14,7 +14,8 @@ from backstay_api.app import ROUTES
 from backstay_api.openapi.document import describe
 from tests.support.client import Client, open_http
 from tests.support.commands import output_of
-from tests.support.files import declare
+from tests.support.files import declare, upload
+from tests.support.knowledge import Embedder, add, found, new_collection, settled
 from tests.support.provider import calls, reasoning, says
 from tests.support.receiver import Receiver
 from tests.support.service import connect
@@ -194,6 +195,7 @@ async def test_real_requests_and_answers_fit_the_document(app, provider, service
         await sell(tenant)
         await be_notified(tenant)
         await schedule(tenant)
+        await collect(tenant, app)
         await connect_and_bind(tenant, service)
         await be_refused(tenant)
         await dismantle(tenant)
@@ -249,6 +251,25 @@ async def connect_and_bind(app, service):
         await app.get(path)
         await app.get(path.rpartition("/")[0])
         await app.delete(path)
+
+
+async def collect(tenant, unchecked):
+    file = await upload(unchecked, "a.txt", "text/plain", b"My car.")
+    async with Embedder() as embedder:
+        await embedder.offer(tenant)
+        id = await new_collection(tenant, user="u1", embedding_model="embed")
+        queued = await add(tenant, id, file_id=file, wait=0)
+        collection, document = f"/v1/collections/{id}", f"/v1/documents/{queued['id']}"
+        await settled(tenant, queued)
+        assert await found(tenant, id, "automobile")
+    await tenant.post(f"{collection}/embed")
+    await tenant.patch(collection, {"name": "Renamed"})
+    await tenant.patch(document, {"title": "Renamed"})
+    reads = [f"{collection}/documents", f"{document}/passages", f"{document}/file"]
+    for path in ("/v1/collections", collection, *reads, "/v1/users/u1/export"):
+        await tenant.get(path)
+    await tenant.delete(document)
+    await tenant.delete(collection)
 
 
 async def schedule(tenant):

@@ -52,6 +52,8 @@ RULES = {
                     'CASE WHEN (acting_user() IS NULL) THEN true ELSE ' || own || ' END', attname)
                 FROM unnest(ARRAY[
                     '(%s = acting_user())',
+                    '((%s = acting_user()) OR may_read_collection(user_id, id))',
+                    '((%s = acting_user()) OR may_read_collection(user_id, collection_id))',
                     '((%s = acting_user()) OR (payer = opened_payer()))',
                     '((%s = acting_user()) OR (payer = ANY (ARRAY[acting_user(), opened_payer()])))'
                 ]) own

@@ -7,9 +7,11 @@ collections:
   agents: &agent tutor
   audit-log: &record audit_0657a1c2e4b8f0b7c35e08d962f1a4
   bindings: &connector github
+  collections: &collection col_0657a1c2e4b8f0a41d7e92c05b38f6
   connections: &connection con_0657a1c2e4b8f03d91c7a5e20b64f8
   connectors: *connector
   deliveries: &delivery dlv_0657a1c2e4b8f0c48e1b7d03a9f652
+  documents: &document doc_0657a1c2e4b8f03c85f1a6d94e207b
   files: &file file_0657a1c2e4b8f07b20d9e6c153a84f
   grants: &grant grant_0657a1c2e4b8f0e95a3c81f07d2b46
   keys: &key key_0657a1c2e4b8f012f6b0a8d47ce935
@@ -32,11 +34,13 @@ fields:
   agent: *agent
   alias: *model
   amount_micros: 1000000
+  collection_id: *collection
   connector: *connector
   context_window: 1000000
   cost_micros: 400
   created_at: "2027-01-15T09:30:00Z"
   currency: USD
+  document_id: *document
   event_cursor: 12
   input_tokens: 600
   max_output_tokens: 4096
@@ -84,6 +88,19 @@ schemas:
     id: *file
     status: pending
     upload: {url: "https://files.example.com/signed", method: PUT, headers: {}}
+
+  NewCollection: &new_collection {name: Sea notes, user: *user, embedding_model: embed}
+  Collection: {<<: *new_collection, id: *collection, external_id: null, vision_model: null, passages: 12}
+  CollectionChanges: {name: Sea notes}
+  NewDocument: {file_id: *file, external_id: tides}
+  Document:
+    {id: *document, external_id: tides, title: tides.pdf, file_id: *file, url: null, status: ready,
+     progress: null, error: null, passages: 12, pages: 3, charge_micros: 60}
+  DocumentChanges: {metadata: {year: 2027}}
+  DocumentPassage: &passage {page: 2, headings: [Tides], text: *answer}
+  NewSearch: {query: "Why are there two tides?", limit: 5}
+  SearchResult: {<<: *passage, external_id: tides, title: tides.pdf, url: null, score: 0.8}
+  SearchResults: {warnings: []}
 
   MemorySettings: &memory_settings {content: Is vegetarian and allergic to peanuts., description: What they eat}
   Memory: {<<: *memory_settings, name: *memory}

@@ -86,6 +86,7 @@ async def list_entries(
     turn_id: FromQuery[str | None] = None,
     tool_run_id: FromQuery[str | None] = None,
     call_id: FromQuery[str | None] = None,
+    document_id: FromQuery[str | None] = None,
     limit: Limit = PAGE_SIZE,
     cursor: Cursor = None,
 ) -> Page[Entry]:
@@ -100,6 +101,7 @@ async def list_entries(
         "turn_id": turn_id,
         "tool_run_id": tool_run_id,
         "call_id": call_id,
+        "document_id": document_id,
     }
 
     async def read(tx: Tx) -> Page[Entry]:
