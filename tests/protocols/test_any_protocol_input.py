@@ -222,6 +222,7 @@ MEDIA_CALLS = [
     ("/openai/v1/images/generations", {"model": "image", "prompt": "A cat.", "n": 1}),
     ("/openai/v1/audio/speech", {"model": "speech", "input": "Hi", "voice": "a", "speed": 1}),
     (TRANSCRIPTIONS, {"model": "transcription", "response_format": "json", "language": "en"}),
+    (TRANSCRIPTIONS, {"model": "transcription", "prompt": "Names", "temperature": 0, "seed": 1}),
 ]
 MEDIA_PRICES = {
     "embedding": {"input": "1"},
@@ -366,6 +367,7 @@ async def test_no_body_gets_a_5xx_or_an_error_of_another_shape(callers):
 
 async def test_no_call_gets_a_5xx_or_an_error_of_another_shape(callers, provider):
     app, statuses = callers[0], Counter()
+    await app.grant(10**9, "default")  # A request that has lost its `user` is charged to them.
     capabilities = {"images": True, "structured_output": True}
     await app.add_model(capabilities=capabilities)
     for protocol in ("openai_responses", "gemini"):
