@@ -7,6 +7,7 @@ It is an ordinary provider on a loopback URL: a demo turn takes the same path as
     a sum, or a block of Python    runs it in the sandbox
     chart, with a CSV attached     draws its first column of numbers in the sandbox
     the words of a tool's name     calls the app's own tool, so "weather" calls `get_weather`
+    anything else, with documents  searches them, and quotes the best passage with its mark
 
 It also obeys `n`, `tool_choice`, `response_format` and the cap on its output.
 """
@@ -21,7 +22,7 @@ from litestar import Litestar, Request, Router, post
 from litestar.response import Stream
 from litestar.types import ASGIApp, Receive, Scope, Send
 
-from backstay_cli.dev import chart_program, scripted_media
+from backstay_cli.dev import chart_program, scripted_citing, scripted_media
 from backstay_cli.dev.examples import example_of
 from backstay_core.database import to_json
 from backstay_models.usage import BYTES_PER_TOKEN, likely_tokens
@@ -40,6 +41,9 @@ _CHART = re.compile(r"\b(chart|plot|graph)s?\b", re.IGNORECASE)
 _FILE = re.compile(r"""(\.[ct]sv)?['"] \(([^\s,]{1,100}), id (file_\w+)\)""", re.IGNORECASE)
 _ATTACHMENT = re.compile(r"^\[The file .*\]$(?:\s*<(data-\w+)>\n(?s:.*?)\n</\1>)?", re.MULTILINE)
 _COUNTS_TO = 1000
+_SEARCH = "search_knowledge"
+_QUERY_CHARACTERS = 1000
+_WORDS_AROUND_A_SUM = {"what", "is", "s", "calculate", "compute", "please"}
 _FILLER_WORDS = {"get", "current", "look", "lookup", "up", "find", "check", "tool"}
 _FENCE = re.compile(r"<(data-\w+)>\n(.*)\n</\1>", re.DOTALL)
 
@@ -111,7 +115,7 @@ def _script(request: dict[str, Any]) -> tuple[str, _Call | None]:
     must_call = bool(tools) and choice not in (None, "auto")
     if messages[-1]["role"] == "tool" and not must_call:
         asking = next(each for each in reversed(messages) if each.get("tool_calls"))
-        return _describe_result(asking["tool_calls"][-1]["function"]["name"], said), None
+        return _describe_result(asking["tool_calls"][-1]["function"], said), None
     said = _typed_in(messages[-1])
     offered, asked = list(tools), _CALL.search(said)
     if must_call and not (asked and asked[1] in tools):
@@ -125,12 +129,17 @@ def _script(request: dict[str, Any]) -> tuple[str, _Call | None]:
     if "run_python" in offered:
         if block := _CODE_BLOCK.search(said):
             return "I will run that in the sandbox.", _python(block[1])
-        if _CHART.search(said):
+        # A question about documents may well mention a chart, or a date that looks like a sum.
+        if _CHART.search(said) and (_SEARCH not in offered or _tables_in(messages)):
             return _chart(messages)
-        if arithmetic := _SUM.search(said[:2000]):
+        arithmetic = _SUM.search(said[:2000])
+        if arithmetic and (_SEARCH not in offered or _is_only_a_sum(said)):
             return "I will work that out in the sandbox.", _python(f"print({arithmetic[0]})")
     if name := _named_in(said, [each for each in offered if each not in BUILTINS]):
         return _example_call(tools[name], said)
+    if _SEARCH in offered and (query := said.strip()[-_QUERY_CHARACTERS:]):
+        call = {"name": _SEARCH, "arguments": to_json({"query": query})}
+        return "I will search the documents.", call
     # The memory index and a summary are also sent as the user's, but inside <data-…> tags.
     count = sum(each["role"] == "user" and not _FENCE.search(_typed_in(each)) for each in messages)
     return (
@@ -141,6 +150,10 @@ def _script(request: dict[str, Any]) -> tuple[str, _Call | None]:
             else 'Say "count to 100" for a long answer, or name a tool to have it called.'
         )
     ), None
+
+
+def _is_only_a_sum(said: str) -> bool:
+    return set(re.findall(r"[^\W\d]+", said.lower())) <= _WORDS_AROUND_A_SUM
 
 
 def _named_in(said: str, tools: list[str]) -> str | None:
@@ -170,16 +183,20 @@ def _typed_in(message: dict[str, Any]) -> str:
     return _ATTACHMENT.sub("", _text_of(message))
 
 
-def _chart(messages: list[dict[str, Any]]) -> tuple[str, _Call | None]:
-    """Chart the CSV file that was attached last."""
-    tables = [
+def _tables_in(messages: list[dict[str, Any]]) -> list[str]:
+    """Return the ids of the CSV files that were attached."""
+    return [
         file_id
         for message in messages
         if message["role"] == "user"
         for suffix, media_type, file_id in _FILE.findall(_text_of(message))
         if suffix or media_type == "text/csv"
     ]
-    if not tables:
+
+
+def _chart(messages: list[dict[str, Any]]) -> tuple[str, _Call | None]:
+    """Chart the CSV file that was attached last."""
+    if not (tables := _tables_in(messages)):
         return "Attach a CSV file, and I will chart it.", None
     files = [{"file_id": tables[-1], "path": chart_program.INPUT_PATH}]
     return "I will chart that in the sandbox.", _python(chart_program.PROGRAM, files=files)
@@ -189,11 +206,14 @@ def _python(code: str, **more: object) -> _Call:
     return {"name": "run_python", "arguments": to_json({"code": code, **more})}
 
 
-def _describe_result(tool: str, output: str) -> str:
+def _describe_result(call: _Call, output: str) -> str:
+    tool = call["name"]
     # An app may have a tool of its own by that name, whose result has another shape.
     if tool != "run_python" or not re.search(r'"(stdout|error)": ?["{]', output):
         fenced = _FENCE.search(output)
-        return f"{tool} answered: {(fenced[2] if fenced else output)[:500]}"
+        output = fenced[2] if fenced else output
+        cited = scripted_citing.answer_from(output, call["arguments"])
+        return cited or f"{tool} answered: {output[:500]}"
     try:
         result = msgspec.json.decode(output, type=dict[str, Any])
     except msgspec.DecodeError:
