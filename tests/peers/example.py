@@ -3,6 +3,7 @@
 import itertools
 import re
 from contextlib import asynccontextmanager
+from mimetypes import guess_type
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -17,6 +18,9 @@ from tests.support.stripe import STRIPE
 
 EXAMPLE = Path(__file__).parents[2] / "examples/chat-app"
 PATIENCE = 30_000
+
+# Chromium shows a PDF from the page's own copy, in a viewer that is built in.
+_IN_THE_BROWSER = ("blob:", "chrome:", "chrome-extension:")
 
 _numbers = itertools.count(1)
 
@@ -55,6 +59,7 @@ class Visitor:
         self.log = browser_page.get_by_role("log")
         self.answer = browser_page.locator(".answer").last
         self.composer = browser_page.get_by_label("Message", exact=True)
+        self.dialog = browser_page.get_by_role("dialog")
         self._charged = 0
 
     async def click(self, name, within=None):
@@ -87,6 +92,17 @@ class Visitor:
         await self.page.locator("input[type=file]").set_input_files(file)
         await self.sees(name, self.page.locator(".composer"))
 
+    async def add_documents(self, files):
+        """Choose files in the open dialog of documents: one path, or contents by name."""
+        async with self.page.expect_file_chooser() as opened:
+            await self.click("Add files")
+        if isinstance(files, dict):
+            files = [
+                {"name": name, "mimeType": guess_type(name)[0], "buffer": content}
+                for name, content in files.items()
+            ]
+        await (await opened.value).set_files(files)
+
     async def spend_everything(self):
         """Behind the page's back, on one run of Python that costs all that the user has."""
         price = (await self.tenant.balance(self.name))["balance_micros"]
@@ -112,7 +128,12 @@ async def tab(browser):
     """It fails its test on an uncaught error, or a request to another host."""
     context, faults, hosts = await browser.new_context(), [], set()
     context.on("weberror", lambda fault: faults.append(fault.error))
-    context.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
+
+    def note_host(request):
+        if not request.url.startswith(_IN_THE_BROWSER):
+            hosts.add(urlsplit(request.url).hostname)
+
+    context.on("request", note_host)
     yield await context.new_page()
     await context.close()
     assert faults == []

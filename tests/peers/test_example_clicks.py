@@ -47,7 +47,7 @@ async def test_every_button_acts_once(example, tab):
     await visitor.watch(example.origin)
     await visitor.sign_in(example.origin)
     ideas = [await each.text_content() for each in await tab.locator(".ideas button").all()]
-    python, save_note, read_notes, count = ideas
+    documents, python, save_note, read_notes, count = ideas
 
     async def start_with(idea):
         await tab.get_by_role("link", name="New chat").click()
@@ -100,6 +100,29 @@ async def test_every_button_acts_once(example, tab):
         await visitor.click(decision)
         await visitor.sees("notes__add answered")
         await visitor.paid_for("demo", *paid, "demo")
+
+    await start_with(documents)
+    await visitor.add_documents({"a.txt": b"Eggs", "b.txt": b"Milk"})
+    await expect(visitor.dialog.get_by_text("Ready")).to_have_count(2)
+    await visitor.click("Close")
+    await visitor.say("Eggs?")
+    await visitor.sees("cost")
+    await visitor.paid_for("demo", "demo")
+    await visitor.click("[1]")
+    async with tab.expect_download():
+        await visitor.click("Download the file")
+    await visitor.click("Close")
+    await visitor.click("[1] a.txt")
+    await visitor.click("Close")
+    await visitor.click("Documents 2")
+    await visitor.click("Remove b.txt")
+    await expect(visitor.dialog.get_by_role("listitem")).to_have_count(1)
+    await visitor.click("Close")
+    await visitor.click("Documents 1")
+    await visitor.click("Remove a.txt")
+    await visitor.click("Close")
+    await visitor.click("Documents")
+    await visitor.click("Close")
 
     await visitor.spend_everything()
     await visitor.say("Hello")

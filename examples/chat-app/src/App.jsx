@@ -1,10 +1,12 @@
-// Around the chat: the list of chats, the model picker, the connection and the balance.
+// Around the chat: the list of chats, the model picker, the documents, the connection and the balance.
 import { useCallback, useEffect, useRef, useState } from "react";
 
 import { backstay, changeAccount, leaveFor, messagesOf, money, ours, readAccount } from "./api.js";
 import { Chat } from "./Chat.jsx";
+import { Documents } from "./Documents.jsx";
 import { forgetDrafts, useDrafts } from "./drafts.js";
 import { AGENT } from "./useConversation.js";
+import { useDocuments } from "./useDocuments.js";
 
 const list = async (path) => (await backstay("GET", `${path}?limit=200`)).data;
 
@@ -22,11 +24,14 @@ export function App({ account, trouble }) {
   const report = (error) => setNotice(error.message);
   const topUpKey = useRef(crypto.randomUUID()); // kept until a top-up's answer has come
   const drafts = useDrafts();
+  const library = useDocuments(account.name);
+  const [libraryIsOpen, setLibraryIsOpen] = useState(false);
 
   const refresh = useCallback(async () => {
     const [sessions, agents, models, connections, balance] = await Promise.all([
       ...["/v1/sessions", "/v1/agents", "/v1/models", "/v1/connections"].map(list),
       backstay("GET", "/v1/users/me/balance"),
+      library.refresh(),
     ]);
     const chats = sessions.filter((session) => session.external_id);
     const agent = agents.find((each) => each.name === AGENT);
@@ -148,6 +153,10 @@ export function App({ account, trouble }) {
               </option>
             ))}
           </select>
+          <button className="library" onClick={() => setLibraryIsOpen(true)}>
+            Documents{" "}
+            {library.documents.length > 0 && <small>{library.documents.length}</small>}
+          </button>
         </header>
         {notice && (
           <p role="alert" className="card notice">
@@ -158,11 +167,14 @@ export function App({ account, trouble }) {
           key={chat.id}
           {...chat}
           {...{ model, report, entitle }}
+          collections={library.collections}
+          openDocuments={() => setLibraryIsOpen(true)}
           spendable={balance.spendable_micros}
           refresh={() => refresh().catch(report)}
           topUp={topUpButton("primary")}
         />
       </main>
+      {libraryIsOpen && <Documents {...library} onClose={() => setLibraryIsOpen(false)} />}
     </div>
   );
 }

@@ -13,8 +13,9 @@ const IDEAS = {
   "Write a long answer": "Count to 300",
 };
 
-export function Chat({ id, messages: stored, model, spendable, topUp, report, entitle, refresh }) {
-  const chat = useConversation({ id, stored, model, spendable, refresh });
+export function Chat({ messages: stored, topUp, report, entitle, openDocuments, ...settings }) {
+  const { id } = settings;
+  const chat = useConversation({ ...settings, stored });
   const { messages, busy, unsent } = chat;
   const last = messages.at(-1);
 
@@ -38,6 +39,10 @@ export function Chat({ id, messages: stored, model, spendable, topUp, report, en
           {messages.length === 0 && !unsent && (
             <div className="ideas">
               <h1>What shall we try?</h1>
+              <button className="wide" onClick={openDocuments}>
+                <b>Ask your documents</b>{" "}
+                <span className="quiet">Add a PDF, ask about it, and open the page that is cited</span>
+              </button>
               {Object.entries(IDEAS).map(([label, text]) => (
                 <button key={label} onClick={() => chat.send(text)}>
                   <b>{label}</b> <span className="quiet">{text}</span>

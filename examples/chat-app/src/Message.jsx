@@ -1,9 +1,11 @@
-// The parts of a message: text, files, tool calls, approvals and waits.
+// The parts of a message: text, files, sources, tool calls, approvals and waits.
 import { getToolName, isToolUIPart } from "ai";
 import { useState } from "react";
 
 import { money } from "./api.js";
 import { Attachment, fileOf } from "./Attachment.jsx";
+import { CitedText, Sources, citationsOf } from "./Citations.jsx";
+import { SourceViewer } from "./SourceViewer.jsx";
 
 const STATES = {
   "output-available": "done",
@@ -85,6 +87,8 @@ export function Unsent({ kind, text, files, report }) {
 export function Answer({ message, busy, isLast, decide, regenerate, connect, topUp, report }) {
   const { status, model, charge_micros, children_charge_micros, finish_reason, error } =
     message.metadata ?? {};
+  const citations = citationsOf(message);
+  const [opened, open] = useState(); // the citation whose document is being shown
   const facts = [
     status === "cancelled" && "Stopped",
     finish_reason === "credit_limit" && "Cut short for lack of credit",
@@ -96,7 +100,7 @@ export function Answer({ message, busy, isLast, decide, regenerate, connect, top
     if (part.type === "text")
       return (
         <p key={key} dir="auto">
-          {part.text}
+          <CitedText text={part.text} {...{ citations, open }} />
         </p>
       );
     if (part.type === "reasoning") {
@@ -116,6 +120,8 @@ export function Answer({ message, busy, isLast, decide, regenerate, connect, top
   return (
     <article className="answer">
       {message.parts.map(show)}
+      <Sources {...{ citations, open }} />
+      {opened && <SourceViewer citation={opened} onClose={() => open()} />}
       {error && (
         <div role="alert" className="card">
           {error.message}

@@ -1,5 +1,6 @@
 // The app's own server gives a user's token. With that, the browser calls Backstay itself.
 
+const MOST_MIB = 25; // Backstay refuses a larger file too, but its `message` names no limit.
 const UNREACHABLE = "The service cannot be reached. Please check your connection, and try again.";
 
 /** An error whose `message` is fit to show. It has no `status` if no answer came. */
@@ -81,16 +82,28 @@ export const messagesOf = (chatId) =>
 /** A link lasts 15 minutes, so it is asked for when it is needed. */
 export const linkTo = async (fileId) => (await backstay("GET", `/v1/files/${fileId}`)).download_url;
 
+const mediaTypeOf = (file) => file.type || "application/octet-stream";
+
+/** Stores a file in Backstay, and returns its id. */
+export async function store(file) {
+  if (file.size > MOST_MIB * 2 ** 20) {
+    throw new Refusal({ message: `A file can be up to ${MOST_MIB} MiB.`, status: 413 });
+  }
+  const declared = { name: file.name, media_type: mediaTypeOf(file), size: file.size };
+  const { id, upload } = await backstay("POST", "/v1/files", declared);
+  await send(upload.url, { ...upload, body: file });
+  return id;
+}
+
+export const bytesOf = async (file) => (await send(file.download_url)).blob();
+
 /** A file goes up once, and messages name it. `useChat` would resend a data URL with every post. */
 export async function upload(file) {
-  const mediaType = file.type || "application/octet-stream";
-  const declared = { name: file.name, media_type: mediaType, size: file.size };
   try {
-    const { id, upload } = await backstay("POST", "/v1/files", declared);
-    await send(upload.url, { ...upload, body: file });
+    const id = await store(file);
     const providerMetadata = { backstay: { file_id: id } };
     const url = await linkTo(id);
-    return { type: "file", mediaType, filename: file.name, url, providerMetadata };
+    return { type: "file", mediaType: mediaTypeOf(file), filename: file.name, url, providerMetadata };
   } catch (error) {
     throw new Refusal({ message: `${file.name} was not attached. ${error.message}` });
   }

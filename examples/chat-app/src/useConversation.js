@@ -12,10 +12,9 @@ import { useEffect, useRef, useState } from "react";
 
 import { Refusal, backstay, call, messagesOf, unless } from "./api.js";
 import { changeDraft, draftOf, useDraft } from "./drafts.js";
+import { usePolling } from "./usePolling.js";
 
 export const AGENT = "chat-app";
-
-const POLL_MS = 1500;
 
 const isUnfinished = (message) =>
   ["queued", "running", "waiting"].includes(message.metadata?.status);
@@ -30,25 +29,8 @@ const onlyNewMessage = ({ id, messages, trigger, messageId, body }) => ({
   body: { ...body, id, messages: messages.slice(-1), trigger, messageId },
 });
 
-/** Calls `act` every so often while `isWanted`, one call at a time, unless the tab is hidden. */
-function usePolling(isWanted, act) {
-  const latest = useRef();
-  latest.current = act;
-  useEffect(() => {
-    let isPolling = isWanted;
-    async function poll() {
-      while (isPolling) {
-        await new Promise((wake) => setTimeout(wake, POLL_MS));
-        if (isPolling && !document.hidden) await latest.current();
-      }
-    }
-    poll();
-    return () => void (isPolling = false);
-  }, [isWanted]);
-}
-
 /** `spendable` is the user's credit, and `refresh` reads it again, with the list of chats. */
-export function useConversation({ id, stored, model, spendable, refresh }) {
+export function useConversation({ id, stored, model, collections, spendable, refresh }) {
   const { unsent } = useDraft(id);
   const [trouble, setTrouble] = useState();
   const [isStopping, setIsStopping] = useState(false);
@@ -61,7 +43,7 @@ export function useConversation({ id, stored, model, spendable, refresh }) {
     messages: stored,
     transport: new DefaultChatTransport({
       api: "/v1/chat",
-      body: { agent: AGENT, model },
+      body: { agent: AGENT, model, collections },
       prepareSendMessagesRequest: onlyNewMessage,
       fetch: (path, options) => (options.method === "POST" ? post : call)(path, options),
     }),
