@@ -43,7 +43,7 @@ class Console:
     async def choose(self, name, value):
         await self.page.select_option(f"select[name={name}]", value)
 
-    async def confirm(self, name, **fields):
+    async def confirm(self, name, /, **fields):
         for field, value in fields.items():
             await self.dialog.locator(f"[name={field}]").fill(value)
         await self.press(name, self.dialog)

@@ -27,6 +27,7 @@ LISTS = {
     "Tool runs": "No tool runs yet",
     "Schedules": "No schedules yet",
     "Connections": "No connections yet",
+    "Collections": "No collections yet",
     "Usage": "No usage in these days",
     "Webhooks": "No webhooks yet",
     "Playground": "No models yet",

@@ -9,12 +9,13 @@ from playwright.async_api import expect
 
 import backstay_api
 from tests.peers.chromium import double_click
+from tests.support.knowledge import add, new_collection
 from tests.support.provider import Gate, calls, text
 
 pytestmark = pytest.mark.peers
 
 SOURCE = Path(backstay_api.__file__).parent / "console"
-WRITE = re.compile(r"(?<![.\w])(post|put|patch|remove)\(")
+WRITE = re.compile(r"(?<![.\w])(post|put|putFile|patch|remove)\(")
 # Records the stack of each request that changes something, which names the line that sent it.
 RECORD_WRITES = """
     window.writes = [];
@@ -49,9 +50,15 @@ async def waiting_runs(app):
     return (await app.get("/v1/tool-runs?status=waiting"))["data"]
 
 
-async def fill_in(form):
+async def fill_in(form, url):
     for field in await form.locator("[required]:enabled").all():
-        await field.fill("1")
+        match await field.get_attribute("type"):
+            case "file":
+                await field.set_input_files({"name": "a.txt", "mimeType": "", "buffer": b"One"})
+            case "url":
+                await field.fill(url)
+            case _:
+                await field.fill("1")
     for model in await form.locator("select[name=model]").all():
         await model.select_option("large")
 
@@ -74,6 +81,9 @@ async def test_every_button_of_every_page_acts_once(console, app, provider, tool
     await receiver.received(2)
     for _ in range(2):
         await two_approvals(app, provider)
+    collection = await new_collection(app)
+    document = await add(app, collection, "Deleted from its own page.")
+    await add(app, collection, "Deleted from the list.")
     playground = await app.new_session(metadata={"playground": True})
     never = Gate()
     provider.script([text("Endless"), never])
@@ -98,22 +108,24 @@ async def test_every_button_of_every_page_acts_once(console, app, provider, tool
     await console.open()
     lists = await page.locator("nav a").evaluate_all("all => all.map(a => a.hash.slice(1))")
     details = ["/users/u1", f"/webhooks/{webhook['id']}", f"/playground/{playground}"]
-    details += [f"/sessions/{playground}"]
+    details += [f"/sessions/{playground}", f"/documents/{document['id']}"]
+    details += [f"/collections/{collection}"]
     for where in details + lists:
         await console.open(where)
         names = await console.main.get_by_role("button").all_inner_texts()
         is_untouched = True
-        for name in dict.fromkeys(names):
+        # The other buttons of a page are tried before the one that deletes what it shows.
+        for name in sorted(dict.fromkeys(names), key=lambda name: name == "Delete collection"):
             if name in ("Refresh", "Apply"):  # Every page has these, and they only read.
                 continue
             if not is_untouched:
                 await console.open(where)
             is_untouched = False
-            await fill_in(console.main)
+            await fill_in(console.main, app.url)
             sent = await acts_once(console.main.get_by_role("button", name=name, exact=True).first)
             if await console.dialog.count():
                 assert not sent, f"The second click on {name} confirmed its dialog."
-                await fill_in(console.dialog)
+                await fill_in(console.dialog, app.url)
                 await acts_once(console.dialog.get_by_role("button").last)
                 await expect(console.dialog).to_have_count(0)
 

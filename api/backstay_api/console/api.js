@@ -64,6 +64,15 @@ export const patch = (where, body) => write("PATCH", where, body);
 /** Give the same `key` to every try of one action, and it happens once. */
 export const post = (where, body, key) => write("POST", where, body, { "Idempotency-Key": key });
 
+/** Send a POST that only reads, such as a search. */
+export const ask = (where, body) => write("POST", where, body);
+
+/** Send a file's bytes as its `upload` says. That URL is signed, so it is not given the key. */
+export const putFile = async ({ url, method, headers }, body) => {
+  const { ok, status } = await fetch(url, { method, headers, body }).catch(unreachable);
+  if (!ok) throw new Problem({ detail: `The file store answered ${status}. Try again.` });
+};
+
 // A page that is served over plain HTTP has no `crypto.randomUUID`.
 export const newKey = () => `console-${crypto.getRandomValues(new Uint32Array(4)).join("-")}`;
 

@@ -60,6 +60,7 @@ export function ledgerColumns(onRefund, owner) {
     sessionLink(entry.session_id, entry.turn_id) ??
       (entry.tool_run_id && link("Tool run", path`/tool-runs/${entry.tool_run_id}`)),
     entry.call_id && link("Call", path`/calls/${entry.call_id}`),
+    entry.document_id && link("Document", path`/documents/${entry.document_id}`),
     entry.user !== owner && html`<small>by ${userLink(entry.user)}</small>`,
     entry.payer !== owner && html`<small>paid by ${userLink(entry.payer)}</small>`,
   ];

@@ -16,6 +16,7 @@ import { Alert, Empty, Heading } from "./ui/layout.js";
 import { link, note } from "./ui/values.js";
 
 // `list` names the file in pages/ for an address like `#/users`, and `one` for `#/users/ID`.
+// A page that is not in the menu has no `label`, and names the entry that it is `under`.
 const PAGES = {
   sessions: { label: "Sessions", list: "sessions", one: "session" },
   calls: { label: "Calls", list: "calls", one: "call" },
@@ -24,6 +25,8 @@ const PAGES = {
   "tool-runs": { label: "Tool runs", list: "tool-runs", one: "tool-run" },
   schedules: { label: "Schedules", list: "schedules", one: "schedule" },
   connections: { label: "Connections", list: "connections" },
+  collections: { label: "Collections", list: "collections", one: "collection" },
+  documents: { under: "collections", one: "document" },
   usage: { label: "Usage", list: "usage" },
   webhooks: { label: "Webhooks", list: "webhooks", one: "deliveries" },
   playground: { label: "Playground", list: "playground", one: "playground" },
@@ -110,8 +113,10 @@ function Sidebar({ current }) {
   const [isOpen, setOpen] = useState(false);
   useListener(window, "hashchange", () => setOpen(false));
   useRenderOn(account, "change");
+  const marked = PAGES[current]?.under ?? current;
   const entry = ([name, { label }]) =>
-    html`<a href=${href(`/${name}`)} aria-current=${name === current ? "page" : null}>${label}</a>`;
+    label &&
+    html`<a href=${href(`/${name}`)} aria-current=${name === marked ? "page" : null}>${label}</a>`;
   function leave() {
     signOut();
     refresh();

@@ -1,6 +1,7 @@
 // The transcript of a `Conversation`: each turn's messages, tool runs, errors and charges.
 
 import { href, path } from "./address.js";
+import { Sources, citedText } from "./citations.js";
 import { pauseClicks } from "./clicks.js";
 import { charged, ledgerColumns } from "./credit.js";
 import { FileCard } from "./files.js";
@@ -108,8 +109,8 @@ const otherWait = (wait) => html`
     ${wait.tool_run_id && link("See the run", path`/tool-runs/${wait.tool_run_id}`)}
   </div>`;
 
-function Message({ chat, message: { role, model, status, withheld, parts } }) {
-  const content = parts.map((part) => contentOf(chat, part));
+function Message({ chat, message: { role, model, status, withheld, parts, citations } }) {
+  const content = parts.map((part) => contentOf(chat, part, citations));
   if (!content.some(Boolean)) return null;
   const warning = html`<span class="badge busy" title=${WHY_WITHHELD}>${WITHHELD[withheld]}</span>`;
   return html`
@@ -118,18 +119,19 @@ function Message({ chat, message: { role, model, status, withheld, parts } }) {
         ${role}<small>${model}</small>
         ${status && status !== "completed" && badge(status)}${withheld && warning}
       </div>
-      <div>${content}</div>
+      <div>${content}<${Sources} citations=${citations} /></div>
     </div>`;
 }
 
 /** A run's card shows both its call and its result. A fork has the parts but not the runs. */
-function contentOf(chat, part) {
+function contentOf(chat, part, citations) {
   const run = chat.runs.get(part.tool_run_id);
   const folded = (label, value) => html`<${FoldedJson} label=${label} value=${value} />`;
   const text = html`<${StreamedText} chat=${chat} part=${part} />`;
   switch (part.type) {
     case "text":
-      return text;
+      if (!citations?.length) return text;
+      return html`<p class="said" dir="auto">${citedText(part.text, citations)}</p>`;
     case "reasoning":
       return html`<details><summary>Reasoning</summary>${text}</details>`;
     case "file":

@@ -23,8 +23,8 @@ _MEDIA_TYPES = {
 }
 # With Trusted Types and no policy, the browser refuses to parse any string as markup.
 _POLICY = (
-    "default-src 'none'; script-src 'self'; style-src 'self'; img-src {images}; "
-    "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src {origins}; "
+    "connect-src {origins}; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
     "require-trusted-types-for 'script'; trusted-types 'none'"
 )
 _HEADERS = {
@@ -45,9 +45,9 @@ async def get_console(request: ApiRequest, name: FromPath[str] = "") -> Response
     # import map, which is an inline script that the policy forbids, so it gets a path instead.
     content = file.read_bytes().replace(b'from"preact"', b'from"./preact.mjs"')
     # Only the page's own policy decides what it may load.
-    images = "'self'" if name else await _image_sources(request)
+    origins = "'self'" if name else await _origins(request)
     headers = _HEADERS | {
-        "Content-Security-Policy": _POLICY.format(images=images),
+        "Content-Security-Policy": _POLICY.format(origins=origins),
         "ETag": f'"{hashlib.sha256(content).hexdigest()[:32]}"',
     }
     if request.headers.get("if-none-match") == headers["ETag"]:
@@ -55,8 +55,8 @@ async def get_console(request: ApiRequest, name: FromPath[str] = "") -> Response
     return Response(content, media_type=_MEDIA_TYPES[file.suffix], headers=headers)
 
 
-async def _image_sources(request: ApiRequest) -> str:
-    """Return the console's own origin, and that of the file store, from which previews are loaded.
+async def _origins(request: ApiRequest) -> str:
+    """Return the console's own origin, and that of the file store, for previews and uploads.
 
     Only the store knows its address, so it is asked to sign a URL, which is never used.
     """

@@ -11,6 +11,7 @@ import { Transcript } from "../transcript.js";
 import { toast } from "../ui/dialogs.js";
 import { ActionForm, Field } from "../ui/forms.js";
 import { Empty, Heading } from "../ui/layout.js";
+import { link } from "../ui/values.js";
 
 const WELCOME = html`<${Empty} title="Try a model">You can change it between any two messages.<//>`;
 
@@ -34,6 +35,7 @@ export default function Playground({ data: { models, agents, existing }, query, 
   const [alias, setAlias] = useState(existing?.session.model ?? modelOf(firstAgent));
   const model = models.find((each) => each.alias === alias) ?? models[0];
   const log = useRef();
+  const collection = existing ? existing.session.collections[0] : query.collection;
 
   function chooseAgent({ target }) {
     setAgent(target.value);
@@ -46,6 +48,7 @@ export default function Playground({ data: { models, agents, existing }, query, 
       agent: agent || null,
       model: model.alias,
       title: [...message].slice(0, 60).join(""),
+      collections: collection ? [collection] : undefined,
       metadata: { playground: true },
     };
     const session = await post("/v1/sessions", body, keyFor(body));
@@ -66,7 +69,8 @@ export default function Playground({ data: { models, agents, existing }, query, 
     log.current?.scrollTo(0, 0);
   }
 
-  const newChat = () => go(href("/playground", { user: chat?.session.user }));
+  const newChat = () => go(href("/playground", { user: chat?.session.user, collection }));
+  const searched = collection && link("a collection", path`/collections/${collection}`);
   const heading = html`
     <${Heading} title="Playground" about="Real turns, stored and charged like any other.">
       <button onClick=${newChat}>New chat</button>
@@ -92,7 +96,7 @@ export default function Playground({ data: { models, agents, existing }, query, 
         <${Field} label="Model" name="model" options=${modelOptions}
           value=${model.alias} onChange=${({ target }) => setAlias(target.value)} />
       </div>
-      <small class="price">${priceOf(model)}</small>
+      <small class="price">${priceOf(model)}${searched && html` This chat searches ${searched}.`}</small>
       <div class="log" ref=${log}>${chat ? html`<${Transcript} chat=${chat} />` : WELCOME}</div>
       <${Composer} chat=${chat} onSend=${send} />
     </div>`;

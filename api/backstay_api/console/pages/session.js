@@ -14,6 +14,8 @@ import { badge, code, link, sessionLink, time, userLink } from "../ui/values.js"
 
 const NO_TURNS = html`<${Empty} title="No turns yet">Nothing has been sent in this session.<//>`;
 
+const collectionLink = (id) => html`<div>${link(code(id), path`/collections/${id}`)}</div>`;
+
 export const load = async ({ id, signal }) =>
   Conversation.open(await get(path`/v1/sessions/${id}`), signal);
 
@@ -36,6 +38,7 @@ export default function Session({ id, data: chat, query }) {
     Model: session.model,
     Effort: session.effort,
     Tools: session.tools.join(", "),
+    Collections: session.collections.length > 0 && session.collections.map(collectionLink),
     Started: time(session.created_at),
     "Last active": time(session.last_active_at),
     "External id": session.external_id,

@@ -66,10 +66,12 @@ export default function Sessions({ data, query: { parent_session_id: parent, ord
 
 /** An id from a log or a complaint leads straight to its page. */
 async function addressOf(text = "") {
-  const kind = text.match(/^(ses|turn|run|call)_[0-9a-z]{20,}$/i)?.[1];
+  const kind = text.match(/^(ses|turn|run|call|col|doc)_[0-9a-z]{20,}$/i)?.[1];
   if (kind === "ses") return href(path`/sessions/${text}`);
   if (kind === "run") return href(path`/tool-runs/${text}`);
   if (kind === "call") return href(path`/calls/${text}`);
+  if (kind === "col") return href(path`/collections/${text}`);
+  if (kind === "doc") return href(path`/documents/${text}`);
   if (kind === "turn") {
     // An id that names no turn is searched for like any other text.
     const turn = await get(path`/v1/turns/${text}`).catch(() => null);

@@ -30,12 +30,14 @@ export function Table({ rows, columns }) {
  *
  * The children are shown if the page is empty, and `body` replaces the table if it is given.
  * `cursor` names the parameter in the address, so that one screen can hold several lists.
+ * `labels` are those of the links to the first page and to the next.
  */
-export function PagedTable({ page, columns, body, cursor = "cursor", children }) {
+export function PagedTable({ page, columns, body, cursor = "cursor", labels, children }) {
+  const [first, next] = labels ?? ["Newest", "Older"];
   const button = (text, to) =>
     html`<a class="button" href=${amended({ [cursor]: to })}>${text}</a>`;
-  const newest = here().query[cursor] && button("Newest", null);
-  const older = page.next_cursor && button("Older", page.next_cursor);
+  const newest = here().query[cursor] && button(first, null);
+  const older = page.next_cursor && button(next, page.next_cursor);
   const table = body ?? html`<${Table} rows=${page.data} columns=${columns} />`;
   return html`
     ${page.problem ? html`<${Alert} error=${page.problem} />` : page.data.length ? table : children}
@@ -49,7 +51,7 @@ export const NoRows = (props) =>
     : html`<${Empty} ...${props} />`;
 
 /** Put the fields' values into the address, and go back to the list's first page. */
-export function Filters({ cursor = "cursor", children }) {
+export function Filters({ cursor = "cursor", submit = "Apply", children }) {
   function apply(event) {
     event.preventDefault();
     go(amended({ cursor: null, [cursor]: null, ...valuesOf(event.target) }));
@@ -57,7 +59,7 @@ export function Filters({ cursor = "cursor", children }) {
   const applyChoice = ({ target }) => target.matches("select") && target.form.requestSubmit();
   return html`
     <form class="filters" role="search" onSubmit=${apply} onChange=${applyChoice}>
-      ${children}<button name="apply">Apply</button>
+      ${children}<button name="apply">${submit}</button>
     </form>`;
 }
 

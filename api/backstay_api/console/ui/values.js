@@ -8,7 +8,7 @@ import { words } from "../format.js";
 import { html } from "../preact.js";
 
 const TONES = {
-  good: ["completed", "succeeded", "active", "healthy", "grant", "refund"],
+  good: ["completed", "succeeded", "active", "healthy", "ready", "grant", "refund"],
   bad: ["failed", "failing", "denied", "unknown", "needs_reconnect", "reversal"],
   busy: ["queued", "running", "waiting", "pending"],
 };
@@ -24,6 +24,12 @@ export const code = (text) => html`<code>${text}</code>`;
 export const note = (content) => content && html`<small>${content}</small>`;
 
 export const link = (text, where, query) => html`<a href=${href(where, query)}>${text}</a>`;
+
+/** Link to another site. Anything but an http or https URL stays text. */
+export const webLink = (url, text = url) =>
+  /^https?:\/\//i.test(url)
+    ? html`<a href=${url} target="_blank" rel="noreferrer">${text}</a>`
+    : text;
 
 export const userLink = (id) => id && link(id, path`/users/${id}`);
 
