@@ -6,6 +6,7 @@ chooses one of three, and a run then passes through these processes:
 - `bubblewrap`: the server starts `supervisor`, which limits memory (`memory`) and starts a jail
   (`jail`, `seccomp`). In the jail, `runner` starts `guest`, which executes the code on CPython.
 - `aws_lambda`: the server invokes a Lambda function, in which the same `runner` starts `guest`.
+  A large request gets there in `pieces`.
 - `monty`: the server writes to `monty_host`, which executes the code in a worker of Monty, an
   interpreter for a subset of Python.
 

@@ -24,7 +24,7 @@ from backstay_sandbox.jail import PACKAGES, jailed_python
 from backstay_sandbox.seccomp import ARCHITECTURES
 from backstay_sandbox.workspace import HOW_TO_USE_FILES
 
-LIBRARIES = ("numpy", "pandas", "matplotlib")
+LIBRARIES = ("numpy", "pandas", "matplotlib", "openpyxl", "xlrd")
 
 _START_SECONDS = 10
 _GRACE_SECONDS = 2  # The runner gets this long to stop the code itself and return what it produced.
@@ -56,7 +56,9 @@ class BubblewrapSandbox(Sandbox):
             started = time.monotonic()
             try:
                 async with asyncio.timeout(limits.seconds + _GRACE_SECONDS):
-                    request = payloads.write_request(run.code, run.files, limits)
+                    request = await asyncio.to_thread(
+                        payloads.write_request, run.code, run.files, limits
+                    )
                     answer = await _ask(reader, writer, request, payloads.longest_result(limits))
             except TimeoutError:
                 return payloads.without_result(endings.timed_out(limits.seconds), limits.seconds)

@@ -14,7 +14,7 @@ class Limits(Struct, frozen=True):
     seconds: float = 30
     memory_bytes: int = 512 * 2**20
     output_bytes: int = 64 * 2**10  # This covers stdout and stderr together, as UTF-8.
-    file_bytes: int = 4 * 2**20  # This covers all input files together, and all output files.
+    file_bytes: int = 4 * 2**20  # This covers all output files together.
 
 
 class Execution(Struct, frozen=True):

@@ -90,6 +90,7 @@ def run(
     """
     work = folder / "work"
     workspace.write_inputs(work, {path: b64decode(data) for path, data in request["files"].items()})
+    request["files"].clear()  # This process's memory counts towards the run's limit.
     reader, writer = os.pipe()
     with (
         os.fdopen(reader, "rb") as report,

@@ -9,15 +9,17 @@ from pathlib import Path, PurePosixPath
 from backstay_sandbox.endings import Ending
 
 OUTPUTS = "outputs"
+MAX_INPUT_BYTES = 25 * 2**20  # This covers all input files, so any one that was uploaded fits.
 MAX_OUTPUTS = 100
 MAX_PATH_BYTES = 255
-SCRATCH_BYTES = 64 * 2**20  # The code may write this much in all, under `outputs/` or not.
+SCRATCH_BYTES = 64 * 2**20  # This is all the room that a run has, for its inputs as well.
 SCRATCH_FILES = 2_000
 
 TOO_MANY_FILES = Ending("exception", f"The code made more than {SCRATCH_FILES} files and folders.")
 HOW_TO_USE_FILES = (
     "To read a user's file, list it in `files` with a relative path, and open that path. "
-    f"Files that you write under {OUTPUTS}/ are given to the user. Files may total 4 MiB each way."
+    f"Files that you write under {OUTPUTS}/ are given to the user. "
+    "Files may total 25 MiB in, and 4 MiB out."
 )
 
 

@@ -91,13 +91,13 @@ async def test_output(app):
 
 
 async def test_files_that_go_in(app):
-    whole, byte = [await upload(app, "a", "a/b", bytes(size)) for size in (4 * MIB, 1)]
+    whole, byte = [await upload(app, "a", "a/b", bytes(size)) for size in (25 * MIB, 1)]
     code = "len(open('0', 'rb').read())"
 
-    assert (await run(app, code, (whole, "0")))["output"]["stdout"] == f"{4 * MIB}\n"
+    assert (await run(app, code, (whole, "0")))["output"]["stdout"] == f"{25 * MIB}\n"
     for ids in ([whole, byte], [whole] * 100):
         files = [(id, str(number)) for number, id in enumerate(ids)]
-        assert_failed(await run(app, code, *files), "invalid_input", "4 MiB")
+        assert_failed(await run(app, code, *files), "invalid_input", "25 MiB")
 
 
 async def test_files_that_come_out(app):

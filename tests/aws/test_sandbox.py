@@ -1,10 +1,12 @@
 """The `lambda` engine, with its function at the other end."""
 
 import os
+import zlib
 
 import pytest
 
 from backstay_core.errors import Unavailable
+from backstay_files.records import MAX_FILE_BYTES
 from backstay_sandbox.aws_lambda import LambdaSandbox
 from backstay_sandbox.contract import Limits
 from tests.sandbox.test_memory import IN_FOUR_PROCESSES
@@ -67,10 +69,18 @@ async def test_the_largest_files_and_output_fit_a_payload_each_way(run):
     code = "import shutil\nshutil.copy('in', 'outputs/out')\nprint('\\x01' * 70_000)"
 
     done = await run(code, files={"in": data})
-    too_much = await run("#" * 800_000, files={"in": data})
 
     assert (done.failure, done.truncated, done.files) == (None, True, {"out": data})
-    assert ("6 MiB" in too_much.detail, too_much.seconds) == (True, 0)
+
+
+async def test_the_largest_upload_arrives_whole_and_leaves_nothing(run, scratch):
+    data = os.urandom(MAX_FILE_BYTES)
+    code = "import zlib, openpyxl, xlrd\nzlib.crc32(open('in', 'rb').read())"
+
+    done = await run(code, files={"in": data})
+
+    assert done.stdout == f"{zlib.crc32(data)}\n"
+    assert list(scratch.iterdir()) == []
 
 
 async def test_code_is_stopped_at_its_time_limit(run):

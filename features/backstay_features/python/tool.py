@@ -9,7 +9,7 @@ from backstay_files.tool_files import read_inputs, store_outputs
 from backstay_jobs.runtime import Runtime
 from backstay_jobs.statuses import Failure
 from backstay_sandbox.contract import Limits
-from backstay_sandbox.workspace import find_path_problem
+from backstay_sandbox.workspace import MAX_INPUT_BYTES, find_path_problem
 from backstay_sessions.builtin_tools import OutsideTool, object_schema, string_schema
 from backstay_sessions.tools.runs import Outcome, ToolRun
 
@@ -20,7 +20,7 @@ async def run_python(
     """Run the code with the files that it asks for, and keep the files that it writes."""
     limits = Limits(seconds)
     try:
-        inputs = await _inputs(runtime.storage, tenant_id, run, limits)
+        inputs = await _inputs(runtime.storage, tenant_id, run)
     except (InvalidRequest, TooLarge) as error:
         return Outcome(error=Failure("invalid_input", error.detail))
     except Misconfigured as error:
@@ -43,14 +43,12 @@ async def run_python(
     return Outcome({"files": files, **printed}, failure, done.seconds)
 
 
-async def _inputs(
-    storage: FileStorage, tenant_id: str, run: ToolRun, limits: Limits
-) -> dict[str, bytes]:
+async def _inputs(storage: FileStorage, tenant_id: str, run: ToolRun) -> dict[str, bytes]:
     asked = run.input.get("files", [])
     ids, paths = [each["file_id"] for each in asked], [each["path"] for each in asked]
     if fault := find_path_problem(paths):
         raise InvalidRequest(fault)
-    contents = await read_inputs(storage, tenant_id, run.user, ids, limits.file_bytes)
+    contents = await read_inputs(storage, tenant_id, run.user, ids, MAX_INPUT_BYTES)
     return dict(zip(paths, contents, strict=True))
 
 

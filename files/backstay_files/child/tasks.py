@@ -116,7 +116,7 @@ def _first_text(data: bytes, hints: formats.Hints, most: int) -> tuple[str | Non
         from backstay_files.child import pdfs
 
         return pdfs.first_text(data, most)
-    if document := formats.read_office(data, hints.media_type):
+    if document := formats.read_office(data):
         return document.title, whole_text(document.blocks, most)
     if hints.media_type == PDF:
         raise Unreadable(PDF, DAMAGED)
@@ -140,7 +140,7 @@ def _inspect(data: bytes, declared_type: str) -> tuple[Inspection, Copies]:
         from backstay_files.child import pdfs
 
         return pdfs.inspect(data, MAX_TEXT_BYTES)
-    if document := formats.read_office(data, declared_type):
+    if document := formats.read_office(data):
         return _inspect_office(document)
     try:
         text = texts.decode(data, None)

@@ -6,14 +6,16 @@ boundary. This module may import only the standard library and `backstay_sandbox
 """
 
 import ctypes
+import json
 import os
 import signal
 import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import Any, cast
 
-from backstay_sandbox import runner
+from backstay_sandbox import pieces, runner
 from backstay_sandbox.memory import MemoryGuard, forbid_huge_pages
 from backstay_sandbox.seccomp import try_to_filter_this_process
 
@@ -30,7 +32,16 @@ _libc = ctypes.CDLL(None)
 _libc.getenv.restype = ctypes.c_void_p
 
 
-def handler(event: runner.RunRequest, context: object) -> runner.RunResult:
+def handler(event: dict[str, Any], context: object) -> runner.RunResult | pieces.Missing:
+    """Take a request, or one piece of a request that is too large for an event."""
+    pieces.remove_abandoned()
+    if "upload" not in event:
+        return _run(cast(runner.RunRequest, event))
+    request = pieces.receive(cast(pieces.Piece, event))
+    return _run(json.loads(request)) if isinstance(request, bytes) else request
+
+
+def _run(event: runner.RunRequest) -> runner.RunResult:
     """Run the event's code in a new folder, and then kill every process that it left behind."""
     guard = MemoryGuard(event["memory_bytes"], _reaper)
 

@@ -1,7 +1,9 @@
 """Files in and out of `run_python`."""
 
+import io
 import json
 
+import openpyxl
 import pytest
 
 from tests.conftest import CREDIT
@@ -65,6 +67,22 @@ async def test_a_user_uploads_a_csv_and_gets_a_chart_back(full_python, new_app, 
 
 @needs_bubblewrap
 @pytest.mark.slow
+async def test_full_python_opens_a_workbook_beside_the_most_that_fits(full_python, new_app):
+    workbook = openpyxl.Workbook()
+    for row in (["sales"], [3], [4]):
+        workbook.active.append(row)
+    workbook.save(saved := io.BytesIO())
+    app, book = await new_app(full_python), saved.getvalue()
+    rest = await upload(app, "a", "a/b", bytes(25 * 2**20 - len(book)))
+    code = "import os, pandas\nprint(pandas.read_excel('a.xlsx').sales.sum(), os.stat('b').st_size)"
+
+    done = await run(app, code, (await upload(app, "a", "a/b", book), "a.xlsx"), (rest, "b"))
+
+    assert done["output"]["stdout"] == f"7 {25 * 2**20 - len(book)}\n"
+
+
+@needs_bubblewrap
+@pytest.mark.slow
 async def test_the_largest_file_passes_through_full_python(full_python, new_app):
     app, data = await new_app(full_python), bytes(range(256)) * 2**14
 
@@ -119,7 +137,7 @@ async def test_code_that_fails_keeps_its_files(app):
 async def test_bad_inputs_fail_the_run_before_any_code_and_cost_nothing(app, shared, new_app):
     await app.put("/v1/tools/run_python", PRICED)
     small = await upload(app, "a", "a/b", b"1")
-    large = await upload(app, "a", "a/b", bytes(2**21 + 1))
+    large = await upload(app, "a", "a/b", bytes(2**20))
     await app.delete(f"/v1/files/{(deleted := await upload(app, 'a', 'a/b', b'1'))}")
     missing = [
         "file_unknown",
@@ -135,7 +153,7 @@ async def test_bad_inputs_fail_the_run_before_any_code_and_cost_nothing(app, sha
         *(([(small, "a"), (small, path)], "collide") for path in ("a", "./a", "a/b")),
         ([("file_\0", "a")], "U+0000"),
         ([(small, "outputs/a")], "kept for"),
-        ([(large, "a"), (large, "b")], "4 MiB"),
+        ([(large, str(number)) for number in range(26)], "25 MiB"),
     ]
 
     for files, cause in cases:

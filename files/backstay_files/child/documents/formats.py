@@ -8,7 +8,7 @@ from msgspec import Struct
 from backstay_files.child.documents import texts
 from backstay_files.child.documents.blocks import Document
 from backstay_files.child.faults import DAMAGED, Unreadable
-from backstay_files.inspections import OFFICE_TYPES, PDF, TEXT, UNKNOWN
+from backstay_files.inspections import PDF, TEXT, UNKNOWN
 
 _OFFICE_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf")
 _HTML = "text/html"
@@ -48,7 +48,7 @@ def read(data: bytes, hints: Hints) -> Document:
         from backstay_files.child.documents import pdf_layout
 
         return pdf_layout.read(data)
-    if document := read_office(data, hints.media_type):
+    if document := read_office(data):
         return document
     try:
         return read_text(data, hints)
@@ -71,16 +71,13 @@ def is_pdf(data: bytes) -> bool:
     return start.startswith(b"%PDF-") or (b"%PDF-" in start and b"startxref" in data[-1024:])
 
 
-def read_office(data: bytes, declared_type: str) -> Document | None:
+def read_office(data: bytes) -> Document | None:
     """Read an office file, or return None if it is something else."""
     if not data.startswith(_OFFICE_STARTS):
         return None
     from backstay_files.child.documents import office
 
-    document = office.read(data)
-    if document is None and declared_type in OFFICE_TYPES.values():
-        raise Unreadable(UNKNOWN, DAMAGED)
-    return document
+    return office.read(data)
 
 
 def read_text(data: bytes, hints: Hints, *, is_strict: bool = True) -> Document:

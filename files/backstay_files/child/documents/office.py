@@ -33,6 +33,8 @@ def read(data: bytes) -> Document | None:
         kind = anydoc.format_from_bytes(data)
         if _is_encrypted(data, package):
             raise Unreadable(UNKNOWN, LOCKED, "encrypted")
+        if kind is None and not package:
+            office_binary.check_container(data)
     if kind is None or kind not in OFFICE_TYPES:
         return None
     media_type = OFFICE_TYPES["xls" if kind == "xlsx" and not package else kind]
@@ -94,6 +96,7 @@ def _read_stream(data: bytes, kind: anydoc.Format) -> _Content:
         titled = office_markup.rtf_title(data)
         title = _Model(titled, kind).text() if titled else None
         return _Model(office_markup.prepare_rtf(data), kind).blocks(), title, None
+    office_binary.check_container(data)
     model, title = _Model(data, kind), office_binary.title_of(data)
     if kind == "doc":
         return chain(model.blocks(), _once_each(office_binary.word_asides(data))), title, None

@@ -21,6 +21,16 @@ _CONTAINER = 0xF
 _COMMENT, _STRING = 12000, 4026
 
 
+def check_container(data: bytes) -> None:
+    """Raise an error if the file was cut short."""
+    file = olefile.OleFileIO(io.BytesIO(data))
+    for path in file.listdir():
+        if len(file.openstream(path).read()) < file.get_size(path):
+            raise EOFError
+    if not file.listdir():
+        raise EOFError
+
+
 def title_of(data: bytes) -> str | None:
     summary = olefile.OleFileIO(io.BytesIO(data)).get_metadata()
     code_page = (summary.codepage or 1252) % 2**16

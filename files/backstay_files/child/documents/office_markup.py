@@ -104,7 +104,7 @@ def _rewrite_groups(
     data: bytes, opening: re.Pattern[bytes], template: bytes | None
 ) -> tuple[bytes, list[bytes]]:
     """Put the inside of each such RTF group into the template, or take it out if that is None."""
-    kept, insides, start = [], [], 0
+    kept, insides, start = list[bytes](), [], 0
     while found := opening.search(data, start):
         depth = 1
         for brace in _RTF_BRACE.finditer(data, found.end()):

@@ -4,6 +4,7 @@ import io
 import posixpath
 import zipfile
 from collections.abc import Iterator, Mapping
+from typing import TypeAlias
 from urllib.parse import unquote
 
 from lxml import etree
@@ -11,7 +12,7 @@ from lxml import etree
 from backstay_files.child.faults import Unreadable
 from backstay_files.inspections import UNKNOWN, Fault
 
-Element = etree._Element
+Element: TypeAlias = etree._Element
 
 _MOST_UNPACKED_BYTES = 512 * 2**20
 _SWOLLEN = Fault(

@@ -26,41 +26,53 @@ _PERIOD = re.compile(r"(19|20)\d\d([-/]\d\d){0,2}|\d\d?[./]\d\d?[./](19|20)\d\d"
 def named_rows(rows: Sequence[Cells], header_rows: int) -> Iterator[Row]:
     """Name the rows of a table that says how many of them are its header."""
     names = names_of(rows[:header_rows])
-    for place, cells in enumerate(map(_trimmed, rows)):
-        if cells:
-            yield Row(_unmerged(cells), names if place >= header_rows else ())
+    for place, cells in enumerate(rows):
+        if values := _unmerged(cells):
+            yield Row(values, names if place >= header_rows else ())
 
 
 def sheet_rows(rows: Iterable[Cells]) -> Iterator[Row]:
     """Name the rows of a sheet, which may have titles above its header and tables below it."""
     rest = map(_trimmed, rows)
     sample = list(islice(rest, _ROWS_SAMPLED))
-    widest = max(map(_width, sample), default=0)
-    header: list[Cells] = []
-    names: Cells = ()
+    start, height = _find_header(sample)
+    yield from named_rows(sample[:start], 0)
+    yield from named_rows(sample[start : start + height], height)
+    names = names_of(sample[start : start + height])
     previous: Cells = ()
-    titles, is_after_gap = 0, False
-    for cells in chain(sample, rest):
-        if not cells:
+    # After a gap, a row of one cell is held until the next shows whether it is a table's title.
+    held: list[Cells] = []
+    is_after_gap = False
+    for cells in chain(sample[start + height :], rest):
+        if not (values := _unmerged(cells)):
             is_after_gap = True
-            continue
-        if titles < _MOST_TITLE_ROWS:
-            is_title = 2 * _width(cells) <= widest and not _spans(cells, widest)
-            titles = titles + 1 if is_title else _MOST_TITLE_ROWS
-            is_header = not is_title and could_be_header(cells)
-            if is_title:
-                yield Row(_unmerged(cells))
-                continue
-        elif previous is (header[0] if header else None) and _has_merged_cells(previous):
-            is_header = _width(cells) > 1 and could_be_header(cells)
+        elif is_after_gap and _width(cells) == 1 and len(held) < _MOST_TITLE_ROWS:
+            held.append(values)
         else:
             is_header = is_after_gap and _starts_a_table(cells, previous)
-        if is_header:
-            header = [*header, cells] if header and previous is header[-1] else [cells]
-            names = names_of(header)
-        yield Row(_unmerged(cells), () if is_header else names)
-        if not is_after_gap or is_header or _width(cells) > 1:  # A title may follow the gap.
-            previous, is_after_gap = cells, False
+            yield from (Row(each, () if is_header else names) for each in (*held, values))
+            names = names_of([cells]) if is_header else names
+            previous, held, is_after_gap = cells, [], False
+    yield from (Row(each, names) for each in held)
+
+
+def _find_header(sample: list[Cells]) -> tuple[int, int]:
+    """Return where the table starts among a sheet's first rows, and how many rows name it."""
+    widest = max(map(_width, sample), default=0)
+    for start, cells in enumerate(sample[:_MOST_TITLE_ROWS]):
+        is_wide = 2 * _width(cells) > widest or _spans(cells, widest)
+        if not cells or not is_wide:
+            continue
+        if not could_be_header(cells):
+            return start, 0
+        # A name that stands over several columns is merged, or in a CSV has blanks beside it.
+        below = sample[start + 1] if start + 1 < len(sample) else ()
+        has_groups = _has_merged_cells(cells) or not all(cells[1:]) or len(cells) < len(below)
+        is_full = _width(below) > 1 and all(below[1:]) and not any(map(_FIGURE.fullmatch, below))
+        next_has_figures = any(map(_FIGURE.fullmatch, chain(*sample[start + 2 : start + 3])))
+        is_double = has_groups and is_full and (next_has_figures or _has_merged_cells(cells))
+        return start, 2 if is_double else 1
+    return 0, 0
 
 
 def could_be_header(cells: Cells) -> bool:
@@ -98,8 +110,8 @@ def _has_merged_cells(cells: Cells) -> bool:
     return any(isinstance(cell, Merged) and cell for cell in cells)
 
 
-def _unmerged(cells: Cells) -> list[str]:
-    return ["" if isinstance(cell, Merged) else cell for cell in cells]
+def _unmerged(cells: Cells) -> Cells:
+    return _trimmed(["" if isinstance(cell, Merged) else cell for cell in cells])
 
 
 def _trimmed(cells: Cells) -> Cells:

@@ -89,8 +89,10 @@ def _markdown_blocks(text: str) -> Iterator[Block]:
             continue
         names = []
         if fence:
-            fence = "" if line.lstrip().startswith(fence) else fence
             lines.append(line)
+            if line.lstrip().startswith(fence):
+                yield Text("\n".join(lines))
+                lines, fence = [], ""
         elif opening := _FENCE.match(line):
             fence = opening[1]
             lines.append(line)
