@@ -42,7 +42,7 @@ async def test_a_small_user_gets_everything_in_one_answer(app, provider):
     assert found["user"]["metadata"] == {"note": PERSONAL}
     hidden = [each for each in found["messages"] if each["hidden"]]
     ids = [scene.ids["session"], *(each["id"] for each in said)]
-    place = {"session_id": ids[0], "hidden": True, "branch_end": ids[-1]}
+    place = {"session_id": ids[0], "hidden": True, "branch_end": ids[-1], "source_numbers": []}
     assert hidden == [each | place | {"follows": ids[n]} for n, each in enumerate(said)]
     assert [each["summary"] for each in found["summaries"]] == [PERSONAL]
     assert found["tool_runs"] == (await app.get("/v1/tool-runs"))["data"][::-1]
