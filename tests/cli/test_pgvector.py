@@ -9,14 +9,14 @@ import pytest
 
 from backstay_cli.postgres import download, programs
 from backstay_cli.postgres.cluster import Cluster
-from backstay_core.database import Database
 from backstay_core.errors import Misconfigured
-from backstay_search.vectors import NoVectors, require_vectors
 from backstay_tenancy.migrations import migrate, migrations, needs_pgvector
 from tests.cli.test_cluster import script
 from tests.support.commands import run
 from tests.support.installation import BACKSTAY, Installation
+from tests.support.media import MediaProvider
 
+_TEXT = "Refunds take five days."
 # This takes the place of the network in a process that wants the download.
 _FAKE_DOWNLOAD = """
 import time
@@ -104,6 +104,12 @@ async def as_superuser(cluster, urls, sql):
     await connection.close()
 
 
+async def texts_found(app, collection, query):
+    path = f"/v1/collections/{(await app.post('/v1/collections', collection))['id']}"
+    await app.post(f"{path}/documents?wait=20", {"text": _TEXT})
+    return [hit["text"] for hit in (await app.post(f"{path}/search", {"query": query}))["data"]]
+
+
 async def doctor_on_pgvector(installation):
     report = (await run(*BACKSTAY, "doctor", env=installation.env)).stdout
     return next(line for line in report.splitlines() if line.split()[1] == "pgvector")
@@ -112,13 +118,17 @@ async def doctor_on_pgvector(installation):
 @pytest.mark.slow
 async def test_a_database_without_pgvector_serves_and_gains_it_later(cluster, new_app):
     urls = cluster.database("gains_pgvector", with_pgvector=False)
-    database = Database(urls.app_url)
-    async with Installation(urls) as installation:
+    async with Installation(urls) as installation, MediaProvider() as embedder:
         await installation.serve()
-        tenant_id = (await new_app(installation)).tenant_id
-        async with database.transaction(tenant_id) as tx:
-            with pytest.raises(NoVectors, match="has no pgvector"):
-                await require_vectors(tx)
+        app = await new_app(installation)
+        embedder.answer = {"data": [{"index": 0, "embedding": [3, 4]}]}
+        await app.add_provider(embedder, "media")
+        await app.add_model("embed", provider="media", kind="embedding", price={"input": "1"})
+        by_meaning = {"name": "Help", "embedding_model": "embed"}
+
+        problem = await app.post("/v1/collections", by_meaning, expect=400)
+        assert "has no pgvector" in problem["detail"]
+        assert await texts_found(app, {"name": "Help"}, "refunds") == [_TEXT]
         finding = await doctor_on_pgvector(installation)
         assert finding.startswith("ok") and "`CREATE EXTENSION vector`" in finding
 
@@ -134,12 +144,7 @@ async def test_a_database_without_pgvector_serves_and_gains_it_later(cluster, ne
 
         assert applied == list(filter(needs_pgvector, migrations()))
         assert "can use embeddings" in await doctor_on_pgvector(installation)
-    await database.close()
-    database = Database(urls.app_url)
-    async with database.transaction(tenant_id) as tx:
-        await require_vectors(tx)
-        assert await tx.rows("SELECT nearest_vectors('{}', '{}', '{s}', 'm', '[1]', 1)") == []
-    await database.close()
+        assert await texts_found(app, by_meaning, "money back") == [_TEXT]
 
 
 @pytest.mark.slow
