@@ -21,7 +21,7 @@ _POSTINGS = 60_000
 _ITEMS_PER_POSTING = 4
 # This many candidates are scored beyond those that are wanted, since their order is only rough.
 _SPARE_CANDIDATES = 200
-# If a filter leaves at most this many items, or this share of them, all are scored with no postings.
+# If a filter leaves at most this many items, or this share of them, all of those are scored.
 _FEW_ITEMS = 500
 _FEW_SHARE = 0.005
 _ITEMS_AT_ONCE = 2000

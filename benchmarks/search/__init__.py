@@ -1,0 +1,1 @@
+"""The quality of search, and how its cost grows. See docs/reference/search.md."""
