@@ -71,6 +71,13 @@ async def test_fetch_url_reads_a_workbook_that_is_served_as_any_bytes():
     assert (await site.fetch()).output["text"] == "[Sheet 1]\n\n# Data\nBerth | Price\nA1 | 20"
 
 
+@pytest.mark.slow
+async def test_fetch_url_leaves_html_that_is_served_as_text_as_it_is():
+    outcome = await Internet(b"<p>Source</p>").fetch("https://site.test/index.html")
+
+    assert outcome.output["text"] == "<p>Source</p>"
+
+
 async def test_a_file_with_no_user_is_the_tenants_and_out_of_every_users_reach(app):
     await app.put("/v1/plans/tiny", {"storage_limit_bytes": 2000})
     await app.patch("/v1/users/u1", {"plan": "tiny"})

@@ -1,6 +1,7 @@
 """The child's tasks. Each imports only the parser that its file needs."""
 
 import functools
+import os
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -21,6 +22,7 @@ from backstay_files.passages import MAX_CHARACTERS, MAX_PAGES, Outline, Passage
 
 MAX_TEXT_BYTES = 8 * 2**20  # This is about two million tokens, more than any model reads.
 
+_IN_THE_BACKGROUND = 5  # With this niceness, a long document gives way to requests and turns.
 _LONGEST_TITLE = 200
 # Each row repeats its columns' names, so a small table with long names could fill the disk.
 _MOST_IN_PASSAGES = 3 * MAX_CHARACTERS
@@ -60,6 +62,7 @@ def _reports_failure(task: Callable[..., bytes]) -> Callable[..., list[bytes]]:
 @_reports_failure
 def write_passages(data: bytes, hints: list[Any], descriptor: int) -> bytes:
     """Write each passage to the file as a line of JSON, and return the outline."""
+    os.nice(_IN_THE_BACKGROUND)
     with errors_as_unreadable(UNKNOWN):
         document = formats.read(data, formats.Hints(*hints))
     if (document.pages or 0) > MAX_PAGES:
@@ -140,8 +143,11 @@ def _inspect(data: bytes, declared_type: str) -> tuple[Inspection, Copies]:
         from backstay_files.child import pdfs
 
         return pdfs.inspect(data, MAX_TEXT_BYTES)
-    if document := formats.read_office(data):
-        return _inspect_office(document)
+    try:
+        if document := formats.read_office(data):
+            return _inspect_office(document)
+    except Unreadable as error:  # Code in the sandbox may still get something out of the file.
+        raise Unreadable(error.media_type, Fault(error.fault.reason)) from None
     try:
         text = texts.decode(data, None)
     except Unreadable as error:

@@ -101,11 +101,11 @@ def read_text(data: bytes, hints: Hints, *, is_strict: bool = True) -> Document:
 def text_type(data: bytes, hints: Hints) -> str:
     """Return the media type of HTML, Markdown, CSV or plain text, whichever a text is."""
     declared = _SAME_AS.get(hints.media_type, hints.media_type)
-    # A site may show a file in a page of its own, whose address still ends in the file's name.
+    # The address ends in a file's name also where a site shows it in a page, or shows its source.
     if hints.is_web_page and declared == _HTML:
         return _HTML
     if named := _BY_SUFFIX.get(PurePosixPath(hints.name).suffix.lower()):
-        return named
+        return TEXT if hints.is_web_page and (declared, named) == (TEXT, _HTML) else named
     if declared != TEXT and _HTML_START.match(data):
         return _HTML
     return declared if declared in _BY_SUFFIX.values() else TEXT

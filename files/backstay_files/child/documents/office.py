@@ -23,6 +23,7 @@ from backstay_files.child.faults import LOCKED, Unreadable, errors_as_unreadable
 from backstay_files.inspections import OFFICE_TYPES, UNKNOWN, Fault
 
 _ENCRYPTED_PACKAGE = "EncryptedPackage".encode("utf-16-le")
+_TOO_OLD = Fault("is in a version of its format that cannot be read. Save it in a current one.")
 _TOO_COMPLEX = Fault("has more cells, parts or levels than can be read. Send a part of it.")
 
 
@@ -45,6 +46,8 @@ def read(data: bytes) -> Document | None:
             )
         except anydoc.EncryptedError:
             raise Unreadable(media_type, LOCKED, "encrypted") from None
+        except anydoc.UnsupportedError:
+            raise Unreadable(media_type, _TOO_OLD, "unsupported_type") from None
         except anydoc.ResourceLimitError:
             raise Unreadable(media_type, _TOO_COMPLEX, "too_complex") from None
     return Document(media_type, blocks, title, pages)

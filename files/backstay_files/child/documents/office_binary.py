@@ -98,7 +98,9 @@ def excel_sheets(data: bytes) -> dict[str, list[str]]:
     """Return the comments of each sheet, by its name and in the order of the sheets."""
     import xlrd
 
-    book = xlrd.open_workbook(file_contents=data, logfile=io.StringIO(), on_demand=True)
+    book = xlrd.open_workbook(
+        file_contents=data, logfile=io.StringIO(), on_demand=True, ignore_workbook_corruption=True
+    )
     sheets = {}
     for name in book.sheet_names():
         notes = sorted(book.sheet_by_name(name).cell_note_map.items())

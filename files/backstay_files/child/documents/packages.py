@@ -15,9 +15,7 @@ from backstay_files.inspections import UNKNOWN, Fault
 Element: TypeAlias = etree._Element
 
 _MOST_UNPACKED_BYTES = 512 * 2**20
-_SWOLLEN = Fault(
-    f"unpacks to more than {_MOST_UNPACKED_BYTES // 2**20} MiB. Send a part of it.", is_broken=True
-)
+_SWOLLEN = Fault(f"unpacks to more than {_MOST_UNPACKED_BYTES // 2**20} MiB. Send a part of it.")
 _PARSER = etree.XMLParser(resolve_entities=False, no_network=True, huge_tree=True)
 
 

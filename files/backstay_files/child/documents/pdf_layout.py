@@ -133,11 +133,16 @@ def _blocks_of(
         for level, group in groupby(keyed, lambda pair: pair[0]):
             run = [line for _, line in group]
             text = one_line(" ".join(line.text for line in run)) if level else ""
-            if level and len(text) <= _LONGEST_HEADING and any(map(str.isalpha, text)):
+            if level and len(text) <= _LONGEST_HEADING and _is_words(text):
                 yield Heading(level, text)
                 columns.clear()
             else:
                 yield from _body(run, columns)
+
+
+def _is_words(text: str) -> bool:
+    """A page's number may be set large too, and so may a line of the table of contents."""
+    return any(map(str.isalpha, text)) and "....." not in text.replace(" ", "")
 
 
 def _levels_by_size(pages: list[list[_Line]]) -> dict[float, int]:
