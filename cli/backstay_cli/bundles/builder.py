@@ -125,7 +125,7 @@ def _add_sources(bundle: _Bundle, root: Path) -> None:
 
 
 def _prune(root: Path) -> None:
-    unused = (module.replace(".", "/") for module in UNUSED_MODULES)
+    unused = (module.replace(".", "/") + end for module in UNUSED_MODULES for end in ("", ".py"))
     for pattern in (*_OF_THIS_MACHINE, *unused, *(f"**/{each}" for each in _NOT_RUN)):
         for path in list(root.glob(pattern)):
             if path.is_dir():

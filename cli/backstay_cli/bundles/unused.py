@@ -16,6 +16,8 @@ UNUSED_MODULES = (
     "dateparser_scripts",
     "pytz",
     "tzlocal",
+    # This is a copy for Python 2, which does not compile.
+    "olefile.olefile2",
     # This colours source code in a terminal, for the commands of httpx and Litestar.
     "pygments",
 )
