@@ -125,12 +125,12 @@ FROM said, LATERAL (VALUES (1, 'user', question), (2, 'assistant', answer)) line
 INSERT INTO sessions (tenant_id, user_id, id, external_id, parent_session_id, title, title_words,
                       metadata, model, agent, tools, max_steps, approvals, bindings, delegates,
                       version, last_event_id, pruned_through, seen_active_at, created_at,
-                      last_active_at, pinned, archived)
+                      last_active_at, pinned, archived, own_settings)
 SELECT tenant_id, user_id, session_id, 'chat' || sitting,
        CASE WHEN rare AND user_id = 'heavy' AND session_id <> 'ses_long' THEN 'ses_long' END,
        'A chat', ' a chat', '{}', 'scripted', CASE WHEN rare THEN 'retired' ELSE 'assistant' END,
        '{}', 25, '{}', '{}', '{}', turns * 2 + 1, turns * 4, greatest(pruned * 4 - 2, 0), began, began,
-       ended, rare, sitting % 10 = 3
+       ended, rare, sitting % 10 = 3, '{}'
 FROM (
     SELECT tenant_id, user_id, session_id, min(sitting) AS sitting, bool_or(rare) AS rare,
            count(*) AS turns, count(*) FILTER (WHERE at < now() - interval '23 hours') AS pruned,

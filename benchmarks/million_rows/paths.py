@@ -30,6 +30,8 @@ LISTS: dict[str, tuple[str, ...]] = {
     "/v1/sessions?pinned=true": ("user7", "heavy"),
     "/v1/sessions?archived=true": ("user7", "heavy"),
     "/v1/sessions?q=known": ("heavy",),
+    "/v1/sessions?q=aardvark": ("heavy",),
+    "/v1/sessions?order=last_active&q=known+aardv": ("heavy",),
     "/v1/sessions?user=user7&q=aardvark": ("user7",),
     "/v1/sessions/ses_long/messages": ("heavy",),
     "/v1/sessions/ses_long/messages?cursor={late_message}": ("heavy",),
@@ -102,8 +104,6 @@ LISTS: dict[str, tuple[str, ...]] = {
 }
 # These read every row that they cover, so they are reported and have no target.
 SCANS = {
-    "Search of a whole tenant for a rare word": "/v1/sessions?q=aardvark",
-    "Search of the heavy user for a rare word": "/v1/sessions?user=heavy&q=aardvark",
     "Search of the users for a rare part of an id": "/v1/users?q=keen",
     "Usage of a whole tenant over 30 days": "/v1/usage?group_by=model",
 }

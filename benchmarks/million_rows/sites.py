@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from datetime import timedelta
 from importlib.resources import files
 from tempfile import TemporaryDirectory
 
@@ -11,6 +12,7 @@ import asyncpg
 from msgspec import Struct
 
 from backstay_core.database import Database
+from backstay_features.history_search.session_keys import index_quiet_sessions
 from benchmarks.contenders import backstay
 from benchmarks.million_rows.paths import landmarks, row_id
 from benchmarks.postgres import Postgres, connect
@@ -42,7 +44,7 @@ async def open_site(
         env = await backstay.install(urls)
         env |= {"BACKSTAY_FILES": folder, "BACKSTAY_PUBLIC_URL": "http://127.0.0.1"}
         tenant = await backstay.create_tenant(env)
-        await _fill(postgres, name, tenant["id"], rows)
+        await _fill(postgres, name, urls.app_url, tenant["id"], rows)
         async with AsyncExitStack() as stack:
             enter = stack.enter_async_context
             url, _ = await enter(serving(backstay.COMMAND, "serve", "--port", env=env))
@@ -72,7 +74,7 @@ async def _superuser(postgres: Postgres, name: str) -> AsyncIterator[asyncpg.Con
         yield superuser
 
 
-async def _fill(postgres: Postgres, name: str, tenant_id: str, rows: int) -> None:
+async def _fill(postgres: Postgres, name: str, app_url: str, tenant_id: str, rows: int) -> None:
     async def execute(sql: str) -> None:
         async with _superuser(postgres, name) as superuser:
             await superuser.execute(
@@ -88,8 +90,20 @@ async def _fill(postgres: Postgres, name: str, tenant_id: str, rows: int) -> Non
     await execute(script)
     await asyncio.gather(*(execute(f"--{part}") for part in parts))
     await execute("DROP TABLE script, top_ups CASCADE")
+    await execute("ANALYZE")
+    await _index_sessions(app_url)
     await execute("VACUUM ANALYZE")  # or autovacuum would do it during the measurement
     await execute("CHECKPOINT")
+
+
+async def _index_sessions(app_url: str) -> None:
+    """Do at once what the sweeper would do after an upgrade."""
+    database = Database(app_url)
+    try:
+        while await database.call("SELECT tenants_with_unindexed_sessions('0')"):
+            await index_quiet_sessions(database, quiet_for=timedelta())
+    finally:
+        await database.close()
 
 
 async def _set_up(http: aiohttp.ClientSession, upstream_url: str, rows: int) -> None:

@@ -121,11 +121,7 @@ async def erase_memories(tx: Tx, services: Services, user: str) -> bool:
     return await erase_rows("memories", key="name")(tx, services, user)
 
 
-async def list_memories(
-    tx: Tx, paging: Paging, user: str, query: str | None = None
-) -> Page[Memory]:
-    if query and query.strip():
-        return Page(await best_memories(tx, user, query, 0, paging.limit, {}), None)
+async def list_memories(tx: Tx, paging: Paging, user: str) -> Page[Memory]:
     select = f"SELECT {_COLUMNS} FROM memories WHERE user_id = $1"
     return await newest_first(tx, Memory, select, paging, key="name", given=[user])
 
