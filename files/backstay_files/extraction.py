@@ -9,6 +9,7 @@ machine is. `tenant_id` and `user` say whose share of the parsers it uses.
 """
 
 import asyncio
+import os
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from itertools import islice
@@ -17,15 +18,26 @@ from typing import IO
 import msgspec
 
 from backstay_files import parser
+from backstay_files.child.documents import texts
+from backstay_files.child.documents.outlines import write_lines
 from backstay_files.inspector import read_original
 from backstay_files.passages import Outline, PageImage, Passage, UnreadableDocument
 from backstay_files.records import File
-from backstay_files.sources import Source, from_bytes, from_text, scratch_file
+from backstay_files.sources import (
+    Source,
+    from_bytes,
+    from_text,
+    no_room_as_unavailable,
+    scratch_file,
+)
 from backstay_files.storage import FileStorage
 from backstay_files.store import bytes_lost
 
 MAX_IMAGES_AT_ONCE = 20
 
+# Starting a process costs far more than dividing such a text, whose reader is plain Python and
+# takes time only in proportion to its length.
+_SHORT_TEXT_BYTES = 16 * 2**10
 _PASSAGE = msgspec.json.Decoder(Passage)
 
 
@@ -61,8 +73,7 @@ async def extract(
 ) -> AsyncIterator[Extraction]:
     """Read a document. Unless the caller `reads_scans`, one with only pictures is `scanned`."""
     with scratch_file() as lines:
-        async with parser.PARSER_SLOTS.take(tenant_id, user):
-            outline = await parser.write_passages(source, lines)
+        outline = await _write_passages(source, lines, tenant_id, user)
         if not outline.passages and not outline.scanned_pages:
             raise UnreadableDocument("empty", "has no text. Send one that has.")
         if not outline.passages and not reads_scans:
@@ -86,7 +97,18 @@ async def page_images(
 async def passages_of_page(text: str, page: int, tenant_id: str, user: str | None) -> list[Passage]:
     """Divide the Markdown that a model has read from a scanned page. A blank page gives none."""
     with scratch_file() as lines:
-        async with from_text(text) as source, parser.PARSER_SLOTS.take(tenant_id, user):
-            await parser.write_passages(source, lines)
+        async with from_text(text) as source:
+            await _write_passages(source, lines, tenant_id, user)
         lines.seek(0)
         return [msgspec.structs.replace(_PASSAGE.decode(line), page=page) for line in lines]
+
+
+async def _write_passages(
+    source: Source, lines: IO[bytes], tenant_id: str, user: str | None
+) -> Outline:
+    if source.is_typed and os.fstat(source.file.fileno()).st_size <= _SHORT_TEXT_BYTES:
+        document = texts.read_markdown(texts.decode(await source.read(), "utf-8"))
+        with no_room_as_unavailable():
+            return await asyncio.to_thread(write_lines, document, lines)
+    async with parser.PARSER_SLOTS.take(tenant_id, user):
+        return await parser.write_passages(source, lines)

@@ -91,7 +91,7 @@ async def draw_pages(source: Source, pages: Sequence[int]) -> list[PageImage]:
 
 
 def _hints(source: Source) -> list[object]:
-    return [source.media_type, source.name, source.charset, source.is_web_page]
+    return [source.media_type, source.name, source.charset, source.is_web_page, source.is_typed]
 
 
 def _result(output: bytes | None) -> bytes:

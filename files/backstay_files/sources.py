@@ -4,7 +4,7 @@ import asyncio
 import os
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from tempfile import TemporaryFile
 from typing import IO
 
@@ -20,6 +20,7 @@ class Source:
     name: str = ""
     charset: str | None = None
     is_web_page: bool = False  # If so, HTML is read without its menus, banners and footers.
+    is_typed: bool = False  # If so, it came as text and is Markdown, whatever it starts with.
 
     async def read(self) -> bytes:
         descriptor = self.file.fileno()
@@ -45,10 +46,10 @@ async def from_text(text: str) -> AsyncIterator[Source]:
         data = text.encode()
     except UnicodeEncodeError:  # Each lone surrogate becomes U+FFFD.
         data = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").encode()
-    opening = from_bytes(data, "text/markdown", charset="utf-8")
+    opening = from_bytes(data, "text/markdown")
     del text, data
     async with opening as source:
-        yield source
+        yield replace(source, is_typed=True)
 
 
 @contextmanager

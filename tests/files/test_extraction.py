@@ -51,6 +51,16 @@ async def test_markdown_follows_its_headings_and_keeps_users_text():
     ]
 
 
+@pytest.mark.parametrize("padding", [0, 20_000])
+async def test_a_text_of_any_length_is_text_whatever_it_starts_with(padding):
+    text = "%PDF-1.4 starts a PDF.\r\n\0" + "\n" * padding
+
+    async with sources.from_text(text) as source, extraction.extract(source, "t", None) as document:
+        found = [batch async for batch in document.batches(5)]
+
+    assert found == [[Passage("%PDF-1.4 starts a PDF.\n\0")]]
+
+
 WORDS = st.sampled_from(["word ", "End. ", "\n", " ", "字", "。", "ไทย", "x"])
 TEXTS = st.lists(st.tuples(WORDS, st.integers(1, 900)), max_size=4).map(
     lambda runs: "".join(word * times for word, times in runs)

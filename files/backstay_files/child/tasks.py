@@ -2,34 +2,24 @@
 
 import functools
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import msgspec
 
 from backstay_files.child.documents import formats, texts
-from backstay_files.child.documents.blocks import Block, Document, length_of, one_line, whole_text
-from backstay_files.child.documents.dividing import passages_of
+from backstay_files.child.documents.blocks import Document, whole_text
+from backstay_files.child.documents.outlines import as_title, write_lines
 from backstay_files.child.faults import (
     DAMAGED,
-    TOO_LONG,
     Unreadable,
     errors_as_unreadable,
-    too_many_pages,
 )
 from backstay_files.inspections import PDF, TEXT, UNKNOWN, Copies, Fault, Inspection, Piece, Version
-from backstay_files.passages import MAX_CHARACTERS, MAX_PAGES, Outline, Passage
 
 MAX_TEXT_BYTES = 8 * 2**20  # This is about two million tokens, more than any model reads.
 
 _IN_THE_BACKGROUND = 5  # With this niceness, a long document gives way to requests and turns.
-_LONGEST_TITLE = 200
-# Each row repeats its columns' names, so a small table with long names could fill the disk.
-_MOST_IN_PASSAGES = 3 * MAX_CHARACTERS
-_TOO_REPETITIVE = Fault(
-    f"has more than {_MOST_IN_PASSAGES:,} characters once each row has the names of its columns. "
-    "Shorten the names, or send a part of it."
-)
 _EMPTY = Fault("is empty. Attach a file that has content.")
 _NO_TEXT = Fault("has no text. If it has pictures, save it as PDF.")
 _TOO_LONG = Fault(f"has more than {MAX_TEXT_BYTES // 2**20} MiB of text. Send a part of it.")
@@ -65,34 +55,8 @@ def write_passages(data: bytes, hints: list[Any], descriptor: int) -> bytes:
     os.nice(_IN_THE_BACKGROUND)
     with errors_as_unreadable(UNKNOWN):
         document = formats.read(data, formats.Hints(*hints))
-    if (document.pages or 0) > MAX_PAGES:
-        raise too_many_pages(document.media_type, document.pages or 0)
-    title, count, characters = document.title, 0, 0
     with open(descriptor, "wb") as lines:
-        for passage in _passages(document):
-            if not count and not title and passage.headings and document.pages is None:
-                title = passage.headings[0]
-            count, characters = count + 1, characters + len(passage.text)
-            if characters > _MOST_IN_PASSAGES:
-                raise Unreadable(document.media_type, _TOO_REPETITIVE, "too_large")
-            lines.write(msgspec.json.encode(passage) + b"\n")
-    pages, scanned = document.pages, document.scanned_pages
-    outline = Outline(document.media_type, count, characters, _as_title(title), pages, scanned)
-    return msgspec.json.encode(outline)
-
-
-def _passages(document: Document) -> Iterator[Passage]:
-    """The caller's own errors, such as a full disk, do not pass through here as the file's."""
-    with errors_as_unreadable(document.media_type):
-        yield from passages_of(_within_limit(document))
-
-
-def _within_limit(document: Document) -> Iterator[Block]:
-    characters = 0
-    for block in document.blocks:
-        if (characters := characters + length_of(block)) > MAX_CHARACTERS:
-            raise Unreadable(document.media_type, TOO_LONG, "too_large")
-        yield block
+        return msgspec.json.encode(write_lines(document, lines))
 
 
 @_reports_failure
@@ -111,7 +75,7 @@ def first_text(data: bytes, hints: list[Any], most: int) -> bytes:
     with errors_as_unreadable(UNKNOWN):
         title, text = _first_text(data, formats.Hints(*hints), most)
     kept = text.strip()[:most].encode(errors="replace").decode()
-    return msgspec.json.encode([_as_title(title), kept])
+    return msgspec.json.encode([as_title(title), kept])
 
 
 def _first_text(data: bytes, hints: formats.Hints, most: int) -> tuple[str | None, str]:
@@ -131,11 +95,6 @@ def _first_text(data: bytes, hints: formats.Hints, most: int) -> tuple[str | Non
         document = formats.read_text(data, hints, is_strict=is_strict)
         return document.title, whole_text(document.blocks, most)
     return None, texts.decode(data, hints.charset, is_strict=is_strict)
-
-
-def _as_title(text: str | None) -> str | None:
-    kept = one_line((text or "").replace("\0", ""))[:_LONGEST_TITLE]
-    return kept.encode(errors="replace").decode() or None
 
 
 def _inspect(data: bytes, declared_type: str) -> tuple[Inspection, Copies]:

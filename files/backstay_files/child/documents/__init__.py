@@ -1,6 +1,7 @@
 """Reads a document's text, for a collection, an attachment and `fetch_url` alike.
 
-`formats` chooses a reader, which gives `blocks`. `dividing` packs those into passages.
+`formats` chooses a reader, which gives `blocks`. `dividing` packs those into passages, and
+`outlines` writes them out.
 
 | Reader | Reads |
 |---|---|

@@ -40,10 +40,13 @@ class Hints(Struct, frozen=True):
     name: str = ""
     charset: str | None = None
     is_web_page: bool = False
+    is_typed: bool = False
 
 
 def read(data: bytes, hints: Hints) -> Document:
     """Read any document. A picture is one that has only scanned pages."""
+    if hints.is_typed:
+        return texts.read_markdown(texts.decode(data, "utf-8"))
     if is_pdf(data):
         from backstay_files.child.documents import pdf_layout
 

@@ -27,7 +27,7 @@ _PARAGRAPH = re.compile(r"(?:^[^\S\n]*\S.*\n?)+", re.MULTILINE)
 
 _FRONT_MATTER = re.compile(r"---\n(\w+:.*\n(?:.*\n){0,100}?)---\n")
 _TITLE = re.compile(r"^title:(.*)", re.MULTILINE)
-_FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})")
+_FENCE = re.compile(r"\s*+(`{3,}+(?!.*`)|~{3,})")
 _HEADING = re.compile(r" {0,3}(#{1,6})[ \t](.*)")
 _UNDERLINE = re.compile(r"={3,}|-{3,}")
 _UNDER_HEADER = re.compile(r"(?=.*-)(?=.*\|)[-:| \t]+")
