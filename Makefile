@@ -20,7 +20,8 @@ ENGINE := turns cancel approvals tool_runs provider_faults event_log
 LEDGER := charges credit limits plans teams ledger_model
 
 .PHONY: dev demo example test test-slow test-pooled test-peers test-aws test-infra test-chaos \
-	test-upgrade test-models chaos cdk lint openapi clients vendor bench bench-inputs soak lock
+	test-upgrade test-models chaos cdk lint openapi clients vendor bench bench-inputs \
+	bench-search soak lock
 
 dev: $(INSTALLED)
 	$(BIN)/backstay dev
@@ -102,6 +103,10 @@ bench: $(INSTALLED) $(TURNSTONE) $(LITELLM)
 
 bench-inputs: $(INSTALLED)
 	$(BIN)/python -m benchmarks.inputs
+
+# BACKSTAY_TEST_DATA must name the folder that has the test sets in retrieval/.
+bench-search: $(INSTALLED) $(MODELS)
+	$(BIN)/python -m benchmarks.search
 
 soak: $(INSTALLED)
 	$(BIN)/python -m benchmarks.soak

@@ -129,7 +129,7 @@ def new_app(http, provider):
     async def new_app(installation, server=None):
         tenant = await installation.new_tenant()
         app = Client(http, (server or installation.servers[0]).url, tenant.api_key)
-        app.tenant_id = tenant.id
+        app.tenant_id, app.database_url = tenant.id, installation.urls.app_url
         await app.add_provider(provider)
         await app.add_model()
         await app.grant(CREDIT)

@@ -2,10 +2,14 @@
 
 import asyncio
 import re
+from datetime import timedelta
 from typing import NamedTuple
 
 from aiohttp import web
 
+from backstay_core.database import Database
+from backstay_features.history_search.passages import catch_up
+from backstay_features.history_search.session_keys import index_batch
 from backstay_search.postings import BLOCK_POSTINGS
 from tests.support.files import attached, upload
 from tests.support.knowledge import Embedder, add, new_collection, sections
@@ -54,6 +58,8 @@ async def populate(app, provider):
     await app.put("/v1/plans/pro", limits)
     await app.patch("/v1/users/u1", {"metadata": note, "plan": "pro"})
     grant = await app.grant(500, reason=PERSONAL, external_id="pay-1")
+    await app.put("/v1/users/u1/memories/gone", {"content": PERSONAL})
+    await app.delete("/v1/users/u1/memories/gone")
     await app.put("/v1/users/u1/memories/diet", {"content": PERSONAL, "description": PERSONAL})
     session = await app.new_session(
         agent="helper", model="large", title=PERSONAL, metadata=note, external_id="chat-1"
@@ -76,6 +82,7 @@ async def populate(app, provider):
     await _compact_and_fall_back(app, provider)
     yearly = {"user": "u1", "agent": "helper", "input": PERSONAL, "cron": "0 0 29 2 *"}
     schedule = await app.post("/v1/schedules", yearly)
+    await _index_chats(app)
     await app.post("/v1/users/erased/tokens")
     await app.delete("/v1/users/erased")
     ids = {
@@ -107,6 +114,14 @@ async def populate(app, provider):
         "call": (await app.get("/v1/calls"))["data"][0]["id"],
     }
     return Scene(app.tenant_id, ids)
+
+
+async def _index_chats(app):
+    """Does at once what the sweeper does for quiet sessions, and `search_history` for its user."""
+    database = Database(app.database_url)
+    await index_batch(database, app.tenant_id, quiet_for=timedelta())
+    await catch_up(database, app.tenant_id, "u1", seconds=30)
+    await database.close()
 
 
 async def _connect(app):
