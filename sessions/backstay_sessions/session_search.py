@@ -29,8 +29,8 @@ async def matching_sessions(
     if not of_query:
         scopes = ["true"]
     else:
-        arguments = list(of_query | of_user), list(keys.of_overflow() | of_user)
-        wanted, overflow = f"${len(given) + 1}", f"${len(given) + 2}"
+        arguments = _as_text(of_query | of_user), _as_text(keys.of_overflow() | of_user)
+        wanted, overflow = (f"(SELECT ${len(given) + n}::text::integer[])" for n in (1, 2))
         given = [*given, *arguments]
         if await _is_common(tx, user, *arguments):
             scopes = [
@@ -58,7 +58,12 @@ async def matching_sessions(
     return selects, given
 
 
-async def _is_common(tx: Tx, user: str | None, wanted: list[int], overflow: list[int]) -> bool:
+def _as_text(keys: set[int]) -> str:
+    """The driver would look up the type `integer[]`, and that pins a connection of RDS Proxy."""
+    return "{" + ",".join(map(str, keys)) + "}"
+
+
+async def _is_common(tx: Tx, user: str | None, wanted: str, overflow: str) -> bool:
     await tx.execute("SELECT plan_by_values()")
     is_common: bool = await tx.value(
         """
@@ -66,8 +71,10 @@ async def _is_common(tx: Tx, user: str | None, wanted: list[int], overflow: list
             SELECT count(*) FROM (
                 SELECT id FROM sessions WHERE is_indexed AND ($3::text IS NULL OR user_id = $3)
                 ORDER BY created_at DESC LIMIT $4
-            ) sample WHERE (SELECT keys @> $1 FROM session_keys WHERE session_id = id)
-        ) >= $5 THEN true ELSE (SELECT count(*) FROM sessions_with_keys($1, $2, $6)) = $6 END
+            ) sample WHERE (SELECT keys @> wanted FROM session_keys WHERE session_id = id)
+        ) >= $5 THEN true
+        ELSE (SELECT count(*) FROM sessions_with_keys(wanted, overflow, $6)) = $6 END
+        FROM (VALUES ($1::text::integer[], $2::text::integer[]) OFFSET 0) given (wanted, overflow)
         """,
         wanted, overflow, user, _SAMPLE, _COMMON_IN_SAMPLE, _MOST_CANDIDATES,
     )  # fmt: skip

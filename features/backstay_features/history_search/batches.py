@@ -39,7 +39,8 @@ async def read_stretches(tx: Tx, after: dict[str, int]) -> dict[str, Stretch]:
     """Read each session's messages after a position. Sessions that do not fit are left out."""
     select = """
         SELECT session_id, m.* FROM (
-            SELECT * FROM unnest($1::text[], $2::bigint[]) WITH ORDINALITY ORDER BY ordinality
+            SELECT * FROM unnest($1::text[], $2::text[]::bigint[]) WITH ORDINALITY
+            ORDER BY ordinality
         ) wanted (session_id, after, place), LATERAL (
             SELECT position, parts, hidden FROM messages
             WHERE session_id = wanted.session_id AND position > after AND role <> 'tool'
@@ -47,7 +48,8 @@ async def read_stretches(tx: Tx, after: dict[str, int]) -> dict[str, Stretch]:
         ) m ORDER BY place, position LIMIT $3 + 1
     """
     sql = within_bytes(select, "$3", size="parts", most=_BYTES_AT_ONCE)
-    rows = await tx.rows(sql, list(after), list(after.values()), _MESSAGES_AT_ONCE)
+    # The driver would look up any array type but text's, and that pins a connection of RDS Proxy.
+    rows = await tx.rows(sql, list(after), list(map(str, after.values())), _MESSAGES_AT_ONCE)
     stretches = {id: Stretch([], through) for id, through in after.items()}
     for row in rows:
         stretch = stretches[row["session_id"]]
