@@ -199,8 +199,7 @@ class Journal(JobJournal):
         message, for_model = self._messages[-1]
         self._source_numbers[message.id] = source_numbers
         self.session.last_source = source_numbers[-1]
-        # This transaction may go on to build a request, which does not read the stored row.
-        shown = structs.replace(result, output=without_foreign_marks(result.output))
+        shown = without_foreign_marks(result)
         self._messages[-1] = message, structs.replace(for_model, parts=[shown])
 
     async def add_checkpoint(self, turn_id: str, checkpoint: Checkpoint) -> None:
@@ -314,7 +313,7 @@ async def _message_row(
 ) -> dict[str, object]:
     text = " ".join(part.text for part in message.parts if isinstance(part, TextPart))
     columns = structs.asdict(message)
-    columns |= abridged_columns(message.parts, keep_whole, has_sources=bool(numbers))
+    columns |= abridged_columns(message.parts, for_model.parts, keep_whole)
     return columns | {
         "citations": to_json(message.citations) if message.citations else None,
         "source_numbers": numbers,

@@ -7,20 +7,18 @@ from msgspec import structs
 
 from backstay_core.database import to_json
 from backstay_models.transcript import MAX_RESULT_BYTES, Part, ToolResultPart
-from backstay_sessions.citations.sources import without_foreign_marks
 
 
 def abridged_columns(
-    parts: list[Part], keep_whole: Container[str], *, has_sources: bool
+    parts: list[Part], for_model: list[Part], keep_whole: Container[str]
 ) -> dict[str, object]:
-    """Return the message's `abridged_parts` and `omitted_bytes`, or nothing if it is sent whole.
+    """Return the message's `abridged_parts` and `omitted_bytes`, or nothing if it is sent as it is.
 
-    `keep_whole` has the ids of runs whose results must not be cut.
+    `for_model` is `parts` with any other change that a model is to see. `keep_whole` has the ids of
+    runs whose results must not be cut.
     """
-    match parts:
+    match for_model:
         case [ToolResultPart(output=output) as result] if result.tool_run_id not in keep_whole:
-            if has_sources:
-                output = without_foreign_marks(output)
             encoded = output.encode() if isinstance(output, str) else msgspec.json.encode(output)
             if len(encoded) > MAX_RESULT_BYTES:
                 start = encoded[:MAX_RESULT_BYTES].decode(errors="ignore")
@@ -28,6 +26,4 @@ def abridged_columns(
                     "abridged_parts": to_json([structs.replace(result, output=start)]),
                     "omitted_bytes": len(encoded) - len(start.encode()),
                 }
-            if has_sources and output != result.output:
-                return {"abridged_parts": to_json([structs.replace(result, output=output)])}
-    return {}
+    return {} if for_model == parts else {"abridged_parts": to_json(for_model)}

@@ -51,6 +51,10 @@ def test_only_the_first_marks_of_an_endless_answer_count():
     assert len(find_marks("[1] " * 100_000)) == MAX_MARKS
 
 
+def test_a_json_string_that_is_too_long_to_scan_keeps_its_first_marks():
+    assert len(find_marks(json.dumps(["[1]" + '"' * 300_000]))) == 1
+
+
 def test_a_mark_that_gets_no_new_number_stops_being_a_mark():
     assert rewrite_marks("A [1, 2]. B [3]. `c[1]`", {1: 7}) == "A [7]⟦2⟧. B ⟦3⟧. `c[1]`"
 

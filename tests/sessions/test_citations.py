@@ -231,3 +231,17 @@ async def test_a_key_in_a_source_is_redacted_but_its_address_stays_whole(app, pr
 
     (citation,) = (await last_answer(app, session))["citations"]
     assert (citation["url"], citation["quote"]) == (url, "Use [redacted] here.")
+
+
+@pytest.mark.slow
+async def test_citations_count_towards_their_users_storage(shared, app, provider, web_search):
+    web_search.answers = [[result("long", "word " * 400)]]
+    session = await researched(app, provider, "[1]")
+    sql = "SELECT stored_bytes FROM sessions WHERE id = $1"
+    ((before,),) = await shared.sql(sql, session)
+
+    provider.script(says("[1]"))
+    await app.ask(session)
+
+    ((after,),) = await shared.sql(sql, session)
+    assert after - before > 2000

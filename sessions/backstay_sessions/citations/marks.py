@@ -13,6 +13,7 @@ from msgspec import Struct
 MAX_NUMBER = 999_999
 MAX_MARKS = 1000
 MAX_SCANNED = 500_000  # This many characters are about the longest answer that a model can write.
+_MAX_TOKENS = 20_000  # These are marks, and pieces of code or JSON, each of which costs a step.
 _LONGEST_RANGE = 20
 
 _NUMBER = r"[1-9][0-9]{0,5}"
@@ -35,7 +36,8 @@ _TOKEN = re.compile(
 )
 _INDENTED_LINES = re.compile(r"(?:(?: {4}|\t)[^\n]*+|\r?\n)*+")
 _IN_A_LIST = re.compile(r"[ \t]|[-*+] |[0-9]+[.)] ")
-_JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
+# The last quote is optional, or a string that `MAX_SCANNED` cuts would be retried at each escape.
+_JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?')
 
 
 class Mark(Struct, frozen=True):
@@ -52,7 +54,7 @@ def find_marks(text: str) -> list[Mark]:
         return []
     if not _is_json(text):
         return list(islice(_marks_between(text, 0, MAX_SCANNED), MAX_MARKS))
-    strings = _JSON_STRING.finditer(text, 0, MAX_SCANNED)
+    strings = islice(_JSON_STRING.finditer(text, 0, MAX_SCANNED), _MAX_TOKENS)
     marks = (mark for string in strings for mark in _marks_between(text, *string.span()))
     return list(islice(marks, MAX_MARKS))
 
@@ -62,7 +64,7 @@ def rewrite_marks(text: str, new_numbers: Mapping[int, int]) -> str:
     pieces, end = [], 0
     for mark in find_marks(text):
         pieces.append(text[end : mark.start])
-        if any(number in new_numbers for number in mark.numbers):
+        if not new_numbers.keys().isdisjoint(mark.numbers):
             pieces += [
                 f"[{new_numbers[n]}]" if n in new_numbers else f"⟦{n}⟧" for n in mark.numbers
             ]
@@ -73,7 +75,10 @@ def rewrite_marks(text: str, new_numbers: Mapping[int, int]) -> str:
 
 
 def _marks_between(text: str, position: int, end: int) -> Iterator[Mark]:
-    while token := _TOKEN.search(text, position, end):
+    for _ in range(_MAX_TOKENS):
+        token = _TOKEN.search(text, position, end)
+        if token is None:
+            return
         position = token.end()
         if token["mark"] and (numbers := _numbers_in(token["items"])):
             yield Mark(token.start(), token.end(), numbers)
@@ -88,6 +93,8 @@ def _marks_between(text: str, position: int, end: int) -> Iterator[Mark]:
 
 def _numbers_in(items: str) -> list[int]:
     """Return no numbers if a range is too long to be one of sources, as in `[1990-2020]`."""
+    if items.isdecimal():
+        return [int(items)]
     numbers: list[int] = []
     for first, last in _ITEM.findall(items):
         span = range(int(first), int(last or first) + 1)

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from typing import Annotated, Any
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
-from backstay_models.transcript import MAX_RESULT_BYTES
+from backstay_models.transcript import MAX_RESULT_BYTES, ToolResultPart
 from backstay_sessions.citations.marks import MAX_NUMBER, rewrite_marks
 from backstay_sessions.tools.redaction import redacted
 
@@ -97,17 +97,19 @@ def redacted_sources(output: Any) -> Any:
     return clean
 
 
-def without_foreign_marks(output: Any) -> Any:
-    """Return `output` as a model should see it, with the sources' own marks in other brackets.
+def without_foreign_marks(result: ToolResultPart) -> ToolResultPart:
+    """Return `result` as a model should see it, with the sources' own marks in other brackets.
 
     A page's footnote `[3]` would otherwise be copied into an answer, and cite the third source.
     """
     sources = [
         each
         | {name: rewrite_marks(each[name], {}) for name in _PROSE if type(each.get(name)) is str}
-        for each in sources_in(output)
+        for each in sources_in(result.output)
     ]
-    return _with_sources(output, sources) if sources else output
+    if not sources:
+        return result
+    return structs.replace(result, output=_with_sources(result.output, sources))
 
 
 def _with_sources(output: dict[str, Any], sources: list[dict[str, Any]]) -> dict[str, Any]:

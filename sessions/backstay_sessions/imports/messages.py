@@ -10,6 +10,7 @@ from backstay_files.quotas import claim_for_file
 from backstay_models.transcript import FilePart, Part, TextPart, ToolCallPart, ToolResultPart
 from backstay_search.words import index_long_text
 from backstay_sessions.appending import NO_TURN, file_ids_of
+from backstay_sessions.citations.sources import without_foreign_marks
 from backstay_sessions.imports.bodies import ImportedMessage, ImportedSession
 from backstay_sessions.imports.ids import Ids
 from backstay_sessions.long_results import abridged_columns
@@ -82,6 +83,10 @@ async def _row(to: Addition, message: ImportedMessage, position: int) -> dict[st
     text = " ".join(part.text for part in parts if isinstance(part, TextPart))
     follows = message.follows
     numbers = message.source_numbers if message.role == "tool" else []
+    for_model = [
+        without_foreign_marks(part) if numbers and isinstance(part, ToolResultPart) else part
+        for part in parts
+    ]
     return {
         "user_id": ids.user,
         "session_id": ids.of("ses", source.id),
@@ -104,7 +109,7 @@ async def _row(to: Addition, message: ImportedMessage, position: int) -> dict[st
         "source_numbers": numbers or None,
         "cited": to_json(message.citations) if message.citations else None,
         "last_source": max([*numbers, *(each.number for each in message.citations)], default=None),
-        **abridged_columns(parts, keep_whole=(), has_sources=bool(numbers)),
+        **abridged_columns(parts, for_model, keep_whole=()),
     }
 
 

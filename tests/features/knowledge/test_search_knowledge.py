@@ -156,3 +156,25 @@ async def test_use_chat_adds_a_collection_to_a_chat_and_gets_document_sources(ap
 
     source = only(chunks, "source-document")
     assert (source["title"], source["providerMetadata"]["backstay"]["number"]) == ("Own", 1)
+
+
+@pytest.mark.slow
+async def test_the_tool_says_when_it_could_search_by_words_only(app, provider, embedder):
+    await embedder.offer(app)
+    manual = await collection(app, "Manual", embedding_model="embed")
+    session = await app.new_session(collections=[manual])
+    assert await found(app, provider, session) == ["Manual"]
+    assert "note" not in last_result(provider)
+
+    embedder.status = 503
+
+    assert await found(app, provider, session) == ["Manual"]
+    assert "by words alone" in last_result(provider)["note"]
+    assert last_result(provider)["warnings"] == ["provider_unavailable"]
+
+
+@pytest.mark.slow
+async def test_a_direct_run_is_told_to_use_the_route(app):
+    body = {"user": "u1", "tool": "search_knowledge", "input": SEARCH[1]}
+    run = await app.post("/v1/tool-runs?wait=25", body)
+    assert "/v1/collections/{id}/search" in run["error"]["detail"]
