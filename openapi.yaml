@@ -43,12 +43,25 @@ tags:
 - name: schedules
   description: Turns that start by themselves, as a user and within their credit.
 - name: files
-  description: A user's files. Their bytes travel by signed URL, with no other credential.
+  description: A user's or the tenant's files. Their bytes travel by signed URL, with
+    no other credential.
+- name: collections
+  description: 'Collections of documents, which are searched by words and by meaning.
+
+
+    A user''s token can change its user''s collections, and read their team''s. The
+    tenant''s own are
+
+    reached only with a secret key, or through an agent.
+
+    '
 - name: memories
   description: What is remembered of a user across sessions. Agents use `remember`,
     `recall` and `forget`.
 - name: tools
   description: What a model or a caller can run, and the record of each run.
+- name: web_search
+  description: The search service behind the built-in tool `web_search`.
 - name: connectors
   description: 'Outside services as tools: MCP servers, and APIs with an OpenAPI document.'
 - name: connections
@@ -2334,13 +2347,713 @@ paths:
           $ref: '#/components/responses/Unavailable'
         default:
           $ref: '#/components/responses/Problem'
+  /v1/collections:
+    post:
+      operationId: create_collection
+      tags:
+      - collections
+      summary: Create a collection
+      description: If its owner has one with this `external_id`, that one is returned.
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewCollection'
+            examples:
+              typical:
+                $ref: '#/components/examples/NewCollection'
+      responses:
+        '201':
+          description: Created
+          headers:
+            Idempotent-Replayed:
+              $ref: '#/components/headers/IdempotentReplayed'
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Collection'
+              examples:
+                typical:
+                  $ref: '#/components/examples/Collection'
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '422':
+          $ref: '#/components/responses/KeyReused'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        default:
+          $ref: '#/components/responses/Problem'
+    get:
+      operationId: list_collections
+      tags:
+      - collections
+      summary: List collections
+      description: A user's are their own and their team's.
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - name: user
+        in: query
+        required: false
+        description: Only those with this `user`.
+        schema:
+          type: string
+      - name: external_id
+        in: query
+        required: false
+        description: Only those with this `external_id`.
+        schema:
+          type: string
+      - name: limit
+        in: query
+        required: false
+        description: How many items a page holds.
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+          maximum: 200
+          default: 50
+      - name: cursor
+        in: query
+        required: false
+        description: The `next_cursor` of the page before.
+        schema:
+          type: string
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/CollectionPage'
+              examples:
+                typical:
+                  $ref: '#/components/examples/CollectionPage'
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/collections/{id}:
+    get:
+      operationId: get_collection
+      tags:
+      - collections
+      summary: Read a collection
+      description: '`passages` counts those that a search can find.'
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+        example: col_0657a1c2e4b8f0a41d7e92c05b38f6
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Collection'
+              examples:
+                typical:
+                  $ref: '#/components/examples/Collection'
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        default:
+          $ref: '#/components/responses/Problem'
+    patch:
+      operationId: update_collection
+      tags:
+      - collections
+      summary: Change a collection
+      description: With a new `embedding_model`, its documents are embedded again.
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+        example: col_0657a1c2e4b8f0a41d7e92c05b38f6
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/CollectionChanges'
+            examples:
+              typical:
+                $ref: '#/components/examples/CollectionChanges'
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Collection'
+              examples:
+                typical:
+                  $ref: '#/components/examples/Collection'
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        default:
+          $ref: '#/components/responses/Problem'
+    delete:
+      operationId: delete_collection
+      tags:
+      - collections
+      summary: Delete a collection and its documents
+      description: Their files stay.
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+        example: col_0657a1c2e4b8f0a41d7e92c05b38f6
+      responses:
+        '204':
+          description: No Content
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/collections/{id}/embed:
+    post:
+      operationId: embed_collection
+      tags:
+      - collections
+      summary: Embed again each document that lacks the vectors of the model that
+        the alias now names
+      description: That is charged as it was the first time. A document's `progress`
+        shows how far it has come.
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+        example: col_0657a1c2e4b8f0a41d7e92c05b38f6
+      - $ref: '#/components/parameters/IdempotencyKey'
+      responses:
+        '202':
+          description: Accepted
+          headers:
+            Idempotent-Replayed:
+              $ref: '#/components/headers/IdempotentReplayed'
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Collection'
+              examples:
+                typical:
+                  $ref: '#/components/examples/Collection'
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '422':
+          $ref: '#/components/responses/KeyReused'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/collections/{id}/search:
+    post:
+      operationId: search_collection
+      tags:
+      - collections
+      summary: Find passages, best first
+      description: With a secret key and no `user`, any cost is the tenant's.
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+        example: col_0657a1c2e4b8f0a41d7e92c05b38f6
+      - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewSearch'
+            examples:
+              typical:
+                $ref: '#/components/examples/NewSearch'
+      responses:
+        '200':
+          description: OK
+          headers:
+            Idempotent-Replayed:
+              $ref: '#/components/headers/IdempotentReplayed'
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/SearchResults'
+              examples:
+                typical:
+                  $ref: '#/components/examples/SearchResults'
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '422':
+          $ref: '#/components/responses/KeyReused'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/collections/{id}/documents:
+    post:
+      operationId: add_document
+      tags:
+      - collections
+      summary: Add a document, or replace the one that has its external_id, which
+        keeps its id
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+        example: col_0657a1c2e4b8f0a41d7e92c05b38f6
+      - name: wait
+        in: query
+        required: false
+        description: Seconds to wait for the work to end, or to wait on a person.
+        schema:
+          type: number
+          minimum: 0
+          maximum: 25
+          default: 0
+      - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewDocument'
+            examples:
+              typical:
+                $ref: '#/components/examples/NewDocument'
+      responses:
+        '202':
+          description: Accepted
+          headers:
+            Idempotent-Replayed:
+              $ref: '#/components/headers/IdempotentReplayed'
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Document'
+              examples:
+                typical:
+                  $ref: '#/components/examples/Document'
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '422':
+          $ref: '#/components/responses/KeyReused'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        default:
+          $ref: '#/components/responses/Problem'
+    get:
+      operationId: list_documents
+      tags:
+      - collections
+      summary: List a collection's documents
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+        example: col_0657a1c2e4b8f0a41d7e92c05b38f6
+      - name: status
+        in: query
+        required: false
+        description: Only those with this `status`.
+        schema:
+          type: string
+          enum:
+          - failed
+          - queued
+          - ready
+      - name: external_id
+        in: query
+        required: false
+        description: Only those with this `external_id`.
+        schema:
+          type: string
+      - name: limit
+        in: query
+        required: false
+        description: How many items a page holds.
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+          maximum: 200
+          default: 50
+      - name: cursor
+        in: query
+        required: false
+        description: The `next_cursor` of the page before.
+        schema:
+          type: string
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/DocumentPage'
+              examples:
+                typical:
+                  $ref: '#/components/examples/DocumentPage'
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/documents/{id}:
+    get:
+      operationId: get_document
+      tags:
+      - collections
+      summary: Read a document, with its progress
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+        example: doc_0657a1c2e4b8f03c85f1a6d94e207b
+      - name: wait
+        in: query
+        required: false
+        description: Seconds to wait for the work to end, or to wait on a person.
+        schema:
+          type: number
+          minimum: 0
+          maximum: 25
+          default: 0
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Document'
+              examples:
+                typical:
+                  $ref: '#/components/examples/Document'
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        default:
+          $ref: '#/components/responses/Problem'
+    patch:
+      operationId: update_document
+      tags:
+      - collections
+      summary: Change a document's title or metadata, at no charge
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+        example: doc_0657a1c2e4b8f03c85f1a6d94e207b
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/DocumentChanges'
+            examples:
+              typical:
+                $ref: '#/components/examples/DocumentChanges'
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Document'
+              examples:
+                typical:
+                  $ref: '#/components/examples/Document'
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        default:
+          $ref: '#/components/responses/Problem'
+    delete:
+      operationId: delete_document
+      tags:
+      - collections
+      summary: Delete a document, and stop any work on it
+      description: Its file stays.
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+        example: doc_0657a1c2e4b8f03c85f1a6d94e207b
+      responses:
+        '204':
+          description: No Content
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/documents/{id}/passages:
+    get:
+      operationId: list_passages
+      tags:
+      - collections
+      summary: List the passages that a search can find, in reading order
+      description: '`page` is the document''s own.'
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+        example: doc_0657a1c2e4b8f03c85f1a6d94e207b
+      - name: page
+        in: query
+        required: false
+        description: Only those with this `page`.
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+          maximum: 1000000
+      - name: limit
+        in: query
+        required: false
+        description: How many items a page holds.
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+          maximum: 200
+          default: 50
+      - name: cursor
+        in: query
+        required: false
+        description: The `next_cursor` of the page before.
+        schema:
+          type: string
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/DocumentPassagePage'
+              examples:
+                typical:
+                  $ref: '#/components/examples/DocumentPassagePage'
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/documents/{id}/file:
+    get:
+      operationId: get_document_file
+      tags:
+      - collections
+      summary: Read the file of the version that a search finds, with a download_url
+      description: A user gets one of the tenant's documents only if its collection
+        `shares_cited_files`, and an answer in their session `session_id` cites it.
+      security:
+      - secretKey: []
+      - userToken: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+        example: doc_0657a1c2e4b8f03c85f1a6d94e207b
+      - name: session_id
+        in: query
+        required: false
+        description: Only those with this `session_id`.
+        schema:
+          type: string
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/File'
+              examples:
+                typical:
+                  $ref: '#/components/examples/File'
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        default:
+          $ref: '#/components/responses/Problem'
   /v1/users/{user}/memories:
     get:
       operationId: list_memories
       tags:
       - memories
       summary: List a user's memories
-      description: With `q`, those that share a word with it, best first.
+      description: With `q`, those that match it, best first.
       security:
       - secretKey: []
       - userToken: []
@@ -3186,6 +3899,95 @@ paths:
                 $ref: '#/components/schemas/Problem'
         '422':
           $ref: '#/components/responses/KeyReused'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        default:
+          $ref: '#/components/responses/Problem'
+  /v1/web-search:
+    put:
+      operationId: put_web_search
+      tags:
+      - web_search
+      summary: Choose the search service
+      description: Then add `web_search` to an agent's `tools`.
+      security:
+      - secretKey: []
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/WebSearchSettings'
+            examples:
+              typical:
+                $ref: '#/components/examples/WebSearchSettings'
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/WebSearch'
+              examples:
+                typical:
+                  $ref: '#/components/examples/WebSearch'
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        default:
+          $ref: '#/components/responses/Problem'
+    get:
+      operationId: get_web_search
+      tags:
+      - web_search
+      summary: Read the search service's settings
+      description: Its key is never shown.
+      security:
+      - secretKey: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/WebSearch'
+              examples:
+                typical:
+                  $ref: '#/components/examples/WebSearch'
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        default:
+          $ref: '#/components/responses/Problem'
+    delete:
+      operationId: delete_web_search
+      tags:
+      - web_search
+      summary: Forget the search service and its key
+      description: Runs of `web_search` then fail.
+      security:
+      - secretKey: []
+      responses:
+        '204':
+          description: No Content
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
         '503':
           $ref: '#/components/responses/Unavailable'
         default:
@@ -4713,6 +5515,12 @@ paths:
         in: query
         required: false
         description: Only those with this `call_id`.
+        schema:
+          type: string
+      - name: document_id
+        in: query
+        required: false
+        description: Only those with this `document_id`.
         schema:
           type: string
       - name: limit
@@ -6444,6 +7252,8 @@ paths:
           - connection.needs_reconnect
           - credit.exhausted
           - credit.low
+          - document.failed
+          - document.ready
           - plan.changed
           - schedule.disabled
           - turn.cancelled
@@ -6807,6 +7617,10 @@ components:
           anyOf:
           - type: string
           - type: 'null'
+        memory_model:
+          anyOf:
+          - type: string
+          - type: 'null'
         live:
           type: boolean
         variables:
@@ -6815,6 +7629,10 @@ components:
             anyOf:
             - type: string
             - type: 'null'
+        collections:
+          type: array
+          items:
+            type: string
         created_at:
           type: string
           format: date-time
@@ -6829,6 +7647,7 @@ components:
       - approvals
       - output_schema
       - title_model
+      - memory_model
       - live
       - created_at
     AgentPage:
@@ -6908,6 +7727,13 @@ components:
             pattern: ^[A-Za-z0-9][A-Za-z0-9_.:@-]*$
             maxLength: 128
           - type: 'null'
+        memory_model:
+          anyOf:
+          - type: string
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.:@-]*$
+            maxLength: 128
+          - type: 'null'
+          description: After each turn, it updates the user's memories, at your cost.
         live:
           type: boolean
           description: Its sessions take this version at their next turn, but for
@@ -6924,6 +7750,13 @@ components:
             pattern: ^[A-Za-z_][A-Za-z0-9_.-]{0,63}$
           description: Each `{{name}}` that a session fills in, with its default.
             With null, a session must give a value before its first turn.
+        collections:
+          type: array
+          items:
+            type: string
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.:@-]*$
+            maxLength: 128
+          maxItems: 16
       required:
       - model
       additionalProperties: false
@@ -7382,6 +8215,73 @@ components:
       - key
       - action
       - differences
+    Citation:
+      description: The source that the mark `[number]` in a message's text stands
+        for.
+      type: object
+      properties:
+        number:
+          type: integer
+          format: int64
+        document_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+        url:
+          anyOf:
+          - type: string
+          - type: 'null'
+        title:
+          type: string
+        page:
+          anyOf:
+          - type: integer
+            format: int64
+          - type: 'null'
+        quote:
+          type: string
+          description: The text that was retrieved, or part of it.
+      required:
+      - number
+      - title
+      - quote
+    CitationInput:
+      description: The source that the mark `[number]` in a message's text stands
+        for.
+      type: object
+      properties:
+        number:
+          type: integer
+          format: int64
+          minimum: 1
+          maximum: 999999
+        document_id:
+          anyOf:
+          - type: string
+            maxLength: 255
+          - type: 'null'
+        url:
+          anyOf:
+          - type: string
+            pattern: ^[Hh][Tt][Tt][Pp][Ss]?://
+          - type: 'null'
+        title:
+          type: string
+          maxLength: 500
+        page:
+          anyOf:
+          - type: integer
+            format: int64
+          - type: 'null'
+        quote:
+          type: string
+          maxLength: 2000
+          description: The text that was retrieved, or part of it.
+      required:
+      - number
+      - title
+      - quote
+      additionalProperties: false
     ClientResult:
       type: object
       properties:
@@ -7392,9 +8292,96 @@ components:
       required:
       - output
       additionalProperties: false
+    Collection:
+      type: object
+      properties:
+        id:
+          type: string
+        name:
+          type: string
+        user:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Null if the collection is the tenant's.
+        external_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+        embedding_model:
+          anyOf:
+          - type: string
+          - type: 'null'
+        vision_model:
+          anyOf:
+          - type: string
+          - type: 'null'
+        shares_cited_files:
+          type: boolean
+        passages:
+          type: integer
+          format: int64
+          description: How many can be searched.
+        created_at:
+          type: string
+          format: date-time
+      required:
+      - id
+      - name
+      - user
+      - external_id
+      - embedding_model
+      - vision_model
+      - shares_cited_files
+      - passages
+      - created_at
+    CollectionChanges:
+      type: object
+      properties:
+        name:
+          type: string
+          minLength: 1
+          maxLength: 255
+        embedding_model:
+          anyOf:
+          - type: string
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.:@-]*$
+            maxLength: 128
+          - type: 'null'
+          description: An alias of the kind `embedding`. Without one, search is by
+            words.
+        vision_model:
+          anyOf:
+          - type: string
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.:@-]*$
+            maxLength: 128
+          - type: 'null'
+          description: A chat alias that takes images. It reads scanned pages.
+        shares_cited_files:
+          type: boolean
+          description: A user may fetch the file of a document that an answer to them
+            cites.
+      additionalProperties: false
+    CollectionPage:
+      type: object
+      properties:
+        data:
+          type: array
+          items:
+            $ref: '#/components/schemas/Collection'
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+      required:
+      - data
+      - next_cursor
     Configuration:
-      description: Each item, by its name, is the body of that resource's `PUT`. `tenant`
-        is a `PATCH`'s.
+      description: 'Each item, by its name, is the body of that resource''s `PUT`.
+        `tenant` is a `PATCH`''s.
+
+
+        `web_search` has no names, and is itself the body of its `PUT`.'
       type: object
       properties:
         tenant:
@@ -7430,6 +8417,9 @@ components:
           additionalProperties:
             type: object
             additionalProperties: true
+        web_search:
+          type: object
+          additionalProperties: true
       required:
       - tenant
       - providers
@@ -7439,8 +8429,11 @@ components:
       - agents
       - plans
     ConfigurationInput:
-      description: Each item, by its name, is the body of that resource's `PUT`. `tenant`
-        is a `PATCH`'s.
+      description: 'Each item, by its name, is the body of that resource''s `PUT`.
+        `tenant` is a `PATCH`''s.
+
+
+        `web_search` has no names, and is itself the body of its `PUT`.'
       type: object
       properties:
         tenant:
@@ -7482,6 +8475,9 @@ components:
             type: object
             additionalProperties: true
           maxProperties: 1000
+        web_search:
+          type: object
+          additionalProperties: true
       additionalProperties: false
     ConfigurationReport:
       description: '`kept` are the keys of what the tenant has, but the configuration
@@ -7886,6 +8882,8 @@ components:
           - connection.needs_reconnect
           - credit.exhausted
           - credit.low
+          - document.failed
+          - document.ready
           - plan.changed
           - schedule.disabled
           - turn.cancelled
@@ -7893,7 +8891,9 @@ components:
           - turn.failed
           - turn.waiting
         user:
-          type: string
+          anyOf:
+          - type: string
+          - type: 'null'
         session_id:
           anyOf:
           - type: string
@@ -7971,6 +8971,165 @@ components:
       - field
       - before
       - after
+    Document:
+      description: While a replacement is `queued` or has `failed`, a search finds
+        the version before.
+      type: object
+      properties:
+        id:
+          type: string
+        collection_id:
+          type: string
+        user:
+          anyOf:
+          - type: string
+          - type: 'null'
+        external_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+        title:
+          anyOf:
+          - type: string
+          - type: 'null'
+        metadata:
+          type: object
+          additionalProperties: true
+        file_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+        url:
+          anyOf:
+          - type: string
+          - type: 'null'
+        status:
+          type: string
+          x-extensible-enum:
+          - failed
+          - queued
+          - ready
+        waiting_for:
+          type: array
+          items:
+            $ref: '#/components/schemas/WaitingFor'
+        progress:
+          anyOf:
+          - $ref: '#/components/schemas/Progress'
+          - type: 'null'
+          description: Null once no work is left.
+        error:
+          anyOf:
+          - $ref: '#/components/schemas/Failure'
+          - type: 'null'
+          description: Why it failed. On a `ready` one, why it could not be embedded
+            again.
+        passages:
+          type: integer
+          format: int64
+          description: How many can be searched.
+        pages:
+          anyOf:
+          - type: integer
+            format: int64
+          - type: 'null'
+        unread_pages:
+          type: array
+          items:
+            type: integer
+            format: int64
+          description: Scanned pages whose text is missing, wholly or in part.
+        charge_micros:
+          type: integer
+          format: int64
+          description: For all of its versions.
+        created_at:
+          type: string
+          format: date-time
+        updated_at:
+          type: string
+          format: date-time
+          description: When its newest version was sent.
+      required:
+      - id
+      - collection_id
+      - user
+      - external_id
+      - title
+      - metadata
+      - file_id
+      - url
+      - status
+      - waiting_for
+      - progress
+      - error
+      - passages
+      - pages
+      - unread_pages
+      - charge_micros
+      - created_at
+      - updated_at
+    DocumentChanges:
+      type: object
+      properties:
+        title:
+          type: string
+          maxLength: 1000
+        metadata:
+          type: object
+          additionalProperties: true
+      additionalProperties: false
+    DocumentPage:
+      type: object
+      properties:
+        data:
+          type: array
+          items:
+            $ref: '#/components/schemas/Document'
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+      required:
+      - data
+      - next_cursor
+    DocumentPassage:
+      type: object
+      properties:
+        document_id:
+          type: string
+        page:
+          anyOf:
+          - type: integer
+            format: int64
+          - type: 'null'
+          description: A PDF's page, a slide or a sheet, from 1.
+        headings:
+          type: array
+          items:
+            type: string
+          description: Those that it is under, outermost first.
+        text:
+          type: string
+      required:
+      - document_id
+      - page
+      - headings
+      - text
+    DocumentPassagePage:
+      type: object
+      properties:
+        data:
+          type: array
+          items:
+            $ref: '#/components/schemas/DocumentPassage'
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+      required:
+      - data
+      - next_cursor
     Dropped:
       type: object
       properties:
@@ -8048,6 +9207,10 @@ components:
           anyOf:
           - type: string
           - type: 'null'
+        document_id:
+          anyOf:
+          - type: string
+          - type: 'null'
         model:
           anyOf:
           - type: string
@@ -8102,6 +9265,7 @@ components:
       - turn_id
       - tool_run_id
       - call_id
+      - document_id
       - model
       - tool
       - usage
@@ -8281,6 +9445,18 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/Call'
+        collections:
+          type: array
+          items:
+            $ref: '#/components/schemas/Collection'
+        documents:
+          type: array
+          items:
+            $ref: '#/components/schemas/Document'
+        passages:
+          type: array
+          items:
+            $ref: '#/components/schemas/DocumentPassage'
         responses:
           type: array
           items:
@@ -8302,6 +9478,9 @@ components:
       - ledger
       - schedules
       - calls
+      - collections
+      - documents
+      - passages
       - responses
       - next_cursor
     ExportedMessage:
@@ -8318,6 +9497,11 @@ components:
           - assistant
           - tool
           - user
+        citations:
+          type: array
+          items:
+            $ref: '#/components/schemas/Citation'
+          description: The sources for the marks `[n]` in an answer's text.
         parts:
           type: array
           items:
@@ -8355,6 +9539,12 @@ components:
           format: date-time
         session_id:
           type: string
+        source_numbers:
+          type: array
+          items:
+            type: integer
+            format: int64
+          description: 'Of a tool''s result: the numbers of its sources.'
         hidden:
           type: boolean
         follows:
@@ -8371,6 +9561,7 @@ components:
       - id
       - turn_id
       - role
+      - citations
       - parts
       - model
       - status
@@ -8378,6 +9569,7 @@ components:
       - external_id
       - created_at
       - session_id
+      - source_numbers
       - hidden
       - follows
       - branch_end
@@ -8449,7 +9641,10 @@ components:
         id:
           type: string
         user:
-          type: string
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Null if the file is the tenant's.
         name:
           type: string
         media_type:
@@ -8473,7 +9668,7 @@ components:
           - type: integer
             format: int64
           - type: 'null'
-          description: Of a PDF, or a TIFF with several.
+          description: Of a PDF or a TIFF, or a file's slides or sheets.
         width:
           anyOf:
           - type: integer
@@ -8755,6 +9950,20 @@ components:
             - $ref: '#/components/schemas/FilePartInput'
             - $ref: '#/components/schemas/ToolCallPartInput'
             - $ref: '#/components/schemas/ToolResultPartInput'
+        citations:
+          type: array
+          items:
+            $ref: '#/components/schemas/CitationInput'
+          maxItems: 100
+        source_numbers:
+          type: array
+          items:
+            type: integer
+            format: int64
+            minimum: 1
+            maximum: 999999
+          maxItems: 100
+          description: Those of the sources in a tool's result.
         model:
           anyOf:
           - type: string
@@ -9097,6 +10306,11 @@ components:
           anyOf:
           - type: string
           - type: 'null'
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Failure'
+          description: 'Only if a search could not use the `embedding_model`: why.'
       required:
       - data
       - next_cursor
@@ -9130,6 +10344,11 @@ components:
           - assistant
           - tool
           - user
+        citations:
+          type: array
+          items:
+            $ref: '#/components/schemas/Citation'
+          description: The sources for the marks `[n]` in an answer's text.
         parts:
           type: array
           items:
@@ -9169,6 +10388,7 @@ components:
       - id
       - turn_id
       - role
+      - citations
       - parts
       - model
       - status
@@ -9208,6 +10428,11 @@ components:
           - assistant
           - tool
           - user
+        citations:
+          type: array
+          items:
+            $ref: '#/components/schemas/Citation'
+          description: The sources for the marks `[n]` in an answer's text.
         parts:
           type: array
           items:
@@ -9250,6 +10475,7 @@ components:
       - id
       - turn_id
       - role
+      - citations
       - parts
       - model
       - status
@@ -9483,6 +10709,50 @@ components:
       required:
       - return_url
       additionalProperties: false
+    NewCollection:
+      description: With a secret key and no `user`, the collection is the tenant's.
+      type: object
+      properties:
+        name:
+          type: string
+          minLength: 1
+          maxLength: 255
+        user:
+          anyOf:
+          - type: string
+            pattern: ^(\.?[^./\x00-\x1f]|\.\.[^/\x00-\x1f])[^/\x00-\x1f]*$
+            maxLength: 255
+          - type: 'null'
+        embedding_model:
+          anyOf:
+          - type: string
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.:@-]*$
+            maxLength: 128
+          - type: 'null'
+          description: An alias of the kind `embedding`. Without one, search is by
+            words.
+        vision_model:
+          anyOf:
+          - type: string
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.:@-]*$
+            maxLength: 128
+          - type: 'null'
+          description: A chat alias that takes images. It reads scanned pages.
+        shares_cited_files:
+          type: boolean
+          description: A user may fetch the file of a document that an answer to them
+            cites.
+          default: false
+        external_id:
+          anyOf:
+          - type: string
+            pattern: ^[^\x00]*$
+            minLength: 1
+            maxLength: 1024
+          - type: 'null'
+      required:
+      - name
+      additionalProperties: false
     NewConnection:
       type: object
       properties:
@@ -9505,15 +10775,58 @@ components:
       required:
       - connector
       additionalProperties: false
+    NewDocument:
+      description: Give one of `file_id`, `url` and `text`. The same `external_id`
+        replaces a document.
+      type: object
+      properties:
+        file_id:
+          anyOf:
+          - type: string
+            minLength: 1
+            maxLength: 255
+          - type: 'null'
+        url:
+          anyOf:
+          - type: string
+            maxLength: 2048
+          - type: 'null'
+        text:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Plain text or Markdown.
+        title:
+          anyOf:
+          - type: string
+            maxLength: 1000
+          - type: 'null'
+          description: By default, the file's name or the page's title.
+        external_id:
+          anyOf:
+          - type: string
+            pattern: ^[^\x00]*$
+            minLength: 1
+            maxLength: 1024
+          - type: 'null'
+        metadata:
+          type: object
+          additionalProperties: true
+      additionalProperties: false
     NewFile:
-      description: '`size` is in bytes, and at most 25 MiB.'
+      description: '`size` is in bytes, and at most 25 MiB.
+
+
+        With no `user`, the file is a token''s own user''s, or with a secret key the
+        tenant''s.'
       type: object
       properties:
         user:
-          type: string
-          pattern: ^(\.?[^./\x00-\x1f]|\.\.[^/\x00-\x1f])[^/\x00-\x1f]*$
-          maxLength: 255
-          default: me
+          anyOf:
+          - type: string
+            pattern: ^(\.?[^./\x00-\x1f]|\.\.[^/\x00-\x1f])[^/\x00-\x1f]*$
+            maxLength: 255
+          - type: 'null'
         name:
           type: string
           minLength: 1
@@ -9689,9 +11002,39 @@ components:
       - user
       - input
       additionalProperties: false
+    NewSearch:
+      type: object
+      properties:
+        query:
+          type: string
+          minLength: 1
+          maxLength: 4000
+        user:
+          anyOf:
+          - type: string
+            pattern: ^(\.?[^./\x00-\x1f]|\.\.[^/\x00-\x1f])[^/\x00-\x1f]*$
+            maxLength: 255
+          - type: 'null'
+          description: Who searches, and pays to embed the query.
+        limit:
+          type: integer
+          format: int64
+          minimum: 1
+          maximum: 50
+          default: 10
+        metadata:
+          type: object
+          additionalProperties: true
+          description: A document must have each of these keys, with an equal value.
+      required:
+      - query
+      additionalProperties: false
     NewSession:
       description: '`model`, `instructions` and `tools` override the agent''s, also
-        in its later versions.'
+        in its later versions.
+
+
+        `collections` are searched as well as the agent''s.'
       type: object
       properties:
         user:
@@ -9777,6 +11120,15 @@ components:
         archived:
           type: boolean
           default: false
+        collections:
+          anyOf:
+          - type: array
+            items:
+              type: string
+              pattern: ^[A-Za-z0-9][A-Za-z0-9_.:@-]*$
+              maxLength: 128
+            maxItems: 16
+          - type: 'null'
       additionalProperties: false
     NewSessionAndTurn:
       description: '`metadata` goes on both. `external_id` is the session''s.
@@ -9869,6 +11221,15 @@ components:
         archived:
           type: boolean
           default: false
+        collections:
+          anyOf:
+          - type: array
+            items:
+              type: string
+              pattern: ^[A-Za-z0-9][A-Za-z0-9_.:@-]*$
+              maxLength: 128
+            maxItems: 16
+          - type: 'null'
         input:
           anyOf:
           - type: string
@@ -10020,6 +11381,8 @@ components:
               - connection.needs_reconnect
               - credit.exhausted
               - credit.low
+              - document.failed
+              - document.ready
               - plan.changed
               - schedule.disabled
               - turn.cancelled
@@ -10550,6 +11913,38 @@ components:
       - detail
       - message
       - request_id
+    Progress:
+      description: '`indexed` and `embedded` each count up to `passages`, which is
+        known once it is read.'
+      type: object
+      properties:
+        stage:
+          type: string
+          x-extensible-enum:
+          - embedding
+          - indexing
+          - reading
+          - scanning
+        passages:
+          type: integer
+          format: int64
+        indexed:
+          type: integer
+          format: int64
+        embedded:
+          type: integer
+          format: int64
+        last_error:
+          anyOf:
+          - $ref: '#/components/schemas/Failure'
+          - type: 'null'
+          description: Why a step is being tried again.
+      required:
+      - stage
+      - passages
+      - indexed
+      - embedded
+      - last_error
     Provider:
       type: object
       properties:
@@ -10892,6 +12287,65 @@ components:
       required:
       - data
       - next_cursor
+    SearchResult:
+      description: One passage.
+      type: object
+      properties:
+        document_id:
+          type: string
+        collection_id:
+          type: string
+        external_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+        title:
+          anyOf:
+          - type: string
+          - type: 'null'
+        url:
+          anyOf:
+          - type: string
+          - type: 'null'
+        headings:
+          type: array
+          items:
+            type: string
+        text:
+          type: string
+        page:
+          anyOf:
+          - type: integer
+            format: int64
+          - type: 'null'
+        score:
+          type: number
+          description: It can be compared only within one search.
+      required:
+      - document_id
+      - collection_id
+      - external_id
+      - title
+      - url
+      - headings
+      - text
+      - page
+      - score
+    SearchResults:
+      type: object
+      properties:
+        data:
+          type: array
+          items:
+            $ref: '#/components/schemas/SearchResult'
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Failure'
+          description: Why some or all of the search was by words alone.
+      required:
+      - data
+      - warnings
     Selection:
       type: object
       properties:
@@ -10953,6 +12407,11 @@ components:
           type: array
           items:
             type: string
+        collections:
+          type: array
+          items:
+            type: string
+          description: Those that it searches as well as its agent's.
         own_settings:
           type: array
           items:
@@ -11006,6 +12465,7 @@ components:
       - model
       - effort
       - tools
+      - collections
       - own_settings
       - title
       - metadata
@@ -11016,8 +12476,14 @@ components:
       - active_turn_id
       - created_at
     SessionChanges:
-      description: 'A user''s token may set only `title`, `metadata`, `pinned`, `archived`
-        and `effort`.
+      description: 'A user''s token may set only the labels, `effort`, and `collections`
+        that it can search.
+
+
+        The labels are `title`, `metadata`, `pinned` and `archived`. `collections`
+        are searched as well
+
+        as the agent''s.
 
 
         Null for `instructions` or `tools` goes back to the agent''s. A number for
@@ -11079,6 +12545,15 @@ components:
         private_metadata:
           type: object
           additionalProperties: true
+        collections:
+          anyOf:
+          - type: array
+            items:
+              type: string
+              pattern: ^[A-Za-z0-9][A-Za-z0-9_.:@-]*$
+              maxLength: 128
+            maxItems: 16
+          - type: 'null'
       additionalProperties: false
     SessionImport:
       description: '`agent` and `model` are for sessions that name none, or one that
@@ -11274,6 +12749,10 @@ components:
           - type: integer
             format: int64
           - type: 'null'
+        embedding_model:
+          anyOf:
+          - type: string
+          - type: 'null'
         suspended:
           type: boolean
         created_at:
@@ -11288,6 +12767,7 @@ components:
       - jwks
       - rate_limit
       - retention_days
+      - embedding_model
       - suspended
       - created_at
     TenantChanges:
@@ -11329,6 +12809,14 @@ components:
             minimum: 1
             maximum: 36500
           - type: 'null'
+        embedding_model:
+          anyOf:
+          - type: string
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.:@-]*$
+            maxLength: 128
+          - type: 'null'
+          description: Memories are then found by meaning too. Embedding them is your
+            cost.
       additionalProperties: false
     TextPart:
       type: object
@@ -12101,6 +13589,53 @@ components:
           - type: 'null'
       required:
       - reason
+    WebSearch:
+      type: object
+      properties:
+        kind:
+          type: string
+          x-extensible-enum:
+          - brave
+          - searxng
+          - tavily
+        base_url:
+          type: string
+        has_api_key:
+          type: boolean
+        created_at:
+          type: string
+          format: date-time
+      required:
+      - kind
+      - base_url
+      - has_api_key
+      - created_at
+    WebSearchSettings:
+      description: An `api_key` that is left out is kept, unless `kind` or `base_url`
+        changes.
+      type: object
+      properties:
+        kind:
+          type: string
+          enum:
+          - brave
+          - searxng
+          - tavily
+        base_url:
+          anyOf:
+          - type: string
+            maxLength: 2048
+          - type: 'null'
+          description: '`searxng` needs this. The others default to their vendor''s.'
+        api_key:
+          anyOf:
+          - type: string
+            pattern: ^[!-~]+$
+            maxLength: 1024
+          - type: 'null'
+      required:
+      - kind
+      additionalProperties: false
     Webhook:
       type: object
       properties:
@@ -12117,6 +13652,8 @@ components:
               - connection.needs_reconnect
               - credit.exhausted
               - credit.low
+              - document.failed
+              - document.ready
               - plan.changed
               - schedule.disabled
               - turn.cancelled
@@ -12167,6 +13704,8 @@ components:
           - connection.needs_reconnect
           - credit.exhausted
           - credit.low
+          - document.failed
+          - document.ready
           - plan.changed
           - schedule.disabled
           - turn.cancelled
@@ -12177,7 +13716,10 @@ components:
           type: string
           format: date-time
         user:
-          type: string
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Null for a document of the tenant's own.
         session_id:
           anyOf:
           - type: string
@@ -12219,6 +13761,7 @@ components:
         approvals: {}
         output_schema: null
         title_model: null
+        memory_model: null
         live: false
         created_at: '2027-01-15T09:30:00Z'
     AgentPage:
@@ -12236,6 +13779,7 @@ components:
           approvals: {}
           output_schema: null
           title_model: null
+          memory_model: null
           live: false
           created_at: '2027-01-15T09:30:00Z'
         next_cursor: null
@@ -12251,6 +13795,7 @@ components:
         - id: msg_0657a1c2e4b8f058c1e7340af9d26b
           turn_id: turn_0657a1c2e4b8f04ab92f60c3d7e185
           role: assistant
+          citations: []
           parts:
           - type: text
             text: The Moon raises a bulge on each side of the Earth.
@@ -12352,6 +13897,33 @@ components:
       value:
         output:
           celsius: 17
+    Collection:
+      value:
+        id: col_0657a1c2e4b8f0a41d7e92c05b38f6
+        name: Sea notes
+        user: user-42
+        external_id: null
+        embedding_model: embed
+        vision_model: null
+        shares_cited_files: false
+        passages: 12
+        created_at: '2027-01-15T09:30:00Z'
+    CollectionChanges:
+      value:
+        name: Sea notes
+    CollectionPage:
+      value:
+        data:
+        - id: col_0657a1c2e4b8f0a41d7e92c05b38f6
+          name: Sea notes
+          user: user-42
+          external_id: null
+          embedding_model: embed
+          vision_model: null
+          shares_cited_files: false
+          passages: 12
+          created_at: '2027-01-15T09:30:00Z'
+        next_cursor: null
     Configuration:
       value:
         tenant: {}
@@ -12518,6 +14090,61 @@ components:
           next_attempt_at: null
           created_at: '2027-01-15T09:30:00Z'
         next_cursor: null
+    Document:
+      value:
+        id: doc_0657a1c2e4b8f03c85f1a6d94e207b
+        collection_id: col_0657a1c2e4b8f0a41d7e92c05b38f6
+        user: user-42
+        external_id: tides
+        title: tides.pdf
+        metadata: {}
+        file_id: file_0657a1c2e4b8f07b20d9e6c153a84f
+        url: null
+        status: ready
+        waiting_for: []
+        progress: null
+        error: null
+        passages: 12
+        pages: 3
+        unread_pages: []
+        charge_micros: 60
+        created_at: '2027-01-15T09:30:00Z'
+        updated_at: '2027-01-15T09:30:00Z'
+    DocumentChanges:
+      value:
+        metadata:
+          year: 2027
+    DocumentPage:
+      value:
+        data:
+        - id: doc_0657a1c2e4b8f03c85f1a6d94e207b
+          collection_id: col_0657a1c2e4b8f0a41d7e92c05b38f6
+          user: user-42
+          external_id: tides
+          title: tides.pdf
+          metadata: {}
+          file_id: file_0657a1c2e4b8f07b20d9e6c153a84f
+          url: null
+          status: ready
+          waiting_for: []
+          progress: null
+          error: null
+          passages: 12
+          pages: 3
+          unread_pages: []
+          charge_micros: 60
+          created_at: '2027-01-15T09:30:00Z'
+          updated_at: '2027-01-15T09:30:00Z'
+        next_cursor: null
+    DocumentPassagePage:
+      value:
+        data:
+        - document_id: doc_0657a1c2e4b8f03c85f1a6d94e207b
+          page: 2
+          headings:
+          - Tides
+          text: The Moon raises a bulge on each side of the Earth.
+        next_cursor: null
     Entry:
       value:
         id: ent_0657a1c2e4b8f0a63d5f92b18e07c4
@@ -12532,6 +14159,7 @@ components:
         turn_id: turn_0657a1c2e4b8f04ab92f60c3d7e185
         tool_run_id: null
         call_id: null
+        document_id: doc_0657a1c2e4b8f03c85f1a6d94e207b
         model: fast
         tool: null
         usage: null
@@ -12556,6 +14184,7 @@ components:
           turn_id: turn_0657a1c2e4b8f04ab92f60c3d7e185
           tool_run_id: null
           call_id: null
+          document_id: doc_0657a1c2e4b8f03c85f1a6d94e207b
           model: fast
           tool: null
           usage: null
@@ -12608,6 +14237,9 @@ components:
         ledger: []
         schedules: []
         calls: []
+        collections: []
+        documents: []
+        passages: []
         responses: []
         next_cursor: null
     File:
@@ -12730,6 +14362,7 @@ components:
         id: msg_0657a1c2e4b8f058c1e7340af9d26b
         turn_id: turn_0657a1c2e4b8f04ab92f60c3d7e185
         role: assistant
+        citations: []
         parts:
         - type: text
           text: The Moon raises a bulge on each side of the Earth.
@@ -12744,6 +14377,7 @@ components:
         - id: msg_0657a1c2e4b8f058c1e7340af9d26b
           turn_id: turn_0657a1c2e4b8f04ab92f60c3d7e185
           role: assistant
+          citations: []
           parts:
           - type: text
             text: The Moon raises a bulge on each side of the Earth.
@@ -12760,6 +14394,7 @@ components:
         - id: example
           turn_id: turn_0657a1c2e4b8f04ab92f60c3d7e185
           role: assistant
+          citations: []
           parts: []
           model: fast
           status: cancelled
@@ -12833,9 +14468,18 @@ components:
       value:
         return_url: https://app.example.com/settings
         top_up_micros: 5000000
+    NewCollection:
+      value:
+        name: Sea notes
+        user: user-42
+        embedding_model: embed
     NewConnection:
       value:
         connector: github
+    NewDocument:
+      value:
+        file_id: file_0657a1c2e4b8f07b20d9e6c153a84f
+        external_id: tides
     NewFile:
       value:
         user: user-42
@@ -12869,6 +14513,10 @@ components:
         agent: tutor
         cron: 0 8 * * *
         timezone: Europe/Lisbon
+    NewSearch:
+      value:
+        query: Why are there two tides?
+        limit: 5
     NewSession:
       value:
         user: user-42
@@ -13012,6 +14660,20 @@ components:
           last_run_at: null
           created_at: '2027-01-15T09:30:00Z'
         next_cursor: null
+    SearchResults:
+      value:
+        data:
+        - document_id: doc_0657a1c2e4b8f03c85f1a6d94e207b
+          collection_id: col_0657a1c2e4b8f0a41d7e92c05b38f6
+          external_id: tides
+          title: tides.pdf
+          url: null
+          headings:
+          - Tides
+          text: The Moon raises a bulge on each side of the Earth.
+          page: 2
+          score: 0.8
+        warnings: []
     Selection:
       value: {}
     Session:
@@ -13027,6 +14689,7 @@ components:
         effort: null
         tools:
         - run_python
+        collections: []
         own_settings: []
         title: Tides
         metadata: {}
@@ -13064,6 +14727,7 @@ components:
           effort: null
           tools:
           - run_python
+          collections: []
           own_settings: []
           title: Tides
           metadata: {}
@@ -13105,6 +14769,7 @@ components:
         jwks: null
         rate_limit: null
         retention_days: null
+        embedding_model: null
         suspended: false
         created_at: '2027-01-15T09:30:00Z'
     TenantChanges:
@@ -13305,6 +14970,16 @@ components:
           created_at: '2027-01-15T09:30:00Z'
           period_anchor: null
         next_cursor: null
+    WebSearch:
+      value:
+        kind: brave
+        base_url: https://api.search.brave.com
+        has_api_key: true
+        created_at: '2027-01-15T09:30:00Z'
+    WebSearchSettings:
+      value:
+        kind: brave
+        api_key: BSA-example
     Webhook:
       value:
         id: whk_0657a1c2e4b8f086d4a2e9f13b50c7

@@ -7,10 +7,14 @@ from msgspec import json
 from backstay_core.large_json import MAX_CONTAINERS
 from backstay_features.fetch.pages import MAX_BYTES
 from backstay_features.history_search import tool as history
+from backstay_features.knowledge.search import MAX_QUERY_CHARACTERS
 from backstay_features.memories.records import MAX_CONTENT, MAX_MEMORIES, MAX_NAME, MAX_QUERY
+from backstay_features.web_search.tool import MAX_ANSWER_BYTES
+from backstay_sessions.citations.marks import MAX_SCANNED
+from backstay_sessions.collection_ids import MAX_COLLECTIONS
 from benchmarks.inputs.fillers import hard_text, many_values, repeated
 from benchmarks.inputs.trials import MIB, USER, Case, Trial
-from benchmarks.inputs.upstream import calls, reply
+from benchmarks.inputs.upstream import calls, reply, says
 
 _INPUT_CHARACTERS = 99_000
 
@@ -123,6 +127,39 @@ async def _fetch_url(trial: Trial) -> None:
             await trial.run_tool("fetch_url", {"url": upstream.url})
 
 
+async def _cite_all(trial: Trial, session: str, tool: str, query: str, label: str = "") -> None:
+    """Sixteen searches in one step, and an answer that cites them all and is full of code."""
+    marks = "".join(f"[{number}]" for number in range(1, 129))
+    answer = marks + repeated("`a` ", trial.scaled(MAX_SCANNED))
+    trial.site.upstream.replies += [calls(tool, {"query": query}, times=16), says(answer)]
+    async with trial.measured(label):
+        await trial.ask(session)
+
+
+async def _web_search(trial: Trial) -> None:
+    upstream, size = trial.site.upstream, trial.scaled(MAX_ANSWER_BYTES - 1000)
+    await trial.call("PUT", "/v1/web-search", {"kind": "searxng", "base_url": upstream.url})
+    footnotes = repeated("[1] ", size // 8)
+    answers = {
+        "long results": [{"url": f"https://{n}.test/", "content": footnotes} for n in range(8)],
+        "many results": [{"url": "x"}] * (size // 12),
+    }
+    for label, results in answers.items():
+        upstream.answer_with(json.encode({"results": results}))
+        session = await trial.new_session(tools=["web_search"])
+        await _cite_all(trial, session, "web_search", "a", label)
+
+
+async def _search_knowledge(trial: Trial) -> None:
+    """As many collections as a session may have, and a query with every word of their passages."""
+    query, ids = " ".join(f"w{n}" for n in range(1000))[:MAX_QUERY_CHARACTERS], []
+    for _ in range(MAX_COLLECTIONS):
+        ids.append((await trial.call("POST", "/v1/collections", {"name": "c"}))["id"])
+        document = {"text": repeated(f"{query}\n\n", trial.scaled(100_000))}
+        await trial.call("POST", f"/v1/collections/{ids[-1]}/documents?wait=25", document)
+    await _cite_all(trial, await trial.new_session(collections=ids), "search_knowledge", query)
+
+
 BUILTIN_CASES: dict[str, Case] = {
     "run_python": _run_python,
     "delegate": _delegate,
@@ -131,6 +168,8 @@ BUILTIN_CASES: dict[str, Case] = {
     "forget": _forget,
     "search_history": _search_history,
     "fetch_url": _fetch_url,
+    "web_search": _web_search,
+    "search_knowledge": _search_knowledge,
 }
 
 TOOL_CASES: dict[str, Case] = {

@@ -54,6 +54,8 @@ RULES = {
                     '(%s = acting_user())',
                     '((%s = acting_user()) OR may_read_collection(user_id, id))',
                     '((%s = acting_user()) OR may_read_collection(user_id, collection_id))',
+                    '((%s = acting_user()) OR (is_shared AND (user_id = ( SELECT acting_team() AS '
+                    'acting_team))) OR ((user_id IS NULL) AND (name = ANY (opened_spaces()))))',
                     '((%s = acting_user()) OR (payer = opened_payer()))',
                     '((%s = acting_user()) OR (payer = ANY (ARRAY[acting_user(), opened_payer()])))'
                 ]) own

@@ -165,8 +165,64 @@ class Operations:
         """Delete a file and its bytes. Messages that name it stay."""
         return self._transport.call(Call.to('DELETE', '/v1/files/{id}', [id]))
 
+    def create_collection(self, /, *, idempotency_key: str | None = None, **body: Unpack[types.NewCollection]) -> types.Collection:
+        """Create a collection. If its owner has one with this `external_id`, that one is returned."""
+        return self._transport.call(Call.to('POST', '/v1/collections', [], key=idempotency_key, body=body))
+
+    def list_collections(self, /, *, user: str | None = None, external_id: str | None = None, limit: int | None = None, cursor: str | None = None) -> types.CollectionPage:
+        """List collections. A user's are their own and their team's."""
+        return self._transport.call(Call.to('GET', '/v1/collections', [], query={'user': user, 'external_id': external_id, 'limit': limit, 'cursor': cursor}))
+
+    def get_collection(self, id: str, /) -> types.Collection:
+        """Read a collection. `passages` counts those that a search can find."""
+        return self._transport.call(Call.to('GET', '/v1/collections/{id}', [id]))
+
+    def update_collection(self, id: str, /, **body: Unpack[types.CollectionChanges]) -> types.Collection:
+        """Change a collection. With a new `embedding_model`, its documents are embedded again."""
+        return self._transport.call(Call.to('PATCH', '/v1/collections/{id}', [id], body=body))
+
+    def delete_collection(self, id: str, /) -> None:
+        """Delete a collection and its documents. Their files stay."""
+        return self._transport.call(Call.to('DELETE', '/v1/collections/{id}', [id]))
+
+    def embed_collection(self, id: str, /, *, idempotency_key: str | None = None) -> types.Collection:
+        """Embed again each document that lacks the vectors of the model that the alias now names. That is charged as it was the first time. A document's `progress` shows how far it has come."""
+        return self._transport.call(Call.to('POST', '/v1/collections/{id}/embed', [id], key=idempotency_key))
+
+    def search_collection(self, id: str, /, *, idempotency_key: str | None = None, **body: Unpack[types.NewSearch]) -> types.SearchResults:
+        """Find passages, best first. With a secret key and no `user`, any cost is the tenant's."""
+        return self._transport.call(Call.to('POST', '/v1/collections/{id}/search', [id], key=idempotency_key, body=body))
+
+    def add_document(self, id: str, /, *, wait: float | None = None, idempotency_key: str | None = None, **body: Unpack[types.NewDocument]) -> types.Document:
+        """Add a document, or replace the one that has its external_id, which keeps its id."""
+        return self._transport.call(Call.to('POST', '/v1/collections/{id}/documents', [id], query={'wait': wait}, key=idempotency_key, body=body))
+
+    def list_documents(self, id: str, /, *, status: Literal['failed', 'queued', 'ready'] | None = None, external_id: str | None = None, limit: int | None = None, cursor: str | None = None) -> types.DocumentPage:
+        """List a collection's documents."""
+        return self._transport.call(Call.to('GET', '/v1/collections/{id}/documents', [id], query={'status': status, 'external_id': external_id, 'limit': limit, 'cursor': cursor}))
+
+    def get_document(self, id: str, /, *, wait: float | None = None) -> types.Document:
+        """Read a document, with its progress."""
+        return self._transport.call(Call.to('GET', '/v1/documents/{id}', [id], query={'wait': wait}))
+
+    def update_document(self, id: str, /, **body: Unpack[types.DocumentChanges]) -> types.Document:
+        """Change a document's title or metadata, at no charge."""
+        return self._transport.call(Call.to('PATCH', '/v1/documents/{id}', [id], body=body))
+
+    def delete_document(self, id: str, /) -> None:
+        """Delete a document, and stop any work on it. Its file stays."""
+        return self._transport.call(Call.to('DELETE', '/v1/documents/{id}', [id]))
+
+    def list_passages(self, id: str, /, *, page: int | None = None, limit: int | None = None, cursor: str | None = None) -> types.DocumentPassagePage:
+        """List the passages that a search can find, in reading order. `page` is the document's own."""
+        return self._transport.call(Call.to('GET', '/v1/documents/{id}/passages', [id], query={'page': page, 'limit': limit, 'cursor': cursor}))
+
+    def get_document_file(self, id: str, /, *, session_id: str | None = None) -> types.File:
+        """Read the file of the version that a search finds, with a download_url. A user gets one of the tenant's documents only if its collection `shares_cited_files`, and an answer in their session `session_id` cites it."""
+        return self._transport.call(Call.to('GET', '/v1/documents/{id}/file', [id], query={'session_id': session_id}))
+
     def list_memories(self, user: str, /, *, q: str | None = None, limit: int | None = None, cursor: str | None = None) -> types.MemoryPage:
-        """List a user's memories. With `q`, those that share a word with it, best first."""
+        """List a user's memories. With `q`, those that match it, best first."""
         return self._transport.call(Call.to('GET', '/v1/users/{user}/memories', [user], query={'q': q, 'limit': limit, 'cursor': cursor}))
 
     def get_memory(self, user: str, name: str, /) -> types.Memory:
@@ -224,6 +280,18 @@ class Operations:
     def cancel_tool_run(self, id: str, /, *, wait: float | None = None, idempotency_key: str | None = None) -> types.ToolRun:
         """Cancel a tool run. One that is running within a turn answers 409: cancel the turn. One that has ended stays as it is."""
         return self._transport.call(Call.to('POST', '/v1/tool-runs/{id}/cancel', [id], query={'wait': wait}, key=idempotency_key))
+
+    def put_web_search(self, /, **body: Unpack[types.WebSearchSettings]) -> types.WebSearch:
+        """Choose the search service. Then add `web_search` to an agent's `tools`."""
+        return self._transport.call(Call.to('PUT', '/v1/web-search', [], body=body))
+
+    def get_web_search(self, /) -> types.WebSearch:
+        """Read the search service's settings. Its key is never shown."""
+        return self._transport.call(Call.to('GET', '/v1/web-search', []))
+
+    def delete_web_search(self, /) -> None:
+        """Forget the search service and its key. Runs of `web_search` then fail."""
+        return self._transport.call(Call.to('DELETE', '/v1/web-search', []))
 
     def put_connector(self, name: str, /, **body: Unpack[types.ConnectorSettings]) -> types.Connector:
         """Create or replace a connector. If its URL or its auth changes, users' tokens are revoked, and they must connect again."""
@@ -345,9 +413,9 @@ class Operations:
         """Read a user's balance. It is their payer's. `held_micros` is held by calls in flight."""
         return self._transport.call(Call.to('GET', '/v1/users/{user}/balance', [user]))
 
-    def list_entries(self, user: str, /, *, kind: Literal['absorbed', 'charge', 'expiry', 'grant', 'invoiced', 'refund', 'reversal'] | None = None, session_id: str | None = None, turn_id: str | None = None, tool_run_id: str | None = None, call_id: str | None = None, limit: int | None = None, cursor: str | None = None) -> types.EntryPage:
+    def list_entries(self, user: str, /, *, kind: Literal['absorbed', 'charge', 'expiry', 'grant', 'invoiced', 'refund', 'reversal'] | None = None, session_id: str | None = None, turn_id: str | None = None, tool_run_id: str | None = None, call_id: str | None = None, document_id: str | None = None, limit: int | None = None, cursor: str | None = None) -> types.EntryPage:
         """List a user's ledger. It has what they paid for, and what others paid for them. A payer's amounts sum to their balance."""
-        return self._transport.call(Call.to('GET', '/v1/users/{user}/ledger', [user], query={'kind': kind, 'session_id': session_id, 'turn_id': turn_id, 'tool_run_id': tool_run_id, 'call_id': call_id, 'limit': limit, 'cursor': cursor}))
+        return self._transport.call(Call.to('GET', '/v1/users/{user}/ledger', [user], query={'kind': kind, 'session_id': session_id, 'turn_id': turn_id, 'tool_run_id': tool_run_id, 'call_id': call_id, 'document_id': document_id, 'limit': limit, 'cursor': cursor}))
 
     def get_entry(self, id: str, /) -> types.Entry:
         """Read a ledger entry. A user's token does not see its cost."""
@@ -493,7 +561,7 @@ class Operations:
         """Delete a webhook. Its deliveries go too, also those that are still pending."""
         return self._transport.call(Call.to('DELETE', '/v1/webhooks/{id}', [id]))
 
-    def list_deliveries(self, id: str, /, *, status: Literal['failed', 'pending', 'succeeded'] | None = None, type: Literal['connection.needs_reconnect', 'credit.exhausted', 'credit.low', 'plan.changed', 'schedule.disabled', 'turn.cancelled', 'turn.completed', 'turn.failed', 'turn.waiting'] | None = None, user: str | None = None, session_id: str | None = None, limit: int | None = None, cursor: str | None = None) -> types.DeliveryPage:
+    def list_deliveries(self, id: str, /, *, status: Literal['failed', 'pending', 'succeeded'] | None = None, type: Literal['connection.needs_reconnect', 'credit.exhausted', 'credit.low', 'document.failed', 'document.ready', 'plan.changed', 'schedule.disabled', 'turn.cancelled', 'turn.completed', 'turn.failed', 'turn.waiting'] | None = None, user: str | None = None, session_id: str | None = None, limit: int | None = None, cursor: str | None = None) -> types.DeliveryPage:
         """List a webhook's deliveries. They are kept for 30 days."""
         return self._transport.call(Call.to('GET', '/v1/webhooks/{id}/deliveries', [id], query={'status': status, 'type': type, 'user': user, 'session_id': session_id, 'limit': limit, 'cursor': cursor}))
 
@@ -664,8 +732,64 @@ class AsyncOperations:
         """Delete a file and its bytes. Messages that name it stay."""
         return await self._transport.call(Call.to('DELETE', '/v1/files/{id}', [id]))
 
+    async def create_collection(self, /, *, idempotency_key: str | None = None, **body: Unpack[types.NewCollection]) -> types.Collection:
+        """Create a collection. If its owner has one with this `external_id`, that one is returned."""
+        return await self._transport.call(Call.to('POST', '/v1/collections', [], key=idempotency_key, body=body))
+
+    async def list_collections(self, /, *, user: str | None = None, external_id: str | None = None, limit: int | None = None, cursor: str | None = None) -> types.CollectionPage:
+        """List collections. A user's are their own and their team's."""
+        return await self._transport.call(Call.to('GET', '/v1/collections', [], query={'user': user, 'external_id': external_id, 'limit': limit, 'cursor': cursor}))
+
+    async def get_collection(self, id: str, /) -> types.Collection:
+        """Read a collection. `passages` counts those that a search can find."""
+        return await self._transport.call(Call.to('GET', '/v1/collections/{id}', [id]))
+
+    async def update_collection(self, id: str, /, **body: Unpack[types.CollectionChanges]) -> types.Collection:
+        """Change a collection. With a new `embedding_model`, its documents are embedded again."""
+        return await self._transport.call(Call.to('PATCH', '/v1/collections/{id}', [id], body=body))
+
+    async def delete_collection(self, id: str, /) -> None:
+        """Delete a collection and its documents. Their files stay."""
+        return await self._transport.call(Call.to('DELETE', '/v1/collections/{id}', [id]))
+
+    async def embed_collection(self, id: str, /, *, idempotency_key: str | None = None) -> types.Collection:
+        """Embed again each document that lacks the vectors of the model that the alias now names. That is charged as it was the first time. A document's `progress` shows how far it has come."""
+        return await self._transport.call(Call.to('POST', '/v1/collections/{id}/embed', [id], key=idempotency_key))
+
+    async def search_collection(self, id: str, /, *, idempotency_key: str | None = None, **body: Unpack[types.NewSearch]) -> types.SearchResults:
+        """Find passages, best first. With a secret key and no `user`, any cost is the tenant's."""
+        return await self._transport.call(Call.to('POST', '/v1/collections/{id}/search', [id], key=idempotency_key, body=body))
+
+    async def add_document(self, id: str, /, *, wait: float | None = None, idempotency_key: str | None = None, **body: Unpack[types.NewDocument]) -> types.Document:
+        """Add a document, or replace the one that has its external_id, which keeps its id."""
+        return await self._transport.call(Call.to('POST', '/v1/collections/{id}/documents', [id], query={'wait': wait}, key=idempotency_key, body=body))
+
+    async def list_documents(self, id: str, /, *, status: Literal['failed', 'queued', 'ready'] | None = None, external_id: str | None = None, limit: int | None = None, cursor: str | None = None) -> types.DocumentPage:
+        """List a collection's documents."""
+        return await self._transport.call(Call.to('GET', '/v1/collections/{id}/documents', [id], query={'status': status, 'external_id': external_id, 'limit': limit, 'cursor': cursor}))
+
+    async def get_document(self, id: str, /, *, wait: float | None = None) -> types.Document:
+        """Read a document, with its progress."""
+        return await self._transport.call(Call.to('GET', '/v1/documents/{id}', [id], query={'wait': wait}))
+
+    async def update_document(self, id: str, /, **body: Unpack[types.DocumentChanges]) -> types.Document:
+        """Change a document's title or metadata, at no charge."""
+        return await self._transport.call(Call.to('PATCH', '/v1/documents/{id}', [id], body=body))
+
+    async def delete_document(self, id: str, /) -> None:
+        """Delete a document, and stop any work on it. Its file stays."""
+        return await self._transport.call(Call.to('DELETE', '/v1/documents/{id}', [id]))
+
+    async def list_passages(self, id: str, /, *, page: int | None = None, limit: int | None = None, cursor: str | None = None) -> types.DocumentPassagePage:
+        """List the passages that a search can find, in reading order. `page` is the document's own."""
+        return await self._transport.call(Call.to('GET', '/v1/documents/{id}/passages', [id], query={'page': page, 'limit': limit, 'cursor': cursor}))
+
+    async def get_document_file(self, id: str, /, *, session_id: str | None = None) -> types.File:
+        """Read the file of the version that a search finds, with a download_url. A user gets one of the tenant's documents only if its collection `shares_cited_files`, and an answer in their session `session_id` cites it."""
+        return await self._transport.call(Call.to('GET', '/v1/documents/{id}/file', [id], query={'session_id': session_id}))
+
     async def list_memories(self, user: str, /, *, q: str | None = None, limit: int | None = None, cursor: str | None = None) -> types.MemoryPage:
-        """List a user's memories. With `q`, those that share a word with it, best first."""
+        """List a user's memories. With `q`, those that match it, best first."""
         return await self._transport.call(Call.to('GET', '/v1/users/{user}/memories', [user], query={'q': q, 'limit': limit, 'cursor': cursor}))
 
     async def get_memory(self, user: str, name: str, /) -> types.Memory:
@@ -723,6 +847,18 @@ class AsyncOperations:
     async def cancel_tool_run(self, id: str, /, *, wait: float | None = None, idempotency_key: str | None = None) -> types.ToolRun:
         """Cancel a tool run. One that is running within a turn answers 409: cancel the turn. One that has ended stays as it is."""
         return await self._transport.call(Call.to('POST', '/v1/tool-runs/{id}/cancel', [id], query={'wait': wait}, key=idempotency_key))
+
+    async def put_web_search(self, /, **body: Unpack[types.WebSearchSettings]) -> types.WebSearch:
+        """Choose the search service. Then add `web_search` to an agent's `tools`."""
+        return await self._transport.call(Call.to('PUT', '/v1/web-search', [], body=body))
+
+    async def get_web_search(self, /) -> types.WebSearch:
+        """Read the search service's settings. Its key is never shown."""
+        return await self._transport.call(Call.to('GET', '/v1/web-search', []))
+
+    async def delete_web_search(self, /) -> None:
+        """Forget the search service and its key. Runs of `web_search` then fail."""
+        return await self._transport.call(Call.to('DELETE', '/v1/web-search', []))
 
     async def put_connector(self, name: str, /, **body: Unpack[types.ConnectorSettings]) -> types.Connector:
         """Create or replace a connector. If its URL or its auth changes, users' tokens are revoked, and they must connect again."""
@@ -844,9 +980,9 @@ class AsyncOperations:
         """Read a user's balance. It is their payer's. `held_micros` is held by calls in flight."""
         return await self._transport.call(Call.to('GET', '/v1/users/{user}/balance', [user]))
 
-    async def list_entries(self, user: str, /, *, kind: Literal['absorbed', 'charge', 'expiry', 'grant', 'invoiced', 'refund', 'reversal'] | None = None, session_id: str | None = None, turn_id: str | None = None, tool_run_id: str | None = None, call_id: str | None = None, limit: int | None = None, cursor: str | None = None) -> types.EntryPage:
+    async def list_entries(self, user: str, /, *, kind: Literal['absorbed', 'charge', 'expiry', 'grant', 'invoiced', 'refund', 'reversal'] | None = None, session_id: str | None = None, turn_id: str | None = None, tool_run_id: str | None = None, call_id: str | None = None, document_id: str | None = None, limit: int | None = None, cursor: str | None = None) -> types.EntryPage:
         """List a user's ledger. It has what they paid for, and what others paid for them. A payer's amounts sum to their balance."""
-        return await self._transport.call(Call.to('GET', '/v1/users/{user}/ledger', [user], query={'kind': kind, 'session_id': session_id, 'turn_id': turn_id, 'tool_run_id': tool_run_id, 'call_id': call_id, 'limit': limit, 'cursor': cursor}))
+        return await self._transport.call(Call.to('GET', '/v1/users/{user}/ledger', [user], query={'kind': kind, 'session_id': session_id, 'turn_id': turn_id, 'tool_run_id': tool_run_id, 'call_id': call_id, 'document_id': document_id, 'limit': limit, 'cursor': cursor}))
 
     async def get_entry(self, id: str, /) -> types.Entry:
         """Read a ledger entry. A user's token does not see its cost."""
@@ -992,7 +1128,7 @@ class AsyncOperations:
         """Delete a webhook. Its deliveries go too, also those that are still pending."""
         return await self._transport.call(Call.to('DELETE', '/v1/webhooks/{id}', [id]))
 
-    async def list_deliveries(self, id: str, /, *, status: Literal['failed', 'pending', 'succeeded'] | None = None, type: Literal['connection.needs_reconnect', 'credit.exhausted', 'credit.low', 'plan.changed', 'schedule.disabled', 'turn.cancelled', 'turn.completed', 'turn.failed', 'turn.waiting'] | None = None, user: str | None = None, session_id: str | None = None, limit: int | None = None, cursor: str | None = None) -> types.DeliveryPage:
+    async def list_deliveries(self, id: str, /, *, status: Literal['failed', 'pending', 'succeeded'] | None = None, type: Literal['connection.needs_reconnect', 'credit.exhausted', 'credit.low', 'document.failed', 'document.ready', 'plan.changed', 'schedule.disabled', 'turn.cancelled', 'turn.completed', 'turn.failed', 'turn.waiting'] | None = None, user: str | None = None, session_id: str | None = None, limit: int | None = None, cursor: str | None = None) -> types.DeliveryPage:
         """List a webhook's deliveries. They are kept for 30 days."""
         return await self._transport.call(Call.to('GET', '/v1/webhooks/{id}/deliveries', [id], query={'status': status, 'type': type, 'user': user, 'session_id': session_id, 'limit': limit, 'cursor': cursor}))
 

@@ -15,8 +15,10 @@ class Agent(TypedDict):
     approvals: dict[str, Literal['allow', 'ask_tenant', 'ask_user', 'deny'] | str]
     output_schema: dict[str, Any] | None
     title_model: str | None
+    memory_model: str | None
     live: bool
     variables: NotRequired[dict[str, str | None]]
+    collections: NotRequired[list[str]]
     created_at: str
 
 class AgentPage(TypedDict):
@@ -33,8 +35,10 @@ class AgentSettings(TypedDict):
     approvals: NotRequired[dict[str, Literal['allow', 'ask_tenant', 'ask_user', 'deny']]]
     output_schema: NotRequired[dict[str, Any] | None]
     title_model: NotRequired[str | None]
+    memory_model: NotRequired[str | None]
     live: NotRequired[bool]
     variables: NotRequired[dict[str, str | None]]
+    collections: NotRequired[list[str]]
 
 class Allowance(TypedDict):
     amount_micros: int
@@ -152,12 +156,51 @@ class Change(TypedDict):
     differences: list[Difference]
     secret: NotRequired[str]
 
+class Citation(TypedDict):
+    """The source that the mark `[number]` in a message's text stands for."""
+    number: int
+    document_id: NotRequired[str | None]
+    url: NotRequired[str | None]
+    title: str
+    page: NotRequired[int | None]
+    quote: str
+
+class CitationInput(TypedDict):
+    """The source that the mark `[number]` in a message's text stands for."""
+    number: int
+    document_id: NotRequired[str | None]
+    url: NotRequired[str | None]
+    title: str
+    page: NotRequired[int | None]
+    quote: str
+
 class ClientResult(TypedDict):
     output: Any
     is_error: NotRequired[bool]
 
+class Collection(TypedDict):
+    id: str
+    name: str
+    user: str | None
+    external_id: str | None
+    embedding_model: str | None
+    vision_model: str | None
+    shares_cited_files: bool
+    passages: int
+    created_at: str
+
+class CollectionChanges(TypedDict):
+    name: NotRequired[str]
+    embedding_model: NotRequired[str | None]
+    vision_model: NotRequired[str | None]
+    shares_cited_files: NotRequired[bool]
+
+class CollectionPage(TypedDict):
+    data: list[Collection]
+    next_cursor: str | None
+
 class Configuration(TypedDict):
-    """Each item, by its name, is the body of that resource's `PUT`. `tenant` is a `PATCH`'s."""
+    """Each item, by its name, is the body of that resource's `PUT`. `tenant` is a `PATCH`'s. `web_search` has no names, and is itself the body of its `PUT`."""
     tenant: dict[str, Any]
     providers: dict[str, dict[str, Any]]
     models: dict[str, dict[str, Any]]
@@ -165,9 +208,10 @@ class Configuration(TypedDict):
     connectors: dict[str, dict[str, Any]]
     agents: dict[str, dict[str, Any]]
     plans: dict[str, dict[str, Any]]
+    web_search: NotRequired[dict[str, Any]]
 
 class ConfigurationInput(TypedDict):
-    """Each item, by its name, is the body of that resource's `PUT`. `tenant` is a `PATCH`'s."""
+    """Each item, by its name, is the body of that resource's `PUT`. `tenant` is a `PATCH`'s. `web_search` has no names, and is itself the body of its `PUT`."""
     tenant: NotRequired[dict[str, Any]]
     providers: NotRequired[dict[str, dict[str, Any]]]
     models: NotRequired[dict[str, dict[str, Any]]]
@@ -175,6 +219,7 @@ class ConfigurationInput(TypedDict):
     connectors: NotRequired[dict[str, dict[str, Any]]]
     agents: NotRequired[dict[str, dict[str, Any]]]
     plans: NotRequired[dict[str, dict[str, Any]]]
+    web_search: NotRequired[dict[str, Any]]
 
 class ConfigurationReport(TypedDict):
     """`kept` are the keys of what the tenant has, but the configuration does not name."""
@@ -268,8 +313,8 @@ class Delivery(TypedDict):
     """One event for one webhook. `response_status` and `error` tell of the last try."""
     id: str
     webhook_id: str
-    type: Literal['connection.needs_reconnect', 'credit.exhausted', 'credit.low', 'plan.changed', 'schedule.disabled', 'turn.cancelled', 'turn.completed', 'turn.failed', 'turn.waiting'] | str
-    user: str
+    type: Literal['connection.needs_reconnect', 'credit.exhausted', 'credit.low', 'document.failed', 'document.ready', 'plan.changed', 'schedule.disabled', 'turn.cancelled', 'turn.completed', 'turn.failed', 'turn.waiting'] | str
+    user: str | None
     session_id: str | None
     event: WebhookEvent
     status: Literal['failed', 'pending', 'succeeded'] | str
@@ -290,6 +335,45 @@ class Difference(TypedDict):
     before: Any
     after: Any
 
+class Document(TypedDict):
+    """While a replacement is `queued` or has `failed`, a search finds the version before."""
+    id: str
+    collection_id: str
+    user: str | None
+    external_id: str | None
+    title: str | None
+    metadata: dict[str, Any]
+    file_id: str | None
+    url: str | None
+    status: Literal['failed', 'queued', 'ready'] | str
+    waiting_for: list[WaitingFor]
+    progress: Progress | None
+    error: Failure | None
+    passages: int
+    pages: int | None
+    unread_pages: list[int]
+    charge_micros: int
+    created_at: str
+    updated_at: str
+
+class DocumentChanges(TypedDict):
+    title: NotRequired[str]
+    metadata: NotRequired[dict[str, Any]]
+
+class DocumentPage(TypedDict):
+    data: list[Document]
+    next_cursor: str | None
+
+class DocumentPassage(TypedDict):
+    document_id: str
+    page: int | None
+    headings: list[str]
+    text: str
+
+class DocumentPassagePage(TypedDict):
+    data: list[DocumentPassage]
+    next_cursor: str | None
+
 class Dropped(TypedDict):
     kind: str
     count: int
@@ -308,6 +392,7 @@ class Entry(TypedDict):
     turn_id: str | None
     tool_run_id: str | None
     call_id: str | None
+    document_id: str | None
     model: str | None
     tool: str | None
     usage: dict[str, Any] | None
@@ -359,6 +444,9 @@ class Export(TypedDict):
     ledger: list[Entry]
     schedules: list[Schedule]
     calls: list[Call]
+    collections: list[Collection]
+    documents: list[Document]
+    passages: list[DocumentPassage]
     responses: list[ExportedResponse]
     next_cursor: str | None
 
@@ -367,6 +455,7 @@ class ExportedMessage(TypedDict):
     id: str
     turn_id: str
     role: Literal['assistant', 'tool', 'user'] | str
+    citations: list[Citation]
     parts: list[TextPart | ReasoningPart | FilePart | ToolCallPart | ToolResultPart]
     model: str | None
     status: Literal['cancelled', 'completed'] | str
@@ -374,6 +463,7 @@ class ExportedMessage(TypedDict):
     external_id: str | None
     created_at: str
     session_id: str
+    source_numbers: list[int]
     hidden: bool
     follows: str | None
     branch_end: str | None
@@ -402,7 +492,7 @@ class Failure(TypedDict):
 class File(TypedDict):
     """A `pending` file has an `upload` for its first hour, and a `ready` one a `download_url`."""
     id: str
-    user: str
+    user: str | None
     name: str
     media_type: str
     size: int
@@ -478,6 +568,8 @@ class ImportedMessage(TypedDict):
     turn_id: str
     role: Literal['assistant', 'tool', 'user']
     parts: list[TextPartInput | ReasoningPartInput | FilePartInput | ToolCallPartInput | ToolResultPartInput]
+    citations: NotRequired[list[CitationInput]]
+    source_numbers: NotRequired[list[int]]
     model: NotRequired[str | None]
     status: NotRequired[Literal['cancelled', 'completed']]
     withheld: NotRequired[Literal['content', 'files'] | None]
@@ -560,6 +652,7 @@ class MemoryImportResultPage(TypedDict):
 class MemoryPage(TypedDict):
     data: list[Memory]
     next_cursor: str | None
+    warnings: NotRequired[list[Failure]]
 
 class MemorySettings(TypedDict):
     """A session's index shows the `description`, or else the start of the `content`."""
@@ -570,6 +663,7 @@ class Message(TypedDict):
     id: str
     turn_id: str
     role: Literal['assistant', 'tool', 'user'] | str
+    citations: list[Citation]
     parts: list[TextPart | ReasoningPart | FilePart | ToolCallPart | ToolResultPart]
     model: str | None
     status: Literal['cancelled', 'completed'] | str
@@ -588,6 +682,7 @@ class MessageVersion(TypedDict):
     id: str
     turn_id: str
     role: Literal['assistant', 'tool', 'user'] | str
+    citations: list[Citation]
     parts: list[TextPart | ReasoningPart | FilePart | ToolCallPart | ToolResultPart]
     model: str | None
     status: Literal['cancelled', 'completed'] | str
@@ -646,14 +741,32 @@ class NewCheckout(TypedDict):
     top_up_micros: NotRequired[int | None]
     trial_days: NotRequired[int | None]
 
+class NewCollection(TypedDict):
+    """With a secret key and no `user`, the collection is the tenant's."""
+    name: str
+    user: NotRequired[str | None]
+    embedding_model: NotRequired[str | None]
+    vision_model: NotRequired[str | None]
+    shares_cited_files: NotRequired[bool]
+    external_id: NotRequired[str | None]
+
 class NewConnection(TypedDict):
     return_url: NotRequired[str | None]
     api_key: NotRequired[str | None]
     connector: str
 
+class NewDocument(TypedDict):
+    """Give one of `file_id`, `url` and `text`. The same `external_id` replaces a document."""
+    file_id: NotRequired[str | None]
+    url: NotRequired[str | None]
+    text: NotRequired[str | None]
+    title: NotRequired[str | None]
+    external_id: NotRequired[str | None]
+    metadata: NotRequired[dict[str, Any]]
+
 class NewFile(TypedDict):
-    """`size` is in bytes, and at most 25 MiB."""
-    user: NotRequired[str]
+    """`size` is in bytes, and at most 25 MiB. With no `user`, the file is a token's own user's, or with a secret key the tenant's."""
+    user: NotRequired[str | None]
     name: str
     media_type: str
     size: int
@@ -694,8 +807,14 @@ class NewSchedule(TypedDict):
     timezone: NotRequired[str]
     max_charge_micros: NotRequired[int | None]
 
+class NewSearch(TypedDict):
+    query: str
+    user: NotRequired[str | None]
+    limit: NotRequired[int]
+    metadata: NotRequired[dict[str, Any]]
+
 class NewSession(TypedDict):
-    """`model`, `instructions` and `tools` override the agent's, also in its later versions."""
+    """`model`, `instructions` and `tools` override the agent's, also in its later versions. `collections` are searched as well as the agent's."""
     user: NotRequired[str]
     agent: NotRequired[str | None]
     model: NotRequired[str | None]
@@ -710,6 +829,7 @@ class NewSession(TypedDict):
     effort: NotRequired[Literal['high', 'low', 'medium'] | None]
     pinned: NotRequired[bool]
     archived: NotRequired[bool]
+    collections: NotRequired[list[str] | None]
 
 class NewSessionAndTurn(TypedDict):
     """`metadata` goes on both. `external_id` is the session's. If the user already has a session with that `external_id`, it gets the turn, and is not changed."""
@@ -727,6 +847,7 @@ class NewSessionAndTurn(TypedDict):
     effort: NotRequired[Literal['high', 'low', 'medium'] | None]
     pinned: NotRequired[bool]
     archived: NotRequired[bool]
+    collections: NotRequired[list[str] | None]
     input: str | list[TextPartInput | FilePartInput]
     if_busy: NotRequired[Literal['enqueue', 'interrupt', 'reject', 'steer']]
     max_charge_micros: NotRequired[int | None]
@@ -760,7 +881,7 @@ class NewTurn(TypedDict):
 class NewWebhook(TypedDict):
     """Without `events`, it gets every type, also those that are added later."""
     url: str
-    events: NotRequired[list[Literal['connection.needs_reconnect', 'credit.exhausted', 'credit.low', 'plan.changed', 'schedule.disabled', 'turn.cancelled', 'turn.completed', 'turn.failed', 'turn.waiting']] | None]
+    events: NotRequired[list[Literal['connection.needs_reconnect', 'credit.exhausted', 'credit.low', 'document.failed', 'document.ready', 'plan.changed', 'schedule.disabled', 'turn.cancelled', 'turn.completed', 'turn.failed', 'turn.waiting']] | None]
 
 class NoAuth(TypedDict):
     type: Literal['none']
@@ -870,6 +991,14 @@ class PriceTierInput(TypedDict):
     cache_read: NotRequired[str | None]
     cache_write: NotRequired[str | None]
 
+class Progress(TypedDict):
+    """`indexed` and `embedded` each count up to `passages`, which is known once it is read."""
+    stage: Literal['embedding', 'indexing', 'reading', 'scanning'] | str
+    passages: int
+    indexed: int
+    embedded: int
+    last_error: Failure | None
+
 class Provider(TypedDict):
     name: str
     protocol: str
@@ -962,6 +1091,22 @@ class SchedulePage(TypedDict):
     data: list[Schedule]
     next_cursor: str | None
 
+class SearchResult(TypedDict):
+    """One passage."""
+    document_id: str
+    collection_id: str
+    external_id: str | None
+    title: str | None
+    url: str | None
+    headings: list[str]
+    text: str
+    page: int | None
+    score: float
+
+class SearchResults(TypedDict):
+    data: list[SearchResult]
+    warnings: list[Failure]
+
 class Selection(TypedDict):
     version: NotRequired[int | None]
 
@@ -979,6 +1124,7 @@ class Session(TypedDict):
     instructions: NotRequired[str | None]
     variables: NotRequired[dict[str, str]]
     tools: list[str]
+    collections: list[str]
     own_settings: list[str]
     title: str | None
     metadata: dict[str, Any]
@@ -993,7 +1139,7 @@ class Session(TypedDict):
     excerpt: NotRequired[str]
 
 class SessionChanges(TypedDict):
-    """A user's token may set only `title`, `metadata`, `pinned`, `archived` and `effort`. Null for `instructions` or `tools` goes back to the agent's. A number for `agent_version` holds the session at that version, and `latest` lets it follow a live agent again."""
+    """A user's token may set only the labels, `effort`, and `collections` that it can search. The labels are `title`, `metadata`, `pinned` and `archived`. `collections` are searched as well as the agent's. Null for `instructions` or `tools` goes back to the agent's. A number for `agent_version` holds the session at that version, and `latest` lets it follow a live agent again."""
     title: NotRequired[str | None]
     metadata: NotRequired[dict[str, Any]]
     pinned: NotRequired[bool]
@@ -1004,6 +1150,7 @@ class SessionChanges(TypedDict):
     tools: NotRequired[list[str] | None]
     variables: NotRequired[dict[str, str]]
     private_metadata: NotRequired[dict[str, Any]]
+    collections: NotRequired[list[str] | None]
 
 class SessionImport(TypedDict):
     """`agent` and `model` are for sessions that name none, or one that the tenant lacks."""
@@ -1061,6 +1208,7 @@ class Tenant(TypedDict):
     jwks: Jwks | None
     rate_limit: RateLimit | None
     retention_days: int | None
+    embedding_model: str | None
     suspended: bool
     created_at: str
 
@@ -1072,6 +1220,7 @@ class TenantChanges(TypedDict):
     jwks: NotRequired[JwksInput | None]
     rate_limit: NotRequired[RateLimitInput | None]
     retention_days: NotRequired[int | None]
+    embedding_model: NotRequired[str | None]
 
 class TextPart(TypedDict):
     type: Literal['text']
@@ -1267,10 +1416,22 @@ class WaitingFor(TypedDict):
     connect_url: NotRequired[str | None]
     session_id: NotRequired[str | None]
 
+class WebSearch(TypedDict):
+    kind: Literal['brave', 'searxng', 'tavily'] | str
+    base_url: str
+    has_api_key: bool
+    created_at: str
+
+class WebSearchSettings(TypedDict):
+    """An `api_key` that is left out is kept, unless `kind` or `base_url` changes."""
+    kind: Literal['brave', 'searxng', 'tavily']
+    base_url: NotRequired[str | None]
+    api_key: NotRequired[str | None]
+
 class Webhook(TypedDict):
     id: str
     url: str
-    events: list[Literal['connection.needs_reconnect', 'credit.exhausted', 'credit.low', 'plan.changed', 'schedule.disabled', 'turn.cancelled', 'turn.completed', 'turn.failed', 'turn.waiting'] | str] | None
+    events: list[Literal['connection.needs_reconnect', 'credit.exhausted', 'credit.low', 'document.failed', 'document.ready', 'plan.changed', 'schedule.disabled', 'turn.cancelled', 'turn.completed', 'turn.failed', 'turn.waiting'] | str] | None
     created_at: str
     last_succeeded_at: str | None
     failing_since: str | None
@@ -1280,9 +1441,9 @@ class Webhook(TypedDict):
 class WebhookEvent(TypedDict):
     """The body that a webhook is sent. Expect types that are not listed yet."""
     id: str
-    type: Literal['connection.needs_reconnect', 'credit.exhausted', 'credit.low', 'plan.changed', 'schedule.disabled', 'turn.cancelled', 'turn.completed', 'turn.failed', 'turn.waiting'] | str
+    type: Literal['connection.needs_reconnect', 'credit.exhausted', 'credit.low', 'document.failed', 'document.ready', 'plan.changed', 'schedule.disabled', 'turn.cancelled', 'turn.completed', 'turn.failed', 'turn.waiting'] | str
     created_at: str
-    user: str
+    user: str | None
     session_id: str | None
     data: Any
 

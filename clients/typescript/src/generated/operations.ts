@@ -202,7 +202,77 @@ export class Operations {
     return this.transport.call(to("DELETE", "/v1/files/{id}", [id], options));
   }
 
-  /** List a user's memories. With `q`, those that share a word with it, best first. */
+  /** Create a collection. If its owner has one with this `external_id`, that one is returned. */
+  createCollection(fields: types.NewCollection, options?: Options): Promise<types.Collection> {
+    return this.transport.call(to("POST", "/v1/collections", [], options, fields, []));
+  }
+
+  /** List collections. A user's are their own and their team's. */
+  listCollections(fields: { user?: string; external_id?: string; limit?: number; cursor?: string } = {}, options?: Options): Pages<types.CollectionPage> {
+    return pages(this.transport, to("GET", "/v1/collections", [], options, fields, ["user", "external_id", "limit", "cursor"]));
+  }
+
+  /** Read a collection. `passages` counts those that a search can find. */
+  getCollection(id: string, options?: Options): Promise<types.Collection> {
+    return this.transport.call(to("GET", "/v1/collections/{id}", [id], options));
+  }
+
+  /** Change a collection. With a new `embedding_model`, its documents are embedded again. */
+  updateCollection(id: string, fields: types.CollectionChanges = {}, options?: Options): Promise<types.Collection> {
+    return this.transport.call(to("PATCH", "/v1/collections/{id}", [id], options, fields, []));
+  }
+
+  /** Delete a collection and its documents. Their files stay. */
+  deleteCollection(id: string, options?: Options): Promise<void> {
+    return this.transport.call(to("DELETE", "/v1/collections/{id}", [id], options));
+  }
+
+  /** Embed again each document that lacks the vectors of the model that the alias now names. That is charged as it was the first time. A document's `progress` shows how far it has come. */
+  embedCollection(id: string, options?: Options): Promise<types.Collection> {
+    return this.transport.call(to("POST", "/v1/collections/{id}/embed", [id], options));
+  }
+
+  /** Find passages, best first. With a secret key and no `user`, any cost is the tenant's. */
+  searchCollection(id: string, fields: types.NewSearch, options?: Options): Promise<types.SearchResults> {
+    return this.transport.call(to("POST", "/v1/collections/{id}/search", [id], options, fields, []));
+  }
+
+  /** Add a document, or replace the one that has its external_id, which keeps its id. */
+  addDocument(id: string, fields: types.NewDocument & { wait?: number } = {}, options?: Options): Promise<types.Document> {
+    return this.transport.call(to("POST", "/v1/collections/{id}/documents", [id], options, fields, ["wait"]));
+  }
+
+  /** List a collection's documents. */
+  listDocuments(id: string, fields: { status?: "failed" | "queued" | "ready"; external_id?: string; limit?: number; cursor?: string } = {}, options?: Options): Pages<types.DocumentPage> {
+    return pages(this.transport, to("GET", "/v1/collections/{id}/documents", [id], options, fields, ["status", "external_id", "limit", "cursor"]));
+  }
+
+  /** Read a document, with its progress. */
+  getDocument(id: string, fields: { wait?: number } = {}, options?: Options): Promise<types.Document> {
+    return this.transport.call(to("GET", "/v1/documents/{id}", [id], options, fields, ["wait"]));
+  }
+
+  /** Change a document's title or metadata, at no charge. */
+  updateDocument(id: string, fields: types.DocumentChanges = {}, options?: Options): Promise<types.Document> {
+    return this.transport.call(to("PATCH", "/v1/documents/{id}", [id], options, fields, []));
+  }
+
+  /** Delete a document, and stop any work on it. Its file stays. */
+  deleteDocument(id: string, options?: Options): Promise<void> {
+    return this.transport.call(to("DELETE", "/v1/documents/{id}", [id], options));
+  }
+
+  /** List the passages that a search can find, in reading order. `page` is the document's own. */
+  listPassages(id: string, fields: { page?: number; limit?: number; cursor?: string } = {}, options?: Options): Pages<types.DocumentPassagePage> {
+    return pages(this.transport, to("GET", "/v1/documents/{id}/passages", [id], options, fields, ["page", "limit", "cursor"]));
+  }
+
+  /** Read the file of the version that a search finds, with a download_url. A user gets one of the tenant's documents only if its collection `shares_cited_files`, and an answer in their session `session_id` cites it. */
+  getDocumentFile(id: string, fields: { session_id?: string } = {}, options?: Options): Promise<types.File> {
+    return this.transport.call(to("GET", "/v1/documents/{id}/file", [id], options, fields, ["session_id"]));
+  }
+
+  /** List a user's memories. With `q`, those that match it, best first. */
   listMemories(user: string, fields: { q?: string; limit?: number; cursor?: string } = {}, options?: Options): Pages<types.MemoryPage> {
     return pages(this.transport, to("GET", "/v1/users/{user}/memories", [user], options, fields, ["q", "limit", "cursor"]));
   }
@@ -275,6 +345,21 @@ export class Operations {
   /** Cancel a tool run. One that is running within a turn answers 409: cancel the turn. One that has ended stays as it is. */
   cancelToolRun(id: string, fields: { wait?: number } = {}, options?: Options): Promise<types.ToolRun> {
     return this.transport.call(to("POST", "/v1/tool-runs/{id}/cancel", [id], options, fields, ["wait"]));
+  }
+
+  /** Choose the search service. Then add `web_search` to an agent's `tools`. */
+  putWebSearch(fields: types.WebSearchSettings, options?: Options): Promise<types.WebSearch> {
+    return this.transport.call(to("PUT", "/v1/web-search", [], options, fields, []));
+  }
+
+  /** Read the search service's settings. Its key is never shown. */
+  getWebSearch(options?: Options): Promise<types.WebSearch> {
+    return this.transport.call(to("GET", "/v1/web-search", [], options));
+  }
+
+  /** Forget the search service and its key. Runs of `web_search` then fail. */
+  deleteWebSearch(options?: Options): Promise<void> {
+    return this.transport.call(to("DELETE", "/v1/web-search", [], options));
   }
 
   /** Create or replace a connector. If its URL or its auth changes, users' tokens are revoked, and they must connect again. */
@@ -428,8 +513,8 @@ export class Operations {
   }
 
   /** List a user's ledger. It has what they paid for, and what others paid for them. A payer's amounts sum to their balance. */
-  listEntries(user: string, fields: { kind?: "absorbed" | "charge" | "expiry" | "grant" | "invoiced" | "refund" | "reversal"; session_id?: string; turn_id?: string; tool_run_id?: string; call_id?: string; limit?: number; cursor?: string } = {}, options?: Options): Pages<types.EntryPage> {
-    return pages(this.transport, to("GET", "/v1/users/{user}/ledger", [user], options, fields, ["kind", "session_id", "turn_id", "tool_run_id", "call_id", "limit", "cursor"]));
+  listEntries(user: string, fields: { kind?: "absorbed" | "charge" | "expiry" | "grant" | "invoiced" | "refund" | "reversal"; session_id?: string; turn_id?: string; tool_run_id?: string; call_id?: string; document_id?: string; limit?: number; cursor?: string } = {}, options?: Options): Pages<types.EntryPage> {
+    return pages(this.transport, to("GET", "/v1/users/{user}/ledger", [user], options, fields, ["kind", "session_id", "turn_id", "tool_run_id", "call_id", "document_id", "limit", "cursor"]));
   }
 
   /** Read a ledger entry. A user's token does not see its cost. */
@@ -613,7 +698,7 @@ export class Operations {
   }
 
   /** List a webhook's deliveries. They are kept for 30 days. */
-  listDeliveries(id: string, fields: { status?: "failed" | "pending" | "succeeded"; type?: "connection.needs_reconnect" | "credit.exhausted" | "credit.low" | "plan.changed" | "schedule.disabled" | "turn.cancelled" | "turn.completed" | "turn.failed" | "turn.waiting"; user?: string; session_id?: string; limit?: number; cursor?: string } = {}, options?: Options): Pages<types.DeliveryPage> {
+  listDeliveries(id: string, fields: { status?: "failed" | "pending" | "succeeded"; type?: "connection.needs_reconnect" | "credit.exhausted" | "credit.low" | "document.failed" | "document.ready" | "plan.changed" | "schedule.disabled" | "turn.cancelled" | "turn.completed" | "turn.failed" | "turn.waiting"; user?: string; session_id?: string; limit?: number; cursor?: string } = {}, options?: Options): Pages<types.DeliveryPage> {
     return pages(this.transport, to("GET", "/v1/webhooks/{id}/deliveries", [id], options, fields, ["status", "type", "user", "session_id", "limit", "cursor"]));
   }
 

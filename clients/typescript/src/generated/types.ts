@@ -11,8 +11,10 @@ export interface Agent {
   approvals: Record<string, "allow" | "ask_tenant" | "ask_user" | "deny" | (string & {})>;
   output_schema: Record<string, unknown> | null;
   title_model: string | null;
+  memory_model: string | null;
   live: boolean;
   variables?: Record<string, string | null>;
+  collections?: Array<string>;
   created_at: string;
 }
 
@@ -31,8 +33,10 @@ export interface AgentSettings {
   approvals?: Record<string, "allow" | "ask_tenant" | "ask_user" | "deny">;
   output_schema?: Record<string, unknown> | null;
   title_model?: string | null;
+  memory_model?: string | null;
   live?: boolean;
   variables?: Record<string, string | null>;
+  collections?: Array<string>;
 }
 
 export interface Allowance {
@@ -169,12 +173,56 @@ export interface Change {
   secret?: string;
 }
 
+/** The source that the mark `[number]` in a message's text stands for. */
+export interface Citation {
+  number: number;
+  document_id?: string | null;
+  url?: string | null;
+  title: string;
+  page?: number | null;
+  quote: string;
+}
+
+/** The source that the mark `[number]` in a message's text stands for. */
+export interface CitationInput {
+  number: number;
+  document_id?: string | null;
+  url?: string | null;
+  title: string;
+  page?: number | null;
+  quote: string;
+}
+
 export interface ClientResult {
   output: unknown;
   is_error?: boolean;
 }
 
-/** Each item, by its name, is the body of that resource's `PUT`. `tenant` is a `PATCH`'s. */
+export interface Collection {
+  id: string;
+  name: string;
+  user: string | null;
+  external_id: string | null;
+  embedding_model: string | null;
+  vision_model: string | null;
+  shares_cited_files: boolean;
+  passages: number;
+  created_at: string;
+}
+
+export interface CollectionChanges {
+  name?: string;
+  embedding_model?: string | null;
+  vision_model?: string | null;
+  shares_cited_files?: boolean;
+}
+
+export interface CollectionPage {
+  data: Array<Collection>;
+  next_cursor: string | null;
+}
+
+/** Each item, by its name, is the body of that resource's `PUT`. `tenant` is a `PATCH`'s. `web_search` has no names, and is itself the body of its `PUT`. */
 export interface Configuration {
   tenant: Record<string, unknown>;
   providers: Record<string, Record<string, unknown>>;
@@ -183,9 +231,10 @@ export interface Configuration {
   connectors: Record<string, Record<string, unknown>>;
   agents: Record<string, Record<string, unknown>>;
   plans: Record<string, Record<string, unknown>>;
+  web_search?: Record<string, unknown>;
 }
 
-/** Each item, by its name, is the body of that resource's `PUT`. `tenant` is a `PATCH`'s. */
+/** Each item, by its name, is the body of that resource's `PUT`. `tenant` is a `PATCH`'s. `web_search` has no names, and is itself the body of its `PUT`. */
 export interface ConfigurationInput {
   tenant?: Record<string, unknown>;
   providers?: Record<string, Record<string, unknown>>;
@@ -194,6 +243,7 @@ export interface ConfigurationInput {
   connectors?: Record<string, Record<string, unknown>>;
   agents?: Record<string, Record<string, unknown>>;
   plans?: Record<string, Record<string, unknown>>;
+  web_search?: Record<string, unknown>;
 }
 
 /** `kept` are the keys of what the tenant has, but the configuration does not name. */
@@ -299,8 +349,8 @@ export interface Decision {
 export interface Delivery {
   id: string;
   webhook_id: string;
-  type: "connection.needs_reconnect" | "credit.exhausted" | "credit.low" | "plan.changed" | "schedule.disabled" | "turn.cancelled" | "turn.completed" | "turn.failed" | "turn.waiting" | (string & {});
-  user: string;
+  type: "connection.needs_reconnect" | "credit.exhausted" | "credit.low" | "document.failed" | "document.ready" | "plan.changed" | "schedule.disabled" | "turn.cancelled" | "turn.completed" | "turn.failed" | "turn.waiting" | (string & {});
+  user: string | null;
   session_id: string | null;
   event: WebhookEvent;
   status: "failed" | "pending" | "succeeded" | (string & {});
@@ -324,6 +374,50 @@ export interface Difference {
   after: unknown;
 }
 
+/** While a replacement is `queued` or has `failed`, a search finds the version before. */
+export interface Document {
+  id: string;
+  collection_id: string;
+  user: string | null;
+  external_id: string | null;
+  title: string | null;
+  metadata: Record<string, unknown>;
+  file_id: string | null;
+  url: string | null;
+  status: "failed" | "queued" | "ready" | (string & {});
+  waiting_for: Array<WaitingFor>;
+  progress: Progress | null;
+  error: Failure | null;
+  passages: number;
+  pages: number | null;
+  unread_pages: Array<number>;
+  charge_micros: number;
+  created_at: string;
+  updated_at: string;
+}
+
+export interface DocumentChanges {
+  title?: string;
+  metadata?: Record<string, unknown>;
+}
+
+export interface DocumentPage {
+  data: Array<Document>;
+  next_cursor: string | null;
+}
+
+export interface DocumentPassage {
+  document_id: string;
+  page: number | null;
+  headings: Array<string>;
+  text: string;
+}
+
+export interface DocumentPassagePage {
+  data: Array<DocumentPassage>;
+  next_cursor: string | null;
+}
+
 export interface Dropped {
   kind: string;
   count: number;
@@ -343,6 +437,7 @@ export interface Entry {
   turn_id: string | null;
   tool_run_id: string | null;
   call_id: string | null;
+  document_id: string | null;
   model: string | null;
   tool: string | null;
   usage: Record<string, unknown> | null;
@@ -398,6 +493,9 @@ export interface Export {
   ledger: Array<Entry>;
   schedules: Array<Schedule>;
   calls: Array<Call>;
+  collections: Array<Collection>;
+  documents: Array<Document>;
+  passages: Array<DocumentPassage>;
   responses: Array<ExportedResponse>;
   next_cursor: string | null;
 }
@@ -407,6 +505,7 @@ export interface ExportedMessage {
   id: string;
   turn_id: string;
   role: "assistant" | "tool" | "user" | (string & {});
+  citations: Array<Citation>;
   parts: Array<TextPart | ReasoningPart | FilePart | ToolCallPart | ToolResultPart>;
   model: string | null;
   status: "cancelled" | "completed" | (string & {});
@@ -414,6 +513,7 @@ export interface ExportedMessage {
   external_id: string | null;
   created_at: string;
   session_id: string;
+  source_numbers: Array<number>;
   hidden: boolean;
   follows: string | null;
   branch_end: string | null;
@@ -446,7 +546,7 @@ export interface Failure {
 /** A `pending` file has an `upload` for its first hour, and a `ready` one a `download_url`. */
 export interface File {
   id: string;
-  user: string;
+  user: string | null;
   name: string;
   media_type: string;
   size: number;
@@ -533,6 +633,8 @@ export interface ImportedMessage {
   turn_id: string;
   role: "assistant" | "tool" | "user";
   parts: Array<TextPartInput | ReasoningPartInput | FilePartInput | ToolCallPartInput | ToolResultPartInput>;
+  citations?: Array<CitationInput>;
+  source_numbers?: Array<number>;
   model?: string | null;
   status?: "cancelled" | "completed";
   withheld?: "content" | "files" | null;
@@ -625,6 +727,7 @@ export interface MemoryImportResultPage {
 export interface MemoryPage {
   data: Array<Memory>;
   next_cursor: string | null;
+  warnings?: Array<Failure>;
 }
 
 /** A session's index shows the `description`, or else the start of the `content`. */
@@ -637,6 +740,7 @@ export interface Message {
   id: string;
   turn_id: string;
   role: "assistant" | "tool" | "user" | (string & {});
+  citations: Array<Citation>;
   parts: Array<TextPart | ReasoningPart | FilePart | ToolCallPart | ToolResultPart>;
   model: string | null;
   status: "cancelled" | "completed" | (string & {});
@@ -657,6 +761,7 @@ export interface MessageVersion {
   id: string;
   turn_id: string;
   role: "assistant" | "tool" | "user" | (string & {});
+  citations: Array<Citation>;
   parts: Array<TextPart | ReasoningPart | FilePart | ToolCallPart | ToolResultPart>;
   model: string | null;
   status: "cancelled" | "completed" | (string & {});
@@ -722,15 +827,35 @@ export interface NewCheckout {
   trial_days?: number | null;
 }
 
+/** With a secret key and no `user`, the collection is the tenant's. */
+export interface NewCollection {
+  name: string;
+  user?: string | null;
+  embedding_model?: string | null;
+  vision_model?: string | null;
+  shares_cited_files?: boolean;
+  external_id?: string | null;
+}
+
 export interface NewConnection {
   return_url?: string | null;
   api_key?: string | null;
   connector: string;
 }
 
-/** `size` is in bytes, and at most 25 MiB. */
+/** Give one of `file_id`, `url` and `text`. The same `external_id` replaces a document. */
+export interface NewDocument {
+  file_id?: string | null;
+  url?: string | null;
+  text?: string | null;
+  title?: string | null;
+  external_id?: string | null;
+  metadata?: Record<string, unknown>;
+}
+
+/** `size` is in bytes, and at most 25 MiB. With no `user`, the file is a token's own user's, or with a secret key the tenant's. */
 export interface NewFile {
-  user?: string;
+  user?: string | null;
   name: string;
   media_type: string;
   size: number;
@@ -779,7 +904,14 @@ export interface NewSchedule {
   max_charge_micros?: number | null;
 }
 
-/** `model`, `instructions` and `tools` override the agent's, also in its later versions. */
+export interface NewSearch {
+  query: string;
+  user?: string | null;
+  limit?: number;
+  metadata?: Record<string, unknown>;
+}
+
+/** `model`, `instructions` and `tools` override the agent's, also in its later versions. `collections` are searched as well as the agent's. */
 export interface NewSession {
   user?: string;
   agent?: string | null;
@@ -795,6 +927,7 @@ export interface NewSession {
   effort?: "high" | "low" | "medium" | null;
   pinned?: boolean;
   archived?: boolean;
+  collections?: Array<string> | null;
 }
 
 /** `metadata` goes on both. `external_id` is the session's. If the user already has a session with that `external_id`, it gets the turn, and is not changed. */
@@ -813,6 +946,7 @@ export interface NewSessionAndTurn {
   effort?: "high" | "low" | "medium" | null;
   pinned?: boolean;
   archived?: boolean;
+  collections?: Array<string> | null;
   input: string | Array<TextPartInput | FilePartInput>;
   if_busy?: "enqueue" | "interrupt" | "reject" | "steer";
   max_charge_micros?: number | null;
@@ -851,7 +985,7 @@ export interface NewTurn {
 /** Without `events`, it gets every type, also those that are added later. */
 export interface NewWebhook {
   url: string;
-  events?: Array<"connection.needs_reconnect" | "credit.exhausted" | "credit.low" | "plan.changed" | "schedule.disabled" | "turn.cancelled" | "turn.completed" | "turn.failed" | "turn.waiting"> | null;
+  events?: Array<"connection.needs_reconnect" | "credit.exhausted" | "credit.low" | "document.failed" | "document.ready" | "plan.changed" | "schedule.disabled" | "turn.cancelled" | "turn.completed" | "turn.failed" | "turn.waiting"> | null;
 }
 
 export interface NoAuth {
@@ -974,6 +1108,15 @@ export interface PriceTierInput {
   cache_write?: string | null;
 }
 
+/** `indexed` and `embedded` each count up to `passages`, which is known once it is read. */
+export interface Progress {
+  stage: "embedding" | "indexing" | "reading" | "scanning" | (string & {});
+  passages: number;
+  indexed: number;
+  embedded: number;
+  last_error: Failure | null;
+}
+
 export interface Provider {
   name: string;
   protocol: string;
@@ -1080,6 +1223,24 @@ export interface SchedulePage {
   next_cursor: string | null;
 }
 
+/** One passage. */
+export interface SearchResult {
+  document_id: string;
+  collection_id: string;
+  external_id: string | null;
+  title: string | null;
+  url: string | null;
+  headings: Array<string>;
+  text: string;
+  page: number | null;
+  score: number;
+}
+
+export interface SearchResults {
+  data: Array<SearchResult>;
+  warnings: Array<Failure>;
+}
+
 export interface Selection {
   version?: number | null;
 }
@@ -1098,6 +1259,7 @@ export interface Session {
   instructions?: string | null;
   variables?: Record<string, string>;
   tools: Array<string>;
+  collections: Array<string>;
   own_settings: Array<string>;
   title: string | null;
   metadata: Record<string, unknown>;
@@ -1112,7 +1274,7 @@ export interface Session {
   excerpt?: string;
 }
 
-/** A user's token may set only `title`, `metadata`, `pinned`, `archived` and `effort`. Null for `instructions` or `tools` goes back to the agent's. A number for `agent_version` holds the session at that version, and `latest` lets it follow a live agent again. */
+/** A user's token may set only the labels, `effort`, and `collections` that it can search. The labels are `title`, `metadata`, `pinned` and `archived`. `collections` are searched as well as the agent's. Null for `instructions` or `tools` goes back to the agent's. A number for `agent_version` holds the session at that version, and `latest` lets it follow a live agent again. */
 export interface SessionChanges {
   title?: string | null;
   metadata?: Record<string, unknown>;
@@ -1124,6 +1286,7 @@ export interface SessionChanges {
   tools?: Array<string> | null;
   variables?: Record<string, string>;
   private_metadata?: Record<string, unknown>;
+  collections?: Array<string> | null;
 }
 
 /** `agent` and `model` are for sessions that name none, or one that the tenant lacks. */
@@ -1190,6 +1353,7 @@ export interface Tenant {
   jwks: Jwks | null;
   rate_limit: RateLimit | null;
   retention_days: number | null;
+  embedding_model: string | null;
   suspended: boolean;
   created_at: string;
 }
@@ -1202,6 +1366,7 @@ export interface TenantChanges {
   jwks?: JwksInput | null;
   rate_limit?: RateLimitInput | null;
   retention_days?: number | null;
+  embedding_model?: string | null;
 }
 
 export interface TextPart {
@@ -1430,10 +1595,24 @@ export interface WaitingFor {
   session_id?: string | null;
 }
 
+export interface WebSearch {
+  kind: "brave" | "searxng" | "tavily" | (string & {});
+  base_url: string;
+  has_api_key: boolean;
+  created_at: string;
+}
+
+/** An `api_key` that is left out is kept, unless `kind` or `base_url` changes. */
+export interface WebSearchSettings {
+  kind: "brave" | "searxng" | "tavily";
+  base_url?: string | null;
+  api_key?: string | null;
+}
+
 export interface Webhook {
   id: string;
   url: string;
-  events: Array<"connection.needs_reconnect" | "credit.exhausted" | "credit.low" | "plan.changed" | "schedule.disabled" | "turn.cancelled" | "turn.completed" | "turn.failed" | "turn.waiting" | (string & {})> | null;
+  events: Array<"connection.needs_reconnect" | "credit.exhausted" | "credit.low" | "document.failed" | "document.ready" | "plan.changed" | "schedule.disabled" | "turn.cancelled" | "turn.completed" | "turn.failed" | "turn.waiting" | (string & {})> | null;
   created_at: string;
   last_succeeded_at: string | null;
   failing_since: string | null;
@@ -1444,9 +1623,9 @@ export interface Webhook {
 /** The body that a webhook is sent. Expect types that are not listed yet. */
 export interface WebhookEvent {
   id: string;
-  type: "connection.needs_reconnect" | "credit.exhausted" | "credit.low" | "plan.changed" | "schedule.disabled" | "turn.cancelled" | "turn.completed" | "turn.failed" | "turn.waiting" | (string & {});
+  type: "connection.needs_reconnect" | "credit.exhausted" | "credit.low" | "document.failed" | "document.ready" | "plan.changed" | "schedule.disabled" | "turn.cancelled" | "turn.completed" | "turn.failed" | "turn.waiting" | (string & {});
   created_at: string;
-  user: string;
+  user: string | null;
   session_id: string | null;
   data: unknown;
 }
