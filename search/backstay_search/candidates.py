@@ -48,7 +48,7 @@ class Candidates:
         """Look the terms up. The spaces are counted as one, so that their scores compare."""
         rows = await tx.rows(
             """
-            SELECT space, term, to_json(sealed), items, codes FROM search_terms
+            SELECT space, term, to_json(in_blocks), items, codes FROM search_terms
             WHERE space = ANY($1::text::bigint[]) AND term = ANY($2::text::integer[])
             """,
             sql_arrays.numbers(space.number for space in spaces), sql_arrays.numbers(query),

@@ -54,9 +54,9 @@ async def add_postings(tx: Tx, space: int, items: Mapping[int, Terms], mean_leng
                 FROM unnest($3::text::integer[], $4::text::bytea[], $5::text::bytea[])
                 ON CONFLICT (space, term, tenant_id) DO UPDATE
                     SET items = t.items || excluded.items, codes = t.codes || excluded.codes
-                RETURNING term, sealed, items, codes
+                RETURNING term, in_blocks, items, codes
             )
-            SELECT term, to_json(sealed), items, codes FROM appended WHERE length(codes) >= $2
+            SELECT term, to_json(in_blocks), items, codes FROM appended WHERE length(codes) >= $2
             """,
             space, BLOCK_POSTINGS, *sql_arrays.columns(postings[start:][:_TERMS_AT_ONCE], 3),
         )  # fmt: skip
@@ -120,7 +120,7 @@ async def _remove(tx: Tx, space: int, spans: Mapping[int, "array[int]"], gone: s
     """`spans` has the numbers of the items that go, in order, by term."""
     rows = await tx.rows(
         """
-        SELECT term, to_json(sealed), items, codes FROM search_terms
+        SELECT term, to_json(in_blocks), items, codes FROM search_terms
         WHERE space = $1 AND term = ANY($2::text::integer[])
         """,
         space, sql_arrays.numbers(spans),
@@ -205,12 +205,12 @@ async def _store_heads(tx: Tx, space: int, heads: list[_Head]) -> None:
         rows = [(term, sql_arrays.numbers(sealed), *rest) for term, sealed, *rest in heads]
         await tx.execute(
             """
-            INSERT INTO search_terms (tenant_id, space, term, sealed, items, codes)
-            SELECT (SELECT current_tenant()), $1, term, sealed::integer[], items, codes
+            INSERT INTO search_terms (tenant_id, space, term, in_blocks, items, codes)
+            SELECT (SELECT current_tenant()), $1, term, counts::integer[], items, codes
             FROM unnest($2::text::integer[], $3::text::text[], $4::text::bytea[], $5::text::bytea[])
-                AS given (term, sealed, items, codes)
+                AS given (term, counts, items, codes)
             ON CONFLICT (space, term, tenant_id) DO UPDATE
-                SET sealed = excluded.sealed, items = excluded.items, codes = excluded.codes
+                SET in_blocks = excluded.in_blocks, items = excluded.items, codes = excluded.codes
             """,
             space, *sql_arrays.columns(rows, 4),
         )  # fmt: skip

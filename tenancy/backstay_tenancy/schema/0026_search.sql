@@ -110,7 +110,7 @@ CREATE TABLE search_terms (
     tenant_id text NOT NULL,
     space     bigint NOT NULL,
     term      integer NOT NULL,
-    sealed    integer[] NOT NULL DEFAULT '{}',  -- how many postings its blocks have, by tier
+    in_blocks integer[] NOT NULL DEFAULT '{}',  -- how many postings its blocks have, by tier
     items     bytea NOT NULL,
     codes     bytea NOT NULL,
     PRIMARY KEY (space, term, tenant_id)
