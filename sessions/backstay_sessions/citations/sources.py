@@ -8,7 +8,6 @@ from msgspec import Meta, Struct, structs
 
 from backstay_models.transcript import MAX_RESULT_BYTES, ToolResultPart
 from backstay_sessions.citations.marks import MAX_NUMBER, rewrite_marks
-from backstay_sessions.tools.redaction import redacted
 
 MAX_CITATIONS = 100  # This is for each message.
 MAX_QUOTE = 2000
@@ -82,19 +81,6 @@ def number_sources(output: Any, last_number: int) -> tuple[Any, list[int]]:
     # A model is shown only the start of a long output, so the mark comes first.
     marked = [{"cite": f"[{n}]", **each} for n, each in zip(numbers, sources, strict=True)]
     return _with_sources(output, marked), numbers
-
-
-def redacted_sources(output: Any) -> Any:
-    """Like `redacted`, but keep each source's address up to its query.
-
-    A path such as `/sk-hynix-posts-a-profit` looks like a key, and a citation needs it whole.
-    """
-    clean = redacted(output)
-    for source, cleaned in zip(sources_in(output), sources_in(clean), strict=True):
-        address, mark, query = source.get("url", "").partition("?")
-        if address:
-            cleaned["url"] = address + mark + redacted(query)
-    return clean
 
 
 def without_foreign_marks(result: ToolResultPart) -> ToolResultPart:

@@ -14,7 +14,7 @@ from backstay_metering.bills import bill_for
 from backstay_metering.estimates import ProviderOutput, complete_usage
 from backstay_models.transcript import Part, ReasoningPart, TextPart, ToolCallPart
 from backstay_models.usage import Usage
-from backstay_sessions.citations.lookup import citations_for
+from backstay_sessions.engine.citing import citations_for
 from backstay_sessions.engine.deltas import read_stored
 from backstay_sessions.engine.input_estimates import estimate_input
 from backstay_sessions.journal import Journal

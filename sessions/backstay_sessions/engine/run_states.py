@@ -13,10 +13,10 @@ from backstay_jobs.statuses import Failure, WaitingFor
 from backstay_models.replies import RequestedCall
 from backstay_models.transcript import ToolCallPart, ToolResultPart
 from backstay_sessions.builtin_tools import waiting_tool_of
-from backstay_sessions.citations.sources import number_sources, redacted_sources
+from backstay_sessions.citations.sources import number_sources
 from backstay_sessions.journal import Journal
 from backstay_sessions.tools.catalog import ToolDefinition
-from backstay_sessions.tools.redaction import redacted
+from backstay_sessions.tools.redaction import redacted, redacted_sources
 from backstay_sessions.tools.runs import RunState, RunStatus, ToolRun
 from backstay_sessions.turns import TurnState
 

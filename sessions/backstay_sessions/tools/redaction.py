@@ -5,6 +5,8 @@ from typing import Any
 
 import msgspec
 
+from backstay_sessions.citations.sources import sources_in
+
 _MARK = "[redacted]"
 _SHORTEST_SECRET = len("sk-") + 16
 _SHORTEST_FIELD = len("secret")
@@ -32,6 +34,19 @@ def redacted(value: Any) -> Any:
     if isinstance(value, msgspec.Raw):  # See `outputs.packed`.
         return _redacted(msgspec.json.decode(value))
     return _redacted(value)
+
+
+def redacted_sources(output: Any) -> Any:
+    """Like `redacted`, but keep each source's address up to its query.
+
+    A path such as `/sk-hynix-posts-a-profit` looks like a key, and a citation needs it whole.
+    """
+    clean = redacted(output)
+    for source, cleaned in zip(sources_in(output), sources_in(clean), strict=True):
+        address, mark, query = source.get("url", "").partition("?")
+        if address:
+            cleaned["url"] = address + mark + redacted(query)
+    return clean
 
 
 def _redacted(value: Any) -> Any:
