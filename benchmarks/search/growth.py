@@ -21,7 +21,7 @@ _MOST_CROWDING = 1.2
 async def growth(site: Site) -> AsyncIterator[Figure]:
     """Search 10,000 passages alone in a database, 10,000 beside others, and 100,000.
 
-    The others are ten times as many in the same tenant, and as many again in another. The searches
+    The others are 100,000 in the same tenant, and 10,000 in another. The searches
     alternate, so that a change in the machine's load hits them alike.
     """
     quiet = Site(site.postgres, site.env | await install(site.postgres.cluster.database("quiet")))
