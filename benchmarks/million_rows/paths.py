@@ -31,7 +31,7 @@ LISTS: dict[str, tuple[str, ...]] = {
     "/v1/sessions?archived=true": ("user7", "heavy"),
     "/v1/sessions?q=known": ("heavy",),
     "/v1/sessions?q=aardvark": ("heavy",),
-    "/v1/sessions?order=last_active&q=known+aardv": ("heavy",),
+    "/v1/sessions?order=last_active&q=about+aardv": ("heavy",),
     "/v1/sessions?user=user7&q=aardvark": ("user7",),
     "/v1/sessions/ses_long/messages": ("heavy",),
     "/v1/sessions/ses_long/messages?cursor={late_message}": ("heavy",),
