@@ -1,15 +1,13 @@
 """How the time and the memory that a PDF takes grow with its pages."""
 
 import asyncio
-import ctypes
 import random
 import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
-from io import BytesIO
+from itertools import accumulate
 
 import psutil
-import pypdfium2
 
 from benchmarks.processes import ProcessTree
 from benchmarks.search.prose import prose
@@ -56,17 +54,21 @@ async def _peak_megabytes(server: ProcessTree, work: "asyncio.Task[int]") -> flo
 
 
 def _book(pages: int) -> bytes:
-    chance, document, raw = random.Random(0), pypdfium2.PdfDocument.new(), pypdfium2.raw
-    for _ in range(pages):
-        page = document.new_page(612, 792)
-        for line in range(_LINES_PER_PAGE):
-            words = f"{prose(chance, _WORDS_PER_LINE)}\0"
-            encoded = ctypes.create_string_buffer(words.encode("utf-16-le"))
-            text = raw.FPDFPageObj_NewTextObj(document, b"Helvetica", 9)
-            raw.FPDFText_SetText(text, ctypes.cast(encoded, raw.FPDF_WIDESTRING))
-            raw.FPDFPageObj_Transform(text, 1, 0, 0, 1, 40, 740 - 12 * line)
-            raw.FPDFPage_InsertObject(page, text)
-        page.gen_content()
-        page.close()
-    document.save(buffer := BytesIO())
-    return buffer.getvalue()
+    """Write the PDF directly, since PDFium takes over a minute to lay out this many lines."""
+    chance = random.Random(0)
+    font = "/Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>"
+    kids = " ".join(f"{3 + 2 * page} 0 R" for page in range(pages))
+    objects = ["<</Type/Catalog/Pages 2 0 R>>", f"<</Type/Pages/Kids[{kids}]/Count {pages}>>"]
+    for page in range(pages):
+        lines = "".join(f"({prose(chance, _WORDS_PER_LINE)})'" for _ in range(_LINES_PER_PAGE))
+        drawing = f"BT /F 9 Tf 12 TL 40 750 Td {lines} ET"
+        objects += [
+            f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Contents {4 + 2 * page} 0 R{font}>>",
+            f"<</Length {len(drawing)}>>stream\n{drawing}\nendstream",
+        ]
+    parts = ["%PDF-1.4\n", *(f"{at} 0 obj\n{each}\nendobj\n" for at, each in enumerate(objects, 1))]
+    *starts, end = accumulate(map(len, parts))
+    table = "".join(f"{start:010} 00000 n \n" for start in starts)
+    index = f"xref\n0 {len(parts)}\n0000000000 65535 f \n{table}"
+    trailer = f"trailer\n<</Size {len(parts)}/Root 1 0 R>>\nstartxref\n{end}\n%%EOF"
+    return "".join([*parts, index, trailer]).encode()
