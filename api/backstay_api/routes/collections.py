@@ -10,6 +10,7 @@ from litestar import Response, delete, get, patch, post
 from litestar.params import FromPath, FromQuery, JSONBody, QueryParameter
 
 from backstay_api.parameters import PAGE_SIZE, Cursor, Limit, Wait
+from backstay_api.problems import MAX_LARGE_BODY_BYTES
 from backstay_api.requests import CHAT, USERS_TOO, ApiRequest
 from backstay_core.ids import new_id
 from backstay_core.pages import Page, Paging
@@ -94,7 +95,10 @@ async def embed_collection(request: ApiRequest, id: FromPath[str]) -> Response[C
 async def search_collection(
     request: ApiRequest, id: FromPath[str], data: JSONBody[NewSearch]
 ) -> SearchResults:
-    """Find passages, best first. With a secret key and no `user`, any cost is the tenant's."""
+    """Find passages, best first. With a secret key and no `user`, any cost is the tenant's.
+
+    A search is a read, so it ignores `Idempotency-Key`, and a repeat embeds its query again.
+    """
     user = request.user_filter(data.user)
     await request.in_tx(search.admit_search, id, user)
     return await search.search_collections(
@@ -103,7 +107,12 @@ async def search_collection(
     )  # fmt: skip
 
 
-@post("/v1/collections/{id:str}/documents", opt=CHAT, status_code=202)
+@post(
+    "/v1/collections/{id:str}/documents",
+    opt=CHAT,
+    status_code=202,
+    request_max_body_size=MAX_LARGE_BODY_BYTES,
+)
 async def add_document(
     request: ApiRequest, id: FromPath[str], data: JSONBody[NewDocument], wait: Wait = 0
 ) -> Response[Document]:

@@ -3,7 +3,6 @@
 from typing import Annotated
 
 import msgspec
-from backstay_search.indexing import relabel_group
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from backstay_core.database import Tx
@@ -23,6 +22,8 @@ from backstay_features.knowledge.removal import discard_revisions
 from backstay_features.knowledge.revisions import find_revisions
 from backstay_files.quotas import claim_for_file
 from backstay_files.records import File, get_file
+from backstay_search.indexing import relabel_group
+from backstay_search.spaces import plan_by_keys
 
 Title = Annotated[str, Meta(max_length=1000)]
 
@@ -50,6 +51,7 @@ class DocumentChanges(Struct, frozen=True, forbid_unknown_fields=True):
 async def add_document(tx: Tx, id: str, collection_id: str, new: NewDocument) -> Document:
     """Queue a document, or a new version of the one that has its `external_id`."""
     _check_source(new)
+    await plan_by_keys(tx)
     collection = await own_collection(tx, collection_id)
     file = await _file_for(tx, collection, new.file_id) if new.file_id else None
     if replaced := await _lock_namesake(tx, collection.id, new.external_id):

@@ -7,7 +7,6 @@ one to change.
 from datetime import datetime
 from typing import Annotated
 
-from backstay_search.spaces import ensure_space
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from backstay_billing.users import payer_of, plan_of
@@ -17,13 +16,15 @@ from backstay_core.ids import Label, Name, UserId
 from backstay_core.pages import Page, Paging, newest_first
 from backstay_core.patches import patched
 from backstay_models.aliases import find_route
+from backstay_search.spaces import ensure_space
 from backstay_search.vectors import require_vectors
 from backstay_tenancy.users import TENANT_USER, ensure_user
 
 MAX_COLLECTIONS_PER_USER = 1000
 MAX_PASSAGES = 1_000_000
 
-ExternalId = Annotated[str, Meta(min_length=1, max_length=1024, pattern=r"^[^\x00]*$")]
+# This leaves room for a URL, and still fits in an index at four bytes a character.
+ExternalId = Annotated[str, Meta(min_length=1, max_length=512, pattern=r"^[^\x00]*$")]
 _EMBEDDING = Meta(description="An alias of the kind `embedding`. Without one, search is by words.")
 _VISION = Meta(description="A chat alias that takes images. It reads scanned pages.")
 _SHARES = Meta(description="A user may fetch the file of a document that an answer to them cites.")

@@ -15,6 +15,7 @@ from backstay_jobs.runtime import Runtime
 from backstay_jobs.statuses import Failure
 from backstay_jobs.steps import Plan, Wait
 from backstay_jobs.watchers import WorkChanged
+from backstay_search.spaces import plan_by_keys
 from backstay_tenancy.users import TENANT_USER
 
 _PLANS = {
@@ -34,6 +35,7 @@ class DocumentJob(JobKind[DocumentJournal]):
     async def lock(self, tx: Tx, lease: Lease) -> DocumentJournal:
         if lease.user == TENANT_USER:  # No user may write to the tenant's spaces in the index.
             await tx.execute("SELECT enter(current_tenant(), NULL)")
+        await plan_by_keys(tx)
         sql = "SELECT collection_id FROM document_revisions WHERE id = $1"
         if (collection_id := await tx.value(sql, lease.job_id)) is None:
             raise LeaseLost

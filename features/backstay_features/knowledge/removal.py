@@ -6,8 +6,6 @@ of a function that takes revisions must have had its turn at their collection: s
 
 import time
 
-from backstay_search.removal import drop_space, remove_groups
-
 from backstay_core import outbox
 from backstay_core.database import Tx
 from backstay_core.outbox import OutboxTask
@@ -20,6 +18,7 @@ from backstay_jobs.journal import JobJournal
 from backstay_jobs.leases import CancelRequested
 from backstay_jobs.model_slots import release_slot
 from backstay_jobs.watchers import WorkChanged
+from backstay_search.removal import drop_space, remove_groups
 from backstay_tenancy.services import Services
 
 _REVISIONS_AT_ONCE = 200

@@ -1,7 +1,7 @@
 """What all the steps of a document's job share."""
 
 from backstay_billing.holds import Bill, Quote
-from backstay_core.errors import BackstayError, TooLarge, Unavailable
+from backstay_core.errors import BackstayError, NotFound, TooLarge, Unavailable
 from backstay_features.knowledge.charges import begin_call, void_call
 from backstay_features.knowledge.journal import DocumentJournal
 from backstay_files.downloads import DownloadFailed
@@ -22,6 +22,8 @@ _TRIES_THAT_COST = 5  # The tenant pays for each call that fails after the provi
 
 class DocumentStep:
     """A subclass defines `work`, which may raise a `BackstayError`, and `keep`."""
+
+    is_progress = True  # If so, its success ends a run of failures.
 
     def __init__(self, journal: DocumentJournal, seconds: float) -> None:
         self.revision = journal.revision  # This is as it was when the step was planned.
@@ -56,10 +58,11 @@ class DocumentStep:
         revision.steps += 1
         await release_slot(journal, journal.jobs[revision.id])
         if error is None:
-            journal.note_progress()
+            if self.is_progress:
+                journal.note_progress()
             try:
                 await self.keep(journal)
-            except TooLarge as refusal:
+            except (TooLarge, NotFound) as refusal:  # An erasure may have taken the index first.
                 await journal.fail(Failure.of(refusal))
             return True
         wasted = self.wasted()

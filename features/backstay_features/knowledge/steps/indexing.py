@@ -1,13 +1,12 @@
 """Adding a revision's passages to the search index, where they stay hidden until it is whole."""
 
-from backstay_search.indexing import Item, add_items
-
 from backstay_features.knowledge.journal import DocumentJournal
 from backstay_features.knowledge.passages import texts_to_index
 from backstay_features.knowledge.steps.base import DocumentStep
 from backstay_jobs.leases import Lease
 from backstay_jobs.runtime import Runtime
 from backstay_jobs.steps import Plan, Reschedule
+from backstay_search.indexing import Item, add_items
 from backstay_search.terms import Terms, analyze_all
 
 _SECONDS = 15

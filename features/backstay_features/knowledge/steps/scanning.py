@@ -42,6 +42,7 @@ from backstay_models.transcript import (
 from backstay_models.usage import Usage
 
 _SECONDS = 180
+_LEAST_SECONDS = 20
 _OUTPUT_TOKENS = 8192
 _DRAWN_AT_ONCE = 10
 _IMAGE_ID = "page"
@@ -65,7 +66,10 @@ async def plan(journal: DocumentJournal, lease: Lease) -> Plan | None:
         revision.stage = "indexing"
         return None
     image = _drawn.get(lease, {}).get(pages[0])
-    if (seconds := lease.seconds_for_step(_SECONDS if image else READING_SECONDS)) is None:
+    seconds = lease.seconds_for_step(_SECONDS if image else READING_SECONDS)
+    if image and lease.steps == 1:  # Another worker would draw it too, and have no more time left.
+        seconds = seconds or lease.seconds_for_step(_LEAST_SECONDS)
+    if seconds is None:
         return Reschedule()
     if image is None:
         return _Draw(journal, seconds, await file_of(journal), pages[:_DRAWN_AT_ONCE])
@@ -98,6 +102,8 @@ def _request_for(route: Route, user: str, image: PageImage) -> PricedRequest:
 
 
 class _Draw(DocumentStep):
+    is_progress = False  # Each retry of a page's call draws it again.
+
     def __init__(
         self, journal: DocumentJournal, seconds: float, file: File | None, pages: list[int]
     ) -> None:
@@ -119,8 +125,7 @@ class _Draw(DocumentStep):
         _drawn[lease] = dict(zip(self._pages, images, strict=True))
 
     async def keep(self, journal: DocumentJournal) -> None:
-        """Drawing is no progress, since each retry of a page's call draws it again."""
-        journal.revision.tries, journal.revision.error = self.revision.tries, self.revision.error
+        """The pictures stay in this worker's memory, so there is nothing to write."""
 
 
 class _Transcribe(DocumentStep):
