@@ -32,6 +32,7 @@ _FILE = {"user": USER, "name": "a", "media_type": "text/plain", "size": 1}
 
 # A valid body for each type that has required fields. The run stops at a type that is missing.
 _BODIES: dict[str, dict[str, object]] = {
+    "WebSearchSettings": {"kind": "brave", "api_key": "unused"},
     "AgentSettings": {"model": "m"},
     "ChatPost": {"id": "new", "user": USER, "model": "m", "messages": [_MESSAGE]},
     "ClientResult": {"output": 1},
