@@ -9,9 +9,9 @@ import pytest
 
 from backstay_core.database import Database
 from backstay_search.indexing import Item, add_items, publish_group
-from backstay_search.removal import erase_spaces, remove_groups
+from backstay_search.removal import PurgeSpace, erase_spaces, finish_purge, remove_groups
 from backstay_search.scopes import Scope
-from backstay_search.spaces import ensure_space, open_spaces
+from backstay_search.spaces import ensure_space, find_spaces, open_spaces
 from backstay_search.terms import analyze
 from backstay_search.vectors import (
     Place,
@@ -170,6 +170,8 @@ async def test_removal_and_erasure_leave_no_vector_and_no_centre(tenant):
         await remove_groups(tx, "removed", ["g"])
         while await erase_spaces(tx, "u1"):
             pass
+        (removed,) = await find_spaces(tx, ["removed"])
+    await finish_purge(tenant.database, tenant.id, PurgeSpace(removed.number))
 
     assert await tenant.rows() == (0, 0)
 
