@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from io import BytesIO
 
+import openpyxl
 import pypdfium2
 from PIL import Image
 
@@ -58,6 +59,26 @@ def _text(trial: Trial) -> bytes:
     return hard_text(trial.scaled(3 * MIB)).encode()
 
 
+def _rtf(trial: Trial) -> bytes:
+    return rb"{\rtf1 %s}" % (rb"A paragraph.\par " * trial.scaled(100_000))
+
+
+def _workbook(trial: Trial) -> bytes:
+    book = openpyxl.Workbook(write_only=True)
+    sheet = book.create_sheet()
+    for row in range(trial.scaled(30_000)):
+        sheet.append(range(row * 10, row * 10 + 10))
+    book.save(buffer := BytesIO())
+    return buffer.getvalue()
+
+
+async def _to_the_sandbox(trial: Trial) -> None:
+    data = random.Random(0).randbytes(trial.scaled(25 * MIB))
+    files = [{"file_id": await trial.upload("a", "a/b", data), "path": "a"}]
+    async with trial.measured():
+        await trial.run_tool("run_python", {"code": "1", "files": files})
+
+
 async def _attach(
     media_type: str, content_of: Callable[[Trial], bytes], turns: int, trial: Trial
 ) -> None:
@@ -75,4 +96,7 @@ ATTACHMENT_CASES: dict[str, Case] = {
     "file: a PDF of 2,000 pages": partial(_attach, "application/pdf", _long_pdf, 1),
     "file: a PDF of 25 MiB in 20 turns": partial(_attach, "application/pdf", _large_pdf, 20),
     "file: text that fills the window": partial(_attach, "text/plain", _text, 1),
+    "file: RTF of 100,000 paragraphs": partial(_attach, "application/rtf", _rtf, 1),
+    "file: a workbook of 300,000 numbers": partial(_attach, "application/zip", _workbook, 1),
+    "file: 25 MiB for the sandbox": _to_the_sandbox,
 }
