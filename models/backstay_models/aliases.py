@@ -221,6 +221,8 @@ async def _refuse_new_kind_in_use(tx: Tx, alias: str, kind: Kind) -> None:
         """
         SELECT 'the agent ' || name FROM agents WHERE $1 IN (model, title_model, memory_model)
         UNION ALL SELECT 'the tenant''s `embedding_model`' FROM tenants WHERE embedding_model = $1
+        UNION ALL SELECT 'the collection ' || id FROM collections
+            WHERE $1 IN (embedding_model, vision_model)
         UNION ALL SELECT 'the model ' || alias FROM models WHERE $1 = ANY(fallbacks)
         UNION ALL SELECT 'the plan ' || name FROM plans WHERE settings ->> 'fallback_model' = $1
         UNION ALL SELECT 'the session ' || id FROM sessions WHERE model = $1

@@ -22,14 +22,23 @@ from backstay_features.knowledge.tool import HOOKS, TOOL
 from backstay_sessions.features import Feature
 from backstay_tenancy.user_content import UserContent, select_by_user
 
+# A document with no live version gives what is stored of its first, which may wait long for credit.
+# If that was sent as text and has not been divided yet, the text is its one passage.
 # The third part of an export's place is a text, so the position is padded to sort as one.
 _EXPORTED_PASSAGES = """
     SELECT (d.created_at, d.id, lpad(p.position::text, 10, '0')) AS place, d.id AS document_id,
            nullif(p.page, 0) AS page, p.headings, p.text
     FROM documents d, LATERAL (
-        SELECT * FROM passages
-        WHERE revision_id = (SELECT id FROM document_revisions WHERE document_id = d.id AND is_live)
-            AND position > CASE WHEN d.id = $3 AND $4 ~ '^0[0-9]{9}$' THEN $4::integer ELSE -1 END
+        SELECT id, text FROM document_revisions WHERE document_id = d.id
+        ORDER BY is_live DESC LIMIT 1
+    ) r, LATERAL (
+        SELECT * FROM (
+            SELECT position, page, headings, text FROM passages
+            WHERE revision_id = r.id AND r.text IS NULL
+            UNION ALL
+            SELECT 0, 0, '[]', r.text WHERE r.text IS NOT NULL
+        ) stored
+        WHERE position > CASE WHEN d.id = $3 AND $4 ~ '^0[0-9]{9}$' THEN $4::integer ELSE -1 END
         ORDER BY position LIMIT $5
     ) p
     WHERE d.user_id = $1 AND (d.created_at, d.id) >= ($2, $3)

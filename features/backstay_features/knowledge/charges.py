@@ -40,8 +40,8 @@ async def begin_call(tx: Tx, revision: Revision, quote: Quote, if_lost: Bill | N
     return None
 
 
-async def charge_call(tx: Tx, revision: Revision, bill: Bill, *, was_useful: bool = True) -> None:
-    """End the call and charge for it.
+async def charge_call(tx: Tx, revision: Revision, bill: Bill, *, was_useful: bool = True) -> bool:
+    """End the call and charge for it. Return whether its user was billed.
 
     A call that was of no use is free, until the tenant has absorbed too much for this payer.
     Otherwise a user could run up the tenant's costs without end.
@@ -51,9 +51,12 @@ async def charge_call(tx: Tx, revision: Revision, bill: Bill, *, was_useful: boo
     bill = structs.replace(bill, document_id=revision.document_id)
     if call.hold is None:
         await absorb(tx, revision.user_id, bill)
-    elif was_useful or not await write_off(tx, call.hold, bill):
-        sql = "UPDATE documents SET charge_micros = charge_micros + $2 WHERE id = $1"
-        await tx.execute(sql, revision.document_id, await settle(tx, call.hold, bill))
+        return False
+    if not was_useful and await write_off(tx, call.hold, bill):
+        return False
+    sql = "UPDATE documents SET charge_micros = charge_micros + $2 WHERE id = $1"
+    await tx.execute(sql, revision.document_id, await settle(tx, call.hold, bill))
+    return True
 
 
 async def void_call(tx: Tx, revision: Revision, wasted: Bill | None) -> None:

@@ -4,10 +4,10 @@ import random
 from datetime import timedelta
 
 from backstay_core.database import Tx
-from backstay_core.errors import TooLarge
+from backstay_core.errors import BackstayError, TooLarge
 from backstay_features.knowledge.collections import MAX_PASSAGES, Collection
 from backstay_features.knowledge.documents import Status, get_document
-from backstay_features.knowledge.lanes import start_next
+from backstay_features.knowledge.lanes import lock_lanes, start_next
 from backstay_features.knowledge.removal import discard_revisions
 from backstay_features.knowledge.revisions import Revision, find_revisions, save_revision
 from backstay_files.quotas import claim_for_file
@@ -15,6 +15,7 @@ from backstay_jobs.journal import JobJournal
 from backstay_jobs.model_slots import release_slot
 from backstay_jobs.statuses import Failure
 from backstay_jobs.watchers import WorkChanged
+from backstay_models.replies import ProviderError
 from backstay_search.indexing import publish_group
 from backstay_search.removal import remove_groups
 from backstay_tenancy.users import TENANT_USER
@@ -66,18 +67,22 @@ class DocumentJournal(JobJournal):
                 f"the document would add {revision.passages + count:,}. Use another collection."
             )
         if revision.user_id != TENANT_USER and size > freed:
+            # A refusal ends the job, which needs this lock, and the storage lock must come last.
+            await lock_lanes(self.tx, revision.user_id)
             await claim_for_file(self.tx, revision.user_id, size - freed, uploads=0)
         revision.passages += count
         revision.stored_bytes += size
 
-    async def try_again(self, failure: Failure, most_tries: int, not_before: float = 0) -> None:
+    async def try_again(self, error: BackstayError, most_tries: int) -> None:
         """Come back after a pause that doubles each time, or `fail` if this was the last try."""
         revision, job = self.revision, self.jobs[self.revision.id]
+        failure = Failure.of(error)
         revision.tries, revision.error = revision.tries + 1, failure
         if revision.tries >= most_tries:
             await self.fail(failure)
             return
-        pause = max(2 ** min(revision.tries, 10) * random.uniform(0.4, 0.6), not_before)
+        advised = error.retry_after if isinstance(error, ProviderError) else None
+        pause = max(2 ** min(revision.tries, 10) * random.uniform(0.4, 0.6), advised or 0)
         await release_slot(self, job)
         self.schedule(job, self.tx.now + timedelta(seconds=min(pause, _LONGEST_PAUSE_SECONDS)))
 

@@ -3,6 +3,7 @@
 Each stays searchable by words meanwhile, and is charged as it was the first time.
 """
 
+from backstay_billing.users import payer_of
 from backstay_core import outbox
 from backstay_core.database import Tx
 from backstay_core.errors import Conflict
@@ -16,6 +17,7 @@ from backstay_features.knowledge.collections import (
     take_turn,
 )
 from backstay_features.knowledge.lanes import lane_of, start_next
+from backstay_jobs.jobs import wake_parked
 from backstay_metering.search_embeddings import model_identity
 from backstay_models.aliases import find_route
 from backstay_tenancy.services import Services
@@ -35,6 +37,8 @@ class EmbedCollection(OutboxTask, frozen=True):
 async def update_collection(tx: Tx, id: str, changes: CollectionChanges) -> Collection:
     old = await lock_collection(tx, id)
     new = await change_settings(tx, old, changes)
+    if lane_of(new) != lane_of(old):
+        await _wake_short_of_credit(tx, new)
     if new.embedding_model != old.embedding_model:
         await _queue_some(tx, new, "")
     return new
@@ -68,6 +72,13 @@ async def lacks_vectors(tx: Tx, collection_id: str, identity: str) -> bool:
         """,
         collection_id, identity,
     )  # fmt: skip
+
+
+async def _wake_short_of_credit(tx: Tx, collection: Collection) -> None:
+    """Have the documents that wait for credit look again, as the new models may cost less."""
+    sql = "SELECT id FROM document_revisions WHERE user_id = $1 AND has_job AND collection_id = $2"
+    ids = [id for (id,) in await tx.rows(sql, collection.owner, collection.id)]
+    await wake_parked(tx, await payer_of(tx, collection.owner), among=ids)
 
 
 async def _queue_some(tx: Tx, collection: Collection, after: str) -> None:

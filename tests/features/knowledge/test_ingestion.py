@@ -196,6 +196,9 @@ async def test_a_collection_can_gain_a_model_which_then_cannot_be_deleted(app, e
     await settled(app, document)
     assert await found(app, collection, "car") == ["My automobile."]
     assert collection in (await app.delete("/v1/models/embed", expect=409))["detail"]
+    as_chat = {"provider": "fake", "model": "a", "context_window": 9000, "max_output_tokens": 100}
+    as_chat["price"] = {"input": "1", "output": "2"}
+    assert collection in (await app.put("/v1/models/embed", as_chat, expect=409))["detail"]
     await app.patch(f"/v1/collections/{collection}", {"embedding_model": None})
     await app.delete("/v1/models/embed")
     assert await found(app, collection, "automobile") == ["My automobile."]

@@ -43,6 +43,13 @@ class DocumentStep:
         """Return what a priced call cost although it failed."""
         return None
 
+    async def recover(self, journal: DocumentJournal, error: BackstayError) -> None:
+        """Write that `work` has failed, and decide what comes next."""
+        wasted = self.wasted()
+        if journal.revision.call:
+            await void_call(journal.tx, journal.revision, wasted)
+        await journal.try_again(error, most_tries(error, wasted))
+
     async def perform(self, runtime: Runtime, lease: Lease) -> None:
         # Only the loss of the lease interrupts the work, so nothing is written afterwards.
         await lease.unless_interrupted(self._try(runtime, lease))
@@ -64,12 +71,8 @@ class DocumentStep:
                 await self.keep(journal)
             except (TooLarge, NotFound) as refusal:  # An erasure may have taken the index first.
                 await journal.fail(Failure.of(refusal))
-            return True
-        wasted = self.wasted()
-        if revision.call:
-            await void_call(journal.tx, revision, wasted)
-        pause = error.retry_after if isinstance(error, ProviderError) else None
-        await journal.try_again(Failure.of(error), _most_tries(error, wasted), pause or 0)
+        else:
+            await self.recover(journal, error)
         return True
 
     async def _try(self, runtime: Runtime, lease: Lease) -> None:
@@ -94,7 +97,7 @@ async def admit(
     return short
 
 
-def _most_tries(error: BackstayError, wasted: Bill | None) -> int:
+def most_tries(error: BackstayError, wasted: Bill | None) -> int:
     if isinstance(error, ProviderError) and error.retryable:
         return _TRIES_THAT_COST if wasted else _TRIES_OF_A_PROVIDER
     if isinstance(error, DownloadFailed) and error.may_pass:

@@ -6,11 +6,11 @@ from weakref import WeakKeyDictionary
 from msgspec import structs
 
 from backstay_billing.holds import Bill
-from backstay_core.errors import Conflict
-from backstay_features.knowledge.charges import charge_call
+from backstay_core.errors import BackstayError, Conflict
+from backstay_features.knowledge.charges import charge_call, void_call
 from backstay_features.knowledge.journal import DocumentJournal
 from backstay_features.knowledge.passages import store_passages
-from backstay_features.knowledge.steps.base import DocumentStep, admit
+from backstay_features.knowledge.steps.base import DocumentStep, admit, most_tries
 from backstay_features.knowledge.steps.reading import (
     READING_SECONDS,
     background_slot,
@@ -27,6 +27,7 @@ from backstay_jobs.steps import Plan, Reschedule
 from backstay_metering.bills import bill_for
 from backstay_metering.estimates import ProviderOutput
 from backstay_metering.model_requests import PricedRequest
+from backstay_metering.outage_probes import UNCERTAIN_CODES
 from backstay_metering.request_bodies import placeholder_for
 from backstay_models.aliases import Route, find_route
 from backstay_models.replies import Reply
@@ -153,6 +154,25 @@ class _Transcribe(DocumentStep):
 
     def wasted(self) -> Bill | None:
         return self._request.bill(self._reply, whole=self._reply.finish_reason is not None)
+
+    async def recover(self, journal: DocumentJournal, error: BackstayError) -> None:
+        """A page's content can make its call fail, so a user could repeat that at will."""
+        tx, revision, wasted = journal.tx, journal.revision, self.wasted()
+        assert revision.call is not None
+        if self._reply.dispatched and error.code in UNCERTAIN_CODES:
+            wasted = wasted or revision.call.if_lost  # The model may have worked in silence.
+        tries = most_tries(error, wasted)
+        is_no_outage = tries == 1 or bool(self._reply.text)
+        if wasted is None:
+            await void_call(tx, revision, None)
+        elif await charge_call(tx, revision, wasted, was_useful=False):
+            tries = 1  # Nobody pays twice for one page.
+        # Earlier pages have shown that the model works, and have been paid for.
+        if revision.last_scanned and is_no_outage and revision.tries + 1 >= tries:
+            revision.last_scanned = self._image.page  # It stays among `unread_pages`.
+            journal.note_progress()
+        else:
+            await journal.try_again(error, tries)
 
     async def keep(self, journal: DocumentJournal) -> None:
         tx, revision, page = journal.tx, journal.revision, self._image.page
