@@ -2627,7 +2627,9 @@ paths:
       tags:
       - collections
       summary: Find passages, best first
-      description: With a secret key and no `user`, any cost is the tenant's.
+      description: With a secret key and no `user`, any cost is the tenant's. A search
+        is a read, so it ignores `Idempotency-Key`, and a repeat embeds its query
+        again.
       security:
       - secretKey: []
       - userToken: []
@@ -2682,8 +2684,9 @@ paths:
       operationId: add_document
       tags:
       - collections
-      summary: Add a document, or replace the one that has its external_id, which
-        keeps its id
+      summary: Add a document
+      description: It replaces any that has its `external_id`, and takes that one's
+        id.
       security:
       - secretKey: []
       - userToken: []
@@ -2747,6 +2750,7 @@ paths:
       tags:
       - collections
       summary: List a collection's documents
+      description: Those that are queued or have failed are among them.
       security:
       - secretKey: []
       - userToken: []
@@ -2816,7 +2820,8 @@ paths:
       operationId: get_document
       tags:
       - collections
-      summary: Read a document, with its progress
+      summary: Read a document
+      description: '`progress` says how far a queued one has got.'
       security:
       - secretKey: []
       - userToken: []
@@ -2862,7 +2867,8 @@ paths:
       operationId: update_document
       tags:
       - collections
-      summary: Change a document's title or metadata, at no charge
+      summary: Change a document's title or metadata
+      description: Nothing is read or charged again.
       security:
       - secretKey: []
       - userToken: []
@@ -10748,7 +10754,7 @@ components:
           - type: string
             pattern: ^[^\x00]*$
             minLength: 1
-            maxLength: 1024
+            maxLength: 512
           - type: 'null'
       required:
       - name
@@ -10807,7 +10813,7 @@ components:
           - type: string
             pattern: ^[^\x00]*$
             minLength: 1
-            maxLength: 1024
+            maxLength: 512
           - type: 'null'
         metadata:
           type: object

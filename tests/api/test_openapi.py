@@ -421,6 +421,7 @@ def test_answers_leave_room_for_new_fields_values_and_types():
         "id": "msg_1",
         "turn_id": "turn_1",
         "role": "narrator",
+        "citations": [],
         "parts": [{"type": "hologram"}],
         "model": None,
         "status": "completed",

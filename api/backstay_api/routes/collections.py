@@ -116,7 +116,7 @@ async def search_collection(
 async def add_document(
     request: ApiRequest, id: FromPath[str], data: JSONBody[NewDocument], wait: Wait = 0
 ) -> Response[Document]:
-    """Add a document, or replace the one that has its `external_id`, which keeps its id."""
+    """Add a document. It replaces any that has its `external_id`, and takes that one's id."""
     caller, file_ids = request.auth, [data.file_id] if data.file_id else []
     await notice_uploads_of(request.runtime.storage, caller.tenant_id, caller.user, file_ids)
     document = await request.once(
@@ -136,14 +136,14 @@ async def list_documents(
     limit: Limit = PAGE_SIZE,
     cursor: Cursor = None,
 ) -> Page[Document]:
-    """List a collection's documents."""
+    """List a collection's documents. Those that are queued or have failed are among them."""
     where = {"status": status, "external_id": external_id}
     return await request.in_tx(documents.list_documents, id, Paging(limit, cursor), where)
 
 
 @get("/v1/documents/{id:str}", opt=USERS_TOO)
 async def get_document(request: ApiRequest, id: FromPath[str], wait: Wait = 0) -> Document:
-    """Read a document, with its progress."""
+    """Read a document. `progress` says how far a queued one has got."""
     return await _awaited(request, await request.in_tx(documents.get_document, id), wait)
 
 
@@ -151,7 +151,7 @@ async def get_document(request: ApiRequest, id: FromPath[str], wait: Wait = 0) -
 async def update_document(
     request: ApiRequest, id: FromPath[str], data: JSONBody[DocumentChanges]
 ) -> Document:
-    """Change a document's title or metadata, at no charge."""
+    """Change a document's title or metadata. Nothing is read or charged again."""
     return await request.in_tx(changes.update_document, id, data)
 
 

@@ -20,6 +20,7 @@ NAMES = {
 }
 PATHS = {f"/v1/{section}/{{}}": f"/v1/{section}/{name}" for section, name in NAMES.items()} | {
     "/v1/configuration": "/v1/configuration",
+    "/v1/web-search": "/v1/web-search",
     "/v1/billing/stripe": "/v1/billing/stripe",
     "/v1/users/{}/memories/{}": "/v1/users/u1/memories/diet",
     "/v1/sessions/{}/bindings/{}": "/v1/sessions/{session}/bindings/hub",
@@ -44,6 +45,7 @@ async def session(app, provider, tools, service):
     await app.put("/v1/plans/pro", plan)
     await app.patch("/v1/tenant", {"default_agent": "helper", "retention_days": 30})
     await app.put("/v1/billing/stripe", {"api_key": "rk_hush", "webhook_secret": "whsec_hush"})
+    await app.put("/v1/web-search", {"kind": "brave", "api_key": "hush-key"})
     await app.put("/v1/users/u1/memories/diet", {"content": "Vegan"})
     session = await app.new_session(agent="helper", model="large")
     await app.put(f"/v1/sessions/{session}/bindings/hub", {"tools": ["whoami"]})

@@ -190,23 +190,23 @@ class Operations:
         return self._transport.call(Call.to('POST', '/v1/collections/{id}/embed', [id], key=idempotency_key))
 
     def search_collection(self, id: str, /, *, idempotency_key: str | None = None, **body: Unpack[types.NewSearch]) -> types.SearchResults:
-        """Find passages, best first. With a secret key and no `user`, any cost is the tenant's."""
+        """Find passages, best first. With a secret key and no `user`, any cost is the tenant's. A search is a read, so it ignores `Idempotency-Key`, and a repeat embeds its query again."""
         return self._transport.call(Call.to('POST', '/v1/collections/{id}/search', [id], key=idempotency_key, body=body))
 
     def add_document(self, id: str, /, *, wait: float | None = None, idempotency_key: str | None = None, **body: Unpack[types.NewDocument]) -> types.Document:
-        """Add a document, or replace the one that has its external_id, which keeps its id."""
+        """Add a document. It replaces any that has its `external_id`, and takes that one's id."""
         return self._transport.call(Call.to('POST', '/v1/collections/{id}/documents', [id], query={'wait': wait}, key=idempotency_key, body=body))
 
     def list_documents(self, id: str, /, *, status: Literal['failed', 'queued', 'ready'] | None = None, external_id: str | None = None, limit: int | None = None, cursor: str | None = None) -> types.DocumentPage:
-        """List a collection's documents."""
+        """List a collection's documents. Those that are queued or have failed are among them."""
         return self._transport.call(Call.to('GET', '/v1/collections/{id}/documents', [id], query={'status': status, 'external_id': external_id, 'limit': limit, 'cursor': cursor}))
 
     def get_document(self, id: str, /, *, wait: float | None = None) -> types.Document:
-        """Read a document, with its progress."""
+        """Read a document. `progress` says how far a queued one has got."""
         return self._transport.call(Call.to('GET', '/v1/documents/{id}', [id], query={'wait': wait}))
 
     def update_document(self, id: str, /, **body: Unpack[types.DocumentChanges]) -> types.Document:
-        """Change a document's title or metadata, at no charge."""
+        """Change a document's title or metadata. Nothing is read or charged again."""
         return self._transport.call(Call.to('PATCH', '/v1/documents/{id}', [id], body=body))
 
     def delete_document(self, id: str, /) -> None:
@@ -757,23 +757,23 @@ class AsyncOperations:
         return await self._transport.call(Call.to('POST', '/v1/collections/{id}/embed', [id], key=idempotency_key))
 
     async def search_collection(self, id: str, /, *, idempotency_key: str | None = None, **body: Unpack[types.NewSearch]) -> types.SearchResults:
-        """Find passages, best first. With a secret key and no `user`, any cost is the tenant's."""
+        """Find passages, best first. With a secret key and no `user`, any cost is the tenant's. A search is a read, so it ignores `Idempotency-Key`, and a repeat embeds its query again."""
         return await self._transport.call(Call.to('POST', '/v1/collections/{id}/search', [id], key=idempotency_key, body=body))
 
     async def add_document(self, id: str, /, *, wait: float | None = None, idempotency_key: str | None = None, **body: Unpack[types.NewDocument]) -> types.Document:
-        """Add a document, or replace the one that has its external_id, which keeps its id."""
+        """Add a document. It replaces any that has its `external_id`, and takes that one's id."""
         return await self._transport.call(Call.to('POST', '/v1/collections/{id}/documents', [id], query={'wait': wait}, key=idempotency_key, body=body))
 
     async def list_documents(self, id: str, /, *, status: Literal['failed', 'queued', 'ready'] | None = None, external_id: str | None = None, limit: int | None = None, cursor: str | None = None) -> types.DocumentPage:
-        """List a collection's documents."""
+        """List a collection's documents. Those that are queued or have failed are among them."""
         return await self._transport.call(Call.to('GET', '/v1/collections/{id}/documents', [id], query={'status': status, 'external_id': external_id, 'limit': limit, 'cursor': cursor}))
 
     async def get_document(self, id: str, /, *, wait: float | None = None) -> types.Document:
-        """Read a document, with its progress."""
+        """Read a document. `progress` says how far a queued one has got."""
         return await self._transport.call(Call.to('GET', '/v1/documents/{id}', [id], query={'wait': wait}))
 
     async def update_document(self, id: str, /, **body: Unpack[types.DocumentChanges]) -> types.Document:
-        """Change a document's title or metadata, at no charge."""
+        """Change a document's title or metadata. Nothing is read or charged again."""
         return await self._transport.call(Call.to('PATCH', '/v1/documents/{id}', [id], body=body))
 
     async def delete_document(self, id: str, /) -> None:

@@ -232,27 +232,27 @@ export class Operations {
     return this.transport.call(to("POST", "/v1/collections/{id}/embed", [id], options));
   }
 
-  /** Find passages, best first. With a secret key and no `user`, any cost is the tenant's. */
+  /** Find passages, best first. With a secret key and no `user`, any cost is the tenant's. A search is a read, so it ignores `Idempotency-Key`, and a repeat embeds its query again. */
   searchCollection(id: string, fields: types.NewSearch, options?: Options): Promise<types.SearchResults> {
     return this.transport.call(to("POST", "/v1/collections/{id}/search", [id], options, fields, []));
   }
 
-  /** Add a document, or replace the one that has its external_id, which keeps its id. */
+  /** Add a document. It replaces any that has its `external_id`, and takes that one's id. */
   addDocument(id: string, fields: types.NewDocument & { wait?: number } = {}, options?: Options): Promise<types.Document> {
     return this.transport.call(to("POST", "/v1/collections/{id}/documents", [id], options, fields, ["wait"]));
   }
 
-  /** List a collection's documents. */
+  /** List a collection's documents. Those that are queued or have failed are among them. */
   listDocuments(id: string, fields: { status?: "failed" | "queued" | "ready"; external_id?: string; limit?: number; cursor?: string } = {}, options?: Options): Pages<types.DocumentPage> {
     return pages(this.transport, to("GET", "/v1/collections/{id}/documents", [id], options, fields, ["status", "external_id", "limit", "cursor"]));
   }
 
-  /** Read a document, with its progress. */
+  /** Read a document. `progress` says how far a queued one has got. */
   getDocument(id: string, fields: { wait?: number } = {}, options?: Options): Promise<types.Document> {
     return this.transport.call(to("GET", "/v1/documents/{id}", [id], options, fields, ["wait"]));
   }
 
-  /** Change a document's title or metadata, at no charge. */
+  /** Change a document's title or metadata. Nothing is read or charged again. */
   updateDocument(id: string, fields: types.DocumentChanges = {}, options?: Options): Promise<types.Document> {
     return this.transport.call(to("PATCH", "/v1/documents/{id}", [id], options, fields, []));
   }
