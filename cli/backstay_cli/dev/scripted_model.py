@@ -22,7 +22,7 @@ from litestar import Litestar, Request, Router, post
 from litestar.response import Stream
 from litestar.types import ASGIApp, Receive, Scope, Send
 
-from backstay_cli.dev import chart_program, scripted_citing, scripted_media
+from backstay_cli.dev import chart_program, scripted_media
 from backstay_cli.dev.examples import example_of
 from backstay_core.database import to_json
 from backstay_models.usage import BYTES_PER_TOKEN, likely_tokens
@@ -48,6 +48,15 @@ _FILLER_WORDS = {"get", "current", "look", "lookup", "up", "find", "check", "too
 _FENCE = re.compile(r"<(data-\w+)>\n(.*)\n</\1>", re.DOTALL)
 
 _Call = dict[str, str]
+
+
+class _Source(msgspec.Struct):
+    cite: str
+    text: str
+
+
+class _Found(msgspec.Struct):
+    sources: list[_Source]
 
 
 def with_scripted_model(api: ASGIApp) -> ASGIApp:
@@ -115,7 +124,7 @@ def _script(request: dict[str, Any]) -> tuple[str, _Call | None]:
     must_call = bool(tools) and choice not in (None, "auto")
     if messages[-1]["role"] == "tool" and not must_call:
         asking = next(each for each in reversed(messages) if each.get("tool_calls"))
-        return _describe_result(asking["tool_calls"][-1]["function"], said), None
+        return _describe_result(asking["tool_calls"][-1]["function"]["name"], said), None
     said = _typed_in(messages[-1])
     offered, asked = list(tools), _CALL.search(said)
     if must_call and not (asked and asked[1] in tools):
@@ -206,14 +215,24 @@ def _python(code: str, **more: object) -> _Call:
     return {"name": "run_python", "arguments": to_json({"code": code, **more})}
 
 
-def _describe_result(call: _Call, output: str) -> str:
-    tool = call["name"]
+def _quote_best_source(output: str) -> str | None:
+    """Answer from the result of a search. Return None for any other tool's."""
+    try:
+        sources = msgspec.json.decode(output, type=_Found).sources
+    except msgspec.DecodeError:
+        return None
+    if not sources:
+        return "I searched, and found nothing about that."
+    # The mark comes first, because a passage may open a block of code, in which no mark counts.
+    return f"This passage matches best {sources[0].cite}:\n\n{sources[0].text}"
+
+
+def _describe_result(tool: str, output: str) -> str:
     # An app may have a tool of its own by that name, whose result has another shape.
     if tool != "run_python" or not re.search(r'"(stdout|error)": ?["{]', output):
         fenced = _FENCE.search(output)
         output = fenced[2] if fenced else output
-        cited = scripted_citing.answer_from(output, call["arguments"])
-        return cited or f"{tool} answered: {output[:500]}"
+        return _quote_best_source(output) or f"{tool} answered: {output[:500]}"
     try:
         result = msgspec.json.decode(output, type=dict[str, Any])
     except msgspec.DecodeError:
