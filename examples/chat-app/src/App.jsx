@@ -1,4 +1,4 @@
-// Around the chat: the list of chats, the model picker, the documents, the connection and the balance.
+// Around the chat: the list of chats, the model picker, documents, the connection and the balance.
 import { useCallback, useEffect, useRef, useState } from "react";
 
 import { backstay, changeAccount, leaveFor, messagesOf, money, ours, readAccount } from "./api.js";

@@ -41,7 +41,7 @@ export function Chat({ messages: stored, topUp, report, entitle, openDocuments, 
               <h1>What shall we try?</h1>
               <button className="wide" onClick={openDocuments}>
                 <b>Ask your documents</b>{" "}
-                <span className="quiet">Add a PDF, ask about it, and open the page that is cited</span>
+                <span className="quiet">Add a PDF, ask about it, and open the cited page</span>
               </button>
               {Object.entries(IDEAS).map(([label, text]) => (
                 <button key={label} onClick={() => chat.send(text)}>

@@ -37,7 +37,7 @@ export function Sources({ citations, open }) {
   );
 }
 
-/** Returns the address of a cited web page. One of another kind, such as `javascript:`, is unsafe. */
+/** Returns the address of a cited web page, but never one such as `javascript:`. */
 function addressOf({ url, page }) {
   const address = URL.parse(url);
   if (!["http:", "https:"].includes(address?.protocol)) return null;

@@ -3,6 +3,9 @@ import { useRef, useState } from "react";
 
 import { Dialog } from "./Dialog.jsx";
 
+// Backstay's own words suggest a `vision_model`, which is the developer's to choose.
+const SCANNED = "This is a scan or a picture, with no text. Add a copy that has text.";
+
 const counted = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
 
 export function Documents({ documents, uploads, add, remove, forget, onClose }) {
@@ -32,7 +35,8 @@ export function Documents({ documents, uploads, add, remove, forget, onClose }) 
       <ul className="documents">
         {uploads.map((each) => (
           <Row key={each.id} title={each.title} remove={each.error && (() => forget(each))}>
-            {each.error ? <Failure>Not added. {each.error.message}</Failure> : <Work>Uploading…</Work>}
+            {each.error && <Failure>Not added. {each.error.message}</Failure>}
+            {!each.error && <Work>Uploading…</Work>}
           </Row>
         ))}
         {documents.map((each) => (
@@ -74,7 +78,10 @@ const Work = ({ children, ...amounts }) => (
 );
 
 function Status({ status, error, progress, waiting_for, pages, unread_pages }) {
-  if (status === "failed") return <Failure>{error.message ?? error.detail}</Failure>;
+  if (status === "failed") {
+    const cause = error.code === "scanned" ? SCANNED : (error.message ?? error.detail);
+    return <Failure>{cause}</Failure>;
+  }
   if (waiting_for.some((wait) => wait.reason === "credit")) {
     return <Failure>This will be read as soon as you have more credit.</Failure>;
   }

@@ -12,7 +12,7 @@ const fileOf = (id) => backstay("GET", `/v1/documents/${encodeURIComponent(id)}/
 async function read({ document_id: id, page }) {
   if (!id) return {};
   const file = await fileOf(id).catch(unless(404));
-  if (!file) return { notice: "The original is not available. This is the passage that was cited." };
+  if (!file) return { notice: "The original is not available. This is the cited passage." };
   const isPdf = page && [file.detected_media_type, file.media_type].includes(PDF);
   if (!isPdf || !navigator.pdfViewerEnabled) return { file };
   // Backstay serves a file only as a download. The copy's type is fixed here, so that the browser

@@ -99,11 +99,12 @@ export const bytesOf = async (file) => (await send(file.download_url)).blob();
 
 /** A file goes up once, and messages name it. `useChat` would resend a data URL with every post. */
 export async function upload(file) {
+  const mediaType = mediaTypeOf(file);
   try {
     const id = await store(file);
     const providerMetadata = { backstay: { file_id: id } };
     const url = await linkTo(id);
-    return { type: "file", mediaType: mediaTypeOf(file), filename: file.name, url, providerMetadata };
+    return { type: "file", mediaType, filename: file.name, url, providerMetadata };
   } catch (error) {
     throw new Refusal({ message: `${file.name} was not attached. ${error.message}` });
   }

@@ -56,9 +56,9 @@ export function useDocuments(user) {
   }
 
   /** Deleting a document leaves its file, which would go on using the user's storage. */
-  async function remove(document) {
-    await backstay("DELETE", `/v1/documents/${document.id}`).catch(unless(404));
-    if (document.file_id) await backstay("DELETE", `/v1/files/${document.file_id}`).catch(unless(404));
+  async function remove({ id, file_id }) {
+    await backstay("DELETE", `/v1/documents/${id}`).catch(unless(404));
+    if (file_id) await backstay("DELETE", `/v1/files/${file_id}`).catch(unless(404));
     await refresh();
   }
 
