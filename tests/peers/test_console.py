@@ -207,7 +207,7 @@ async def test_a_grant_whose_answer_was_lost_is_given_once(console, app):
 async def test_memories_are_paged_searched_and_forgotten_and_their_markup_stays_text(console, app):
     at = f"/v1/users/{quote(MARKUP, safe='')}/memories"
     await app.put(f"{at}/{quote(MARKUP, safe='')}", {"content": MARKUP, "description": MARKUP})
-    for number in range(10):
+    for number in range(10, 20):  # A search for the markup would find the 1 of note1.
         await app.put(f"{at}/note{number}", {"content": "Likes tea."})
     await console.open(f"/users/{quote(MARKUP, safe='')}")
     rows = console.page.get_by_role("region", name="Memories").locator("tbody tr")
