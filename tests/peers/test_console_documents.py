@@ -112,7 +112,7 @@ async def test_citations_lead_to_their_document_and_markup_stays_text(console, a
     await console.shows("Score")
     await console.keeps_markup_as_text()
 
-    await console.follow("Chat with it")
+    await console.follow("Chat")
     await console.page.get_by_label("User who pays").fill("u1")
     await console.enter("Message", "Tell me about the kettle")
     answer = console.main.locator("p.said").last

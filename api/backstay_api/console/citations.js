@@ -8,8 +8,8 @@ import { link, note, webLink } from "./ui/values.js";
 const linkTo = ({ document_id: id, url, page }, text) =>
   id ? link(text, path`/documents/${id}`, { page }) : webLink(url, text);
 
-const mark = (citation) =>
-  html`<span class="mark" title=${citation.title}>${linkTo(citation, `[${citation.number}]`)}</span>`;
+const mark = (citation) => html`
+  <span class="mark" title=${citation.title}>${linkTo(citation, `[${citation.number}]`)}</span>`;
 
 export const citedText = (text, citations) =>
   withCitations(text, citations).map((piece) => (typeof piece === "string" ? piece : mark(piece)));
@@ -18,7 +18,8 @@ const source = (citation) => html`
   <li>
     <details>
       <summary>
-        [${citation.number}] <bdi>${citation.title}</bdi> ${note(citation.page && `page ${citation.page}`)}
+        [${citation.number}] <bdi>${citation.title}</bdi>
+        ${note(citation.page && ` page ${citation.page}`)}
       </summary>
       <blockquote class="said" dir="auto">${citation.quote}</blockquote>
       <div class="links">

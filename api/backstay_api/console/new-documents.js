@@ -2,10 +2,11 @@
 
 import { path } from "./address.js";
 import { Problem, newKey, post, putFile } from "./api.js";
-import { bytes, count, counted, inMoney } from "./format.js";
+import { bytes, count, counted } from "./format.js";
 import { html, useState } from "./preact.js";
 import { FormButton, openDialog, toast } from "./ui/dialogs.js";
 import { ActionForm, Field } from "./ui/forms.js";
+import { explained } from "./ui/layout.js";
 import { badge, note } from "./ui/values.js";
 
 const TONES = { uploading: "busy", added: "good", failed: "bad" };
@@ -57,7 +58,7 @@ function UploadForm({ collection, onAdded, close }) {
     toast(outcome); // The dialog may have been closed meanwhile.
     if (added > 0) onAdded();
     if (added < uploads.length) {
-      throw new Problem({ detail: `${outcome} Upload tries the others again.` });
+      throw new Problem({ detail: `${outcome} Press Upload to try the rest again.` });
     }
     close();
   }
@@ -79,7 +80,7 @@ const uploadRow = ({ file, status, error }) => html`
   <li>
     <span><bdi>${file.name}</bdi> ${note(bytes(file.size))}</span>
     ${status && badge(status, TONES[status])}
-    ${error && html`<small class="cause">${inMoney(error.message)}</small>`}
+    ${error && html`<small class="cause">${explained(error.message)}</small>`}
   </li>`;
 
 async function addFile(collection, { file, key }) {

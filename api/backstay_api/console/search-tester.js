@@ -33,10 +33,12 @@ export const SearchTester = ({ collection, results }) => html`
   <//>
   ${results ? found(results) : invitation(collection)}`;
 
-const invitation = ({ embedding_model: model }) => html`
-  <${Empty} title="Try a search">
-    ${model ? `It is by words and by meaning. ${model} embeds each query, at your cost.` : "It is by words alone, and costs nothing."}
-  <//>`;
+function invitation({ embedding_model: model }) {
+  const how = model
+    ? `It is by words and by meaning. ${model} embeds each query, at your cost.`
+    : "It is by words alone, and costs nothing.";
+  return html`<${Empty} title="Try a search">${how}<//>`;
+}
 
 function found({ problem, data, warnings }) {
   if (problem) return html`<${Alert} error=${problem} />`;

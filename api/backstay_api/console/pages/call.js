@@ -43,6 +43,6 @@ export default function Call({ id, data: { call, entries }, signal }) {
     <${Heading} title="Call" about=${code(call.id)} />
     <${Facts} class="tiles" values=${tiles} />
     <${StoredError} error=${call.error} />
-    <${Facts} values=${facts} />
+    <${Facts} class="facts strip" values=${facts} />
     <${Section} title="Ledger">${entries.length ? ledger : NO_ENTRIES}<//>`;
 }

@@ -3,13 +3,13 @@
 import { go, here, href, path, refresh } from "../address.js";
 import { get, getPage, remove } from "../api.js";
 import { DeleteDocument, statusOf, titleOf } from "../documents.js";
-import { count, inMoney, money } from "../format.js";
+import { count, money } from "../format.js";
 import { NewDocumentButtons } from "../new-documents.js";
 import { usePolling } from "../polling.js";
 import { html, useState } from "../preact.js";
 import { SearchTester, search } from "../search-tester.js";
 import { FormButton } from "../ui/dialogs.js";
-import { Facts, Heading } from "../ui/layout.js";
+import { Facts, Heading, explained } from "../ui/layout.js";
 import { Filter, Filters, NoRows, PagedTable } from "../ui/lists.js";
 import { code, link, note, time, userLink } from "../ui/values.js";
 
@@ -21,7 +21,7 @@ const COLUMNS = {
   ],
   "Status.health": (each) => [
     statusOf(each),
-    each.error && html`<small class="cause">${inMoney(each.error.detail)}</small>`,
+    each.error && html`<small class="cause">${explained(each.error.detail)}</small>`,
   ],
   Sent: (each) => time(each.updated_at),
   "Passages.number": (each) => count(each.passages),
@@ -54,11 +54,11 @@ export default function Collection({ id, query, data, signal }) {
   // An upload may end after the reader has left for another page.
   const showAdded = () => here().where === where && go(href(where));
   const deleteAll = () => remove(path`/v1/collections/${id}`).then(() => go(href("/collections")));
-  const tiles = {
+  const facts = {
     Passages: count(collection.passages),
     Owner: userLink(collection.user) ?? "The tenant",
-    "Embedding model": collection.embedding_model ?? "None",
-    "Vision model": collection.vision_model ?? "None",
+    Embedding: collection.embedding_model ?? "None",
+    Vision: collection.vision_model ?? "None",
   };
   const tab = (label, name) => html`
     <a href=${href(where, { tab: name })} aria-current=${name === query.tab ? "page" : null}>
@@ -67,16 +67,16 @@ export default function Collection({ id, query, data, signal }) {
   const tester = html`<${SearchTester} collection=${collection} results=${results} />`;
   return html`
     <${Heading} title=${collection.name} about=${code(id)}>
-      <a class="button" href=${href("/playground", { collection: id, user: collection.user })}>
-        Chat with it
-      </a>
       <${FormButton} label="Delete collection" title="Delete ${collection.name}" confirm="Delete"
         about="This deletes all of its documents, and cannot be undone. Their files stay."
         action=${deleteAll} />
     <//>
-    <${Facts} class="tiles" values=${tiles} />
+    <${Facts} class="facts strip" values=${facts} />
     <div class="toolbar">
-      <div class="tabs">${tab("Documents")}${tab("Test a search", "search")}</div>
+      <div class="tabs">
+        ${tab("Documents")}${tab("Test a search", "search")}
+        ${link("Chat", "/playground", { collection: id, user: collection.user })}
+      </div>
       <div class="actions">
         <${NewDocumentButtons} collection=${collection} onAdded=${showAdded} />
       </div>

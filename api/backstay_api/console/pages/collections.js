@@ -44,7 +44,8 @@ function NewCollection({ models }) {
     const { id } = await post("/v1/collections", body, key);
     go(href(path`/collections/${id}`));
   }
-  const choices = (fits) => [["", "None"], ...models.filter(fits).map(({ alias }) => [alias, alias])];
+  const option = ({ alias }) => [alias, alias];
+  const choices = (fits) => [["", "None"], ...models.filter(fits).map(option)];
   return html`
     <${FormButton} class="primary" label="New collection" title="New collection" confirm="Create"
       about="Its owner pays for embedding its documents, and for reading scans." action=${create}>

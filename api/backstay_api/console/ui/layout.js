@@ -19,18 +19,22 @@ export const Section = ({ title, children }) =>
 export const Empty = ({ title, children }) =>
   html`<div class="empty"><strong>${title}</strong><p>${children}</p></div>`;
 
+/** Show an error's words, with amounts in the currency, and what is in backticks as code. */
+export const explained = (detail) =>
+  inMoney(detail)
+    .split("`")
+    .map((piece, place) => (place % 2 ? code(piece) : piece));
+
 /** Show the error that is stored on a turn, a tool run or a schedule, if there is one. */
 export const StoredError = ({ error }) =>
-  error && html`<p class="failure">${code(error.code)} ${inMoney(error.detail)}</p>`;
+  error && html`<p class="failure">${code(error.code)} ${explained(error.detail)}</p>`;
 
 /** Show an error that was thrown. The children are buttons that remedy it. */
 export function Alert({ error, children }) {
   useLayoutEffect(() => {
     if (!(error instanceof Problem)) reportError(error); // The console itself has a bug.
   }, [error]);
-  const text = inMoney(error.message)
-    .split("`")
-    .map((piece, place) => (place % 2 ? code(piece) : piece));
+  const text = explained(error.message);
   const trace = note(error.request_id && ` (${error.request_id})`);
   return html`<div class="failure" role="alert"><p>${text}${trace}</p>${children}</div>`;
 }
