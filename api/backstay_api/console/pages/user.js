@@ -47,6 +47,7 @@ export default function User({ id, data, query }) {
     link("Tool runs", "/tool-runs", { user: id }),
     link("Schedules", "/schedules", { user: id }),
     link("Connections", "/connections", { user: id }),
+    link("Collections", "/collections", { user: id }),
     // A payer's usage includes that of their members. A team usually has no other usage.
     link("Usage", "/usage", user.payer ? { user: id } : { payer: id }),
     !user.payer && link("Users they pay for", "/users", { payer: id }),
