@@ -172,6 +172,20 @@ async def test_a_presentation_gives_each_slide_with_its_notes(written, suffix):
         assert "Class: Dinghy | Signal: 赤旗" in passages[2].text
 
 
+async def test_a_pdf_keeps_the_letters_of_an_arabic_ligature_in_order(written):
+    _, passages = await read(written("pdf"))
+
+    for word in ("الميناء", "السلام", "دولار", "للأطفال"):
+        assert_in_order(passages, word)
+
+
+@pytest.mark.parametrize("suffix", ["docx", "odt", "pptx", "odp"])
+async def test_a_power_stays_apart_from_its_base(written, suffix):
+    _, passages = await read(written(suffix))
+
+    assert_in_order(passages, "Sail 10^3 miles.")
+
+
 @pytest.mark.parametrize("suffix", LOCKED)
 async def test_a_file_with_a_password_says_so(written, suffix):
     assert (await failure(written(suffix, "locked"))).code == "encrypted"

@@ -26,6 +26,7 @@ _PAGE_SIDE = 1600  # This many pixels give A4 or Letter about 140 to the inch.
 _LONGEST_STAMP = 100  # Scanning apps and copiers add a line of text, such as their own name.
 # Programs that print to PDF put such things where the title belongs.
 _NO_TITLE = re.compile(r"untitled.*|.*\.(docx?|pdf|indd|qxd|dvi|pptx?|xlsx?|odt)", re.IGNORECASE)
+_ALEF_LAM = re.compile("[\u0622\u0623\u0625\u0627]\u0644")
 _NO_TEXT = "(This page has no text. It is blank or an image.)"
 
 
@@ -125,8 +126,23 @@ def text_pages(
 
 
 def written_text(page: pypdfium2.PdfTextPage) -> str:
+    """Return the page's text, with Arabic's lam-alef ligature in reading order.
+
+    PDFium reverses a right-to-left run letter by letter, also where one glyph stands for two
+    letters. Those two have the same box, unlike the alef and the lam of the article.
+    """
     text: str = page.get_text_range(errors="replace")
-    return text
+    counted = units = 0  # PDFium counts a page's text in units of UTF-16.
+
+    def in_order(pair: re.Match[str]) -> str:
+        nonlocal counted, units
+        units += len(text[counted : pair.start()].encode("utf-16-le", "surrogatepass")) // 2
+        counted = pair.start()
+        alef, lam = (raw.FPDFText_GetCharIndexFromTextIndex(page, units + n) for n in (0, 1))
+        is_one_glyph = min(alef, lam) >= 0 and page.get_charbox(alef) == page.get_charbox(lam)
+        return pair[0][::-1] if is_one_glyph else pair[0]
+
+    return _ALEF_LAM.sub(in_order, text)
 
 
 def cleaned(text: str) -> str:

@@ -12,7 +12,8 @@ from backstay_files.inspections import PDF, TEXT, UNKNOWN
 
 _OFFICE_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf")
 _HTML = "text/html"
-_HTML_START = re.compile(rb"(\xef\xbb\xbf)?\s*<(!doctype html|html)", re.IGNORECASE)
+# Many sites' "export to Excel" is a bare HTML table.
+_HTML_START = re.compile(rb"(\xef\xbb\xbf)?\s*<(!doctype html|html|table\b)", re.IGNORECASE)
 # The name comes first, because browsers declare a CSV as Excel's type and Markdown as none.
 _BY_SUFFIX = {
     ".csv": texts.CSV,

@@ -14,6 +14,7 @@ NEW_SLIDE = "\ue0f7slide\ue0f7"
 _ODF_TEXT = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}"
 _ODF_DRAWING = "{urn:oasis:names:tc:opendocument:xmlns:drawing:1.0}"
 _DRAWING = "{http://schemas.openxmlformats.org/drawingml/2006/main}"
+_NUMBER = re.compile(r"[-+\u2212]?\d")
 _RTF_COMMENT = re.compile(rb"(?<!\\)\{\\\*\\annotation\b ?")
 _RTF_MARGIN = re.compile(rb"(?<!\\)\{\\(?:header|footer)[lrf]?\b")
 _RTF_BRACE = re.compile(rb"\\.|[{}]", re.DOTALL)
@@ -28,8 +29,13 @@ def prepare_word(package: Package) -> list[str]:
         for linked in package.linked(part, "comments")
         for each in package.xml(linked).iter("{*}comment")
     }
-    if comments:
+    if comments or b"superscript" in package.read(part):
         root = package.xml(part)
+        _mark_powers(
+            each.getparent().getnext()
+            for each in root.iterfind(".//{*}r/{*}rPr/{*}vertAlign")
+            if attribute(each, "val") == "superscript"
+        )
         for mark in list(root.iter("{*}commentReference")):
             mark.text = as_comment(comments.pop(attribute(mark, "id"), ""))
             mark.tag = mark.tag.replace("commentReference", "t")
@@ -54,6 +60,11 @@ def prepare_powerpoint(package: Package) -> None:
             if any(e.get("type") in ("title", "ctrTitle") for e in shape.iter("{*}ph")):
                 shapes.insert(0, shape)
         shapes.insert(0, _nested(path, NEW_SLIDE))
+        _mark_powers(
+            each.getnext()
+            for each in shapes.iter("{*}rPr")
+            if re.match("[1-9]", each.get("baseline", ""))
+        )
         for linked in package.linked(slide, "comments"):
             for comment in package.xml(linked).iter("{*}cm"):
                 text = comment.findtext("{*}text") or " ".join(_lines(comment, "t"))
@@ -76,6 +87,12 @@ def prepare_open_document(package: Package) -> list[str]:
             parent.append(_nested(frame[-1:], text))
         else:
             comment.text = text
+    raised = {
+        attribute(each.getparent(), "name")
+        for each in root.iter("{*}text-properties")
+        if re.match("super|[1-9]", attribute(each, "text-position"))
+    }
+    _mark_powers(each for each in root.iter("{*}span") if attribute(each, "style-name") in raised)
     for slide in root.iterfind("{*}body/{*}presentation/{*}page"):
         # anydoc reads a slide's title before all else on it, so the mark is a slide of its own.
         slide.addprevious(_nested([slide.tag, *frame], NEW_SLIDE))
@@ -98,6 +115,13 @@ def rtf_title(data: bytes) -> bytes | None:
     """Return a document that has only this one's title, with the same code page."""
     title, code_page = _RTF_TITLE.search(data), re.search(rb"\\ansicpg\d+", data[:1000])
     return title and rb"{\rtf1\ansi%s %s}" % (code_page[0] if code_page else b"", title[1])
+
+
+def _mark_powers(raised: Iterable[Element | None]) -> None:
+    """Put a caret before each raised number, so that ten cubed does not read as 103."""
+    for each in raised:
+        if each is not None and _NUMBER.match(each.text or ""):
+            each.text = f"^{each.text}"
 
 
 def _rewrite_groups(

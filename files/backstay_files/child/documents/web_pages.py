@@ -22,6 +22,8 @@ _PARAGRAPHS = {
     "pre", "section", "summary", "table", "td", "th", "ul", *_HEADINGS,
 }  # fmt: skip
 _SPACES = re.compile(r"[ \t\n\r\f]+")
+_RAISED_NUMBER = re.compile(r"<sup\b[^<>]*+>(?=[-+\u2212]?\d)", re.IGNORECASE)
+_STRIKE_TAG = re.compile(r"</?(?:s|del|strike)(?:\s[^<>]*+)?>", re.IGNORECASE)
 _WIDEST_SPAN = 1000  # Browsers have the same limit.
 
 
@@ -37,6 +39,8 @@ def read(data: bytes, charset: str | None, *, is_web_page: bool, is_strict: bool
     else:
         charset = _AS_BROWSERS_READ.get(charset or "", charset)
         page = texts.decode(data, charset, is_strict=is_strict)
+    # Without marks, ten cubed would read as 103, and an old price would seem to be in force.
+    page = _STRIKE_TAG.sub("~~", _RAISED_NUMBER.sub(r"\g<0>^", page))
     root = _parse(page)
     title = root.findtext("head/title")
     if is_web_page:

@@ -10,6 +10,7 @@ from itertools import islice
 from xml.sax.saxutils import escape, quoteattr
 
 import anydoc
+from lxml import etree
 
 from backstay_files.child.documents import tables
 from backstay_files.child.documents.blocks import Block, Heading, Page, as_comment, one_line
@@ -22,6 +23,8 @@ _BATCH = 30_000
 _MOST_MERGED_CELLS = 100_000
 _REFERENCE = re.compile(r"([A-Z]{1,3})(\d+)")
 _ESCAPED = re.compile(r"_x(?!D[89A-F])([0-9A-F]{4})_", re.IGNORECASE)
+_COLOUR = re.compile(r"\[(red|blue|green|magenta|cyan|yellow|color ?\d+)\]", re.IGNORECASE)
+_UNSHOWN = re.compile(r"\[[^\[\]]*\]|_.")  # These are a format's colours, locales and padding.
 _TRUE = ("1", "true")
 _SCHEMAS = "http://schemas.openxmlformats.org"
 _MAIN = f'xmlns="{_SCHEMAS}/spreadsheetml/2006/main"'
@@ -35,7 +38,9 @@ class Workbook:
         root = package.xml(self._part)
         self.sheets = list(root.iterfind("{*}sheets/{*}sheet"))
         self._is_1904 = any(e.get("date1904") in _TRUE for e in root.iterfind("{*}workbookPr"))
-        self._styles = b"".join(map(package.read, package.linked(self._part, "styles")[:1]))
+        self._styles = b"".join(
+            _with_signs(package.xml(part)) for part in package.linked(self._part, "styles")[:1]
+        )
         self._strings = [
             _text_of(item)
             for part in package.linked(self._part, "sharedStrings")
@@ -148,6 +153,19 @@ class Workbook:
         for slots in islice(block.table.grid, 1, len(numbers) + 1):
             paragraphs = slots[0].cell.blocks if slots and slots[0].cell else []
             yield one_line("".join(i.text or "" for p in paragraphs for i in p.content or []))
+
+
+def _with_signs(styles: Element) -> bytes:
+    """Return the styles, with a minus in each format that marks a negative only by its colour."""
+    for each in styles.iter("{*}numFmt"):
+        positive, *others = each.get("formatCode", "").split(";")
+        is_conditional = re.search(r"\[[<>=]", positive)
+        if others and not is_conditional and (colour := _COLOUR.match(others[0])):
+            shown = _UNSHOWN.sub("", others[0])
+            if re.search("[0#]", shown) and not re.search("[-(\u2212]", shown):
+                others[0] = f"{colour[0]}-{others[0][colour.end() :]}"
+                each.set("formatCode", ";".join([positive, *others]))
+    return bytes(etree.tostring(styles))
 
 
 def _spread(rows: dict[int, dict[int, str]], area: str, most: int) -> int:
