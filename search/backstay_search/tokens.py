@@ -11,9 +11,9 @@ import regex
 
 _CJK = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\u30fc"
 _SOUTHEAST_ASIAN = r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_LETTER = rf"[[\p{{L}}\p{{N}}]--[[{_CJK}{_SOUTHEAST_ASIAN}\u02bc]--\d]]"
+_LETTER = rf"[[\p{{L}}\p{{N}}]--[[{_CJK}{_SOUTHEAST_ASIAN}\u02bb\u02bc]--\d]]"
 _PART = rf"{_LETTER}[{_LETTER}\p{{M}}]*"
-_JOINER = r"[-'_./:@\u2010-\u2013\u2212\u2018\u2019\u02bc`]"
+_JOINER = r"[-'_./:@\u2010-\u2013\u2212\u2018\u2019\u02bb\u02bc\u05f3\u05f4`]"
 # A change of script is a boundary too, so that "Python" is found in "用Python写".
 _WORD = regex.compile(
     rf"{_PART}(?:{_JOINER}{_PART}){{0,15}}(?:\+\+|#(?!\w))?"
@@ -50,6 +50,15 @@ _PREFIXES = regex.compile("[وف]?(?:[بك]?(?:ال)?|لل?)|ו?ש?[בכלמ]?ה
 _SUFFIXES = regex.compile("ت?(?:[يكه]|ها|هم|كم|نا)?|ات|ان|ون|ين|يه|ية|ים|ות|[הוי]")  # noqa: RUF001
 _AFFIX_LENGTHS = range(5)
 
+# A start of two letters would match too much, so such a stem is known by its case ending.
+_SHORT_STEM = regex.compile(
+    r"(?|(\p{Devanagari}{2})(?:ों|ें)"
+    r"|(\p{Cyrillic}{2})(?:[аеуы]|о[вм]|а[мх]|ами)"  # noqa: RUF001
+    r"|(ad|ay|el|ev|iş|su)(?:l[ae]r)?(?:[dt][ae]n?|y?[ae]|y?[ıiu]n?)?)"  # noqa: RUF001
+)
+# In Japanese and Korean, these are a word of one character and its particle or ending.
+_ONE_AND_PARTICLE = regex.compile(r"\p{Han}\p{Hiragana}|\p{Hangul}[에을를은는이가]")
+
 _STEM_LENGTH = 5
 _SHORTEST_STEM = 3
 _LONGEST_ENDING = 3
@@ -69,6 +78,8 @@ def words_of(text: str) -> Iterator[str]:
 def forms_of(word: str, *, asking: bool = False) -> list[Forms]:
     """Return the forms of each part of `word`. Set `asking` if it is from a query."""
     if _IS_CJK.match(word):
+        if asking and _ONE_AND_PARTICLE.fullmatch(word):
+            return [[word, word[0]]]
         return _overlapping(list(word), 2, asking)
     if _IS_SOUTHEAST_ASIAN.match(word):
         return _overlapping(_LETTER_WITH_MARKS.findall(word), 3, asking)
@@ -88,6 +99,8 @@ def _forms_of_part(typed: str) -> Forms:
         forms = [word, *_without_affixes(word)]
     else:
         forms = [word, *_starts(word)]
+        if short := _SHORT_STEM.fullmatch(typed):
+            forms.append(short[1])
     # The accents count if both sides have them, which tells "má" from "mà".
     return list(dict.fromkeys([*forms, typed]))
 

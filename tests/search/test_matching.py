@@ -43,6 +43,10 @@ def test_a_code_or_a_name_is_found_as_typed(query, wanted, near_miss):
         ("학교", "학교에서"), ("café", "CAFE"), ("Łódź", "lodz"), ("Straße", "strasse"),
         ("İstanbul", "istanbul"), ("Đà Nẵng", "da nang"), ("København", "kobenhavn"),
         ("ёлка", "елка"), ("كَتَبَ", "كتب"), ("أحمد", "احمد"), ("Ver\u00adtrag", "vertrag"),
+        ("घर", "घरों"), ("집에", "집을"), ("집에서", "집을"), ("猫が", "猫は"),
+        ("ev", "evde"), ("evler", "evden"), ("iş", "işleri"), ("юг", "юге"), ("ума", "умом"),
+        ("Oʻzbekiston", "O'zbekiston"), ("Gʻulom", "gulom"), ("צה״ל", "צהל"),  # noqa: RUF001
+        ("ג׳ון", "ג'ון"),  # noqa: RUF001
         ("ＡＢＣ", "abc"), ("ｶﾒﾗ", "カメラ"), ("cafe\u0301", "café"),  # noqa: RUF001
     ],
 )  # fmt: skip
@@ -59,6 +63,7 @@ def test_a_word_is_found_in_another_case_ending_or_without_its_accents(one, othe
         ("ข้าว", "ฉันกินข้าวทุกวัน", "เสื้อสีขาวสวย"),
         ("ปู", "ฉันชอบกินปูมาก", "ปีนี้อากาศร้อน"),
         ("北京", "我住在北京市", "我住在东京"),
+        ("학교", "학교에서", "학생이"),
         ("猫", "私は猫が好きです", "私は犬が好きです"),
         ("python", "用Python写", "用Java写"),
         ("🍕", "I love 🍕!", "I love 🍔!"),
