@@ -35,12 +35,15 @@ _UNSPACED_RANGES = "\u0590-\u06ff\u0e00-\u109f\u1780-\u17ff\u2e80-\ud7af\U000200
 UNSPACED = re.compile(f"[{_UNSPACED_RANGES}]")
 # In the scripts of South and Southeast Asia, vowel and tone signs tell words apart. To `re`, they
 # are no word characters.
-_SIGNS = "".join(
+_SIGNED_SCRIPTS = "".join(map(chr, (*range(0x0900, 0x10A0), *range(0x1780, 0x1800))))
+_SIGNS = "".join(each for each in _SIGNED_SCRIPTS if unicodedata.category(each).startswith("M"))
+# Some letters, such as the Thai U+0E33, come apart into a sign and another letter.
+_WITH_SIGNS = "".join(
     each
-    for each in map(chr, (*range(0x0900, 0x10A0), *range(0x1780, 0x1800)))
-    if unicodedata.category(each).startswith("M")
+    for each in _SIGNED_SCRIPTS
+    if any(c in _SIGNS for c in unicodedata.normalize("NFKD", each))
 )
-SIGNS = re.compile(f"[{_SIGNS}]")
+SIGNS = re.compile(f"[{_WITH_SIGNS}]")
 _SPACED_SIGNS = "".join(each for each in _SIGNS if not UNSPACED.match(each))
 _SPACED_LETTER = rf"[^\W_{_UNSPACED_RANGES}]"
 # A change of script is a boundary too, so that "Python" is found in "用Python写".

@@ -129,6 +129,16 @@ async def test_words_that_an_older_release_cut_at_their_signs_are_found(shared, 
 
 
 @pytest.mark.slow
+async def test_so_are_those_whose_only_sign_is_part_of_a_letter(shared, app, index):
+    await store(app, work="ทำงาน")
+    await shared.sql("UPDATE messages SET words = ' ท างาน' WHERE tenant_id = $1", app.tenant_id)
+
+    await index()
+
+    assert await found(app, "ทำงาน") == ["work"]
+
+
+@pytest.mark.slow
 async def test_pages_are_whole_and_in_order_for_common_and_rare_words(app, index):
     def text(n):
         return f"common {'rare' if n % 20 == 0 else ''}"

@@ -5,10 +5,13 @@ import json
 
 import pytest
 
-from tests.features.history_search.test_session_keys import store
+from tests.features.history_search.test_session_keys import database, index, store
 from tests.features.memories.test_memories import fences, run
 from tests.features.privacy.test_erasure import traces
+from tests.features.privacy.test_retention import age, sweep
 from tests.support.provider import calls, http_error
+
+__all__ = ["database", "index", "sweep"]  # These are fixtures.
 
 
 async def texts(app, query, user="u1"):
@@ -83,3 +86,31 @@ async def test_only_a_user_who_has_the_tool_is_indexed_and_an_erasure_leaves_not
     await app.delete("/v1/users/u1")
     left = await traces(shared, app, app.tenant_id)
     assert {name for name in left if name.startswith(("search_", "indexed_"))} == set()
+
+
+@pytest.mark.slow
+async def test_any_text_is_indexed_and_any_query_answered(app, index):
+    odd = ["\0", "%_\\", "a" + "\u0301" * 400, "\u200d", "ـ", "' OR {1,2}", "🇩🇪", " "]
+    await store(app, **{f"c{n}": f"{each} needle" for n, each in enumerate(odd)})
+    await app.put("/v1/users/u1/memories/a", {"content": " ".join(odd)})
+    await index()
+    user = await app.as_user("u1")
+
+    for each in odd:
+        for path in ("/v1/sessions", "/v1/users/me/memories"):
+            await user.get(path, params={"q": each}, expect=400 if each == "\0" else 200)
+        assert await texts(app, f"{each} needle")
+
+
+@pytest.mark.slow
+async def test_chats_that_expire_leave_no_hash_of_their_words(shared, app, index, sweep):
+    await store(app, long=[f"lemon {n}" for n in range(120)], short="lemon")
+    assert await texts(app, "lemon")
+    await index()
+    await app.patch("/v1/tenant", {"retention_days": 30})
+    await age(shared, app, 31)
+
+    await sweep()
+
+    for table in ("session_keys", "search_groups", "search_items", "search_terms", "search_blocks"):
+        await shared.until(f"SELECT count(*) = 0 FROM {table} WHERE tenant_id = $1", app.tenant_id)
