@@ -118,7 +118,7 @@ async def embed_as_extra(
             return None
     try:
         vectors = await batch.embed(services, tenant_id, seconds=seconds)
-    except ProviderError:
+    except (ProviderError, asyncio.CancelledError):  # The provider bills for what was sent.
         await _absorb(services, tenant_id, user, batch.wasted, most)
         raise
     await _absorb(services, tenant_id, user, batch.bill(whole=True), most)

@@ -133,6 +133,28 @@ async def test_the_tenant_pays_for_a_users_extras_only_up_to_a_share_of_their_cr
     assert (await embedder.absorbed(), await app.charges("u2")) == ([("u2", 10)] * 3, [])
 
 
+@pytest.mark.slow
+async def test_an_extra_that_is_abandoned_is_still_in_the_ledger(app, embedder):
+    asked, done = asyncio.Event(), asyncio.Event()
+
+    async def hang(body, request):
+        asked.set()
+        await done.wait()
+        return web.json_response(answer_with([3, 4]))
+
+    embedder.provider.answer = hang
+    batch = EmbeddingBatch(await embedder.route(), ["A fact."])
+    embedding = embed_as_extra(embedder.services, app.tenant_id, "u1", batch, seconds=5)
+    task = asyncio.create_task(embedding)
+    await asked.wait()
+
+    task.cancel()
+    await asyncio.wait([task])
+
+    done.set()
+    assert [(user, cost > 0) for user, cost in await embedder.absorbed()] == [("u1", True)]
+
+
 @pytest.mark.parametrize(
     ("vector", "cause"), [([1] * 4097, "4097 dimensions"), ("AADAfw==", "no finite number")]
 )
