@@ -31,7 +31,7 @@ _SECONDS = 90
 _OUTPUT_TOKENS = 2048
 _TRIES = 3
 _RETRY_AFTER = timedelta(seconds=20)
-_NEXT_IN_LINE_AFTER = timedelta(seconds=1)
+_WAIT_FOR_EACH_AHEAD = timedelta(seconds=1)  # A long line must not keep the workers busy.
 _MOST_MESSAGES = 20
 
 
@@ -57,10 +57,10 @@ class LearningJob(JobKind[JobJournal]):
         said = await _read_said(tx, job.id) if job.failures < _TRIES else None
         if said and not await has_deleted_since(tx, user, said.at):
             # One user's turns are learned from in order, so that each sees what the last changed.
-            earlier = "SELECT FROM jobs WHERE id > $1 AND id < $2 AND user_id = $3 LIMIT 1"
-            if await tx.any(earlier, _ID_PREFIX, job.id, user):
+            earlier = "SELECT count(*) FROM jobs WHERE id > $1 AND id < $2 AND user_id = $3"
+            if ahead := await tx.value(earlier, _ID_PREFIX, job.id, user):
                 await release_slot(journal, job)
-                return Reschedule(tx.now + _NEXT_IN_LINE_AFTER)
+                return Reschedule(tx.now + _WAIT_FOR_EACH_AHEAD * ahead)
             with suppress(UnknownModel):
                 route = await find_route(tx, said.alias)
                 if (seconds := lease.seconds_for_step(_SECONDS)) is None:

@@ -92,7 +92,7 @@ class Lesson(Struct, frozen=True):
 
     async def learn(self, tx: Tx, answer: str) -> None:
         """Make the changes in a model's answer that are sound, and ignore the rest."""
-        said = f" {' '.join(folded_words(self.said))} "
+        said = " ".join(folded_words(self.said))
         await lock_memories(tx, self.user)
         if await records.has_deleted_since(tx, self.user, self.said_at):
             return

@@ -110,6 +110,22 @@ async def test_turns_are_learned_from_in_order_and_the_later_corrects(app, share
 
 
 @pytest.mark.slow
+async def test_a_lesson_further_back_in_line_waits_longer_to_look_again(app, shared, provider):
+    provider.script(says("Nice."), [gate := Gate(), changes(MOVED)])
+    await app.ask(session := await learning_session(app), SAID)
+    await gate.reached()
+
+    for _ in range(4):
+        await app.ask(session, "More.")
+
+    await shared.until(
+        "SELECT max(due_at) > clock() + '2 s' FROM jobs WHERE tenant_id = $1 AND NOT leased",
+        app.tenant_id,
+    )
+    gate.open()
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("act", ["rewind", "erase"])
 async def test_words_that_are_taken_back_are_not_learned(app, shared, provider, act):
     provider.script(says("Nice."), [gate := Gate(), changes(VEGAN)])
