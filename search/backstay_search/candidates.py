@@ -1,6 +1,5 @@
 """Finds the items that are worth scoring, by reading the postings that can add most first."""
 
-import asyncio
 from array import array
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -10,6 +9,7 @@ from operator import itemgetter
 from msgspec import Struct
 
 from backstay_core.database import Tx
+from backstay_core.pacing import pace
 from backstay_search import sql_arrays
 from backstay_search.postings import BLOCK_POSTINGS, TIER_CEILINGS, saturations
 from backstay_search.ranking import Scorer
@@ -17,6 +17,7 @@ from backstay_search.scopes import ItemId
 from backstay_search.spaces import Space
 
 _POSTINGS_PER_PAUSE = 20_000
+_BYTES_PER_TERM = 32  # This is about the size of a term's row, for `pace`.
 
 
 class _Run(Struct):
@@ -53,6 +54,7 @@ class Candidates:
             """,
             sql_arrays.numbers(space.number for space in spaces), sql_arrays.numbers(query),
         )  # fmt: skip
+        await pace(len(rows) * _BYTES_PER_TERM)
         frequencies: Counter[int] = Counter()
         runs = []
         for space, term, sealed, items, codes in rows:
@@ -89,8 +91,8 @@ class Candidates:
         for run, items, codes in postings:
             self._add(run, items, codes)
             if (since_pause := since_pause + len(codes)) > _POSTINGS_PER_PAUSE:
+                await pace(since_pause * 5)  # Each posting has five bytes.
                 since_pause = 0
-                await asyncio.sleep(0)
 
     def best(self, count: int) -> list[ItemId]:
         """Return the `count` items with the highest scores so far."""

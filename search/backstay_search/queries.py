@@ -4,11 +4,11 @@ Run a search in `Database.snapshot`, with the neighbours and the reading of the 
 group that is replaced meanwhile may be missing from the results.
 """
 
-import asyncio
 import itertools
 from collections.abc import Mapping, Sequence
 
 from backstay_core.database import Tx
+from backstay_core.pacing import pace
 from backstay_search import sql_arrays
 from backstay_search.candidates import Candidates
 from backstay_search.ranking import Scorer, best, fuse
@@ -25,7 +25,8 @@ _SPARE_CANDIDATES = 200
 _FEW_ITEMS = 500
 _FEW_SHARE = 0.005
 _ITEMS_AT_ONCE = 2000
-_SCORES_PER_PAUSE = 200
+_BYTES_PER_PAUSE = 512 * 1024  # Scoring this much of items' terms takes some milliseconds.
+_BYTES_PER_CHARACTER = 64  # Finding a query's terms is this much slower than reading bytes.
 _WIDENING = 4
 _PATIENT_ROUNDS = 3  # After these, a search settles for as many candidates as it must return.
 
@@ -45,6 +46,7 @@ async def search(
     spaces = await find_spaces(tx, scope.spaces)
     if not spaces:
         return []
+    await pace(len(query) * _BYTES_PER_CHARACTER)
     candidates = await Candidates.find(tx, spaces, query_terms(query))
     found = _Found(scope, candidates.scorer)
     few = await _few_items(tx, spaces, scope) if scope.labels and candidates.has_unread else None
@@ -107,13 +109,15 @@ class _Found:
                 """,
                 *self._scope.arguments(), *sql_arrays.columns(batch, 2),
             )  # fmt: skip
-            for count, (space, item, group, position, *terms) in enumerate(rows, 1):
+            since_pause = 0
+            for space, item, group, position, *terms in rows:
                 id = ItemId(space, item)
                 self.places[id] = group, position
                 if score := self._scorer.score(Terms(*terms)):
                     self.scores[id] = score
-                if count % _SCORES_PER_PAUSE == 0:
-                    await asyncio.sleep(0)
+                if (since_pause := since_pause + len(terms[0])) > _BYTES_PER_PAUSE:
+                    await pace(since_pause)
+                    since_pause = 0
 
 
 async def _few_items(tx: Tx, spaces: Sequence[Space], scope: Scope) -> list[ItemId] | None:
