@@ -15,6 +15,10 @@ _INTENDED = [
     # `fetch_url` asks before it fetches an address that the model composed.
     r"/v1/tools \.data\[fetch_url\]\.approval was 'allow', and is 'ask_if_composed'",
     r"PUT /v1/tools/\{name\} body application/json \$\.approval no longer defaults to 'allow'",
+    r"/v1/tools \.data gained (search_history|search_knowledge|web_search)",
+    # A file may now be the tenant's own, and so may the document that a webhook tells of.
+    r"\w+ /v1/(files|users/\{user\}/export|webhooks/\{id\}/deliveries).*\.user now may be null",
+    r"POST /v1/files body application/json \$\.user no longer defaults to 'me'",
     # One request could otherwise hold the server for as long as it liked.
     r"PUT /v1/configuration body application/json \$\.\w+ has a stricter maxProperties",
     # This advice is worded when it is read, and a damaged file no longer has to be deleted.

@@ -82,6 +82,11 @@ def changes(old, new, place=""):
             else:
                 yield f"{inner} is gone"
     elif isinstance(old, list) and isinstance(new, list):
+        # An item with a new name is reported by itself, so that the others are still compared.
+        names = {_name_of(item) for item in old} | {None}
+        added = [item for item in new if _name_of(item) not in names]
+        yield from (f"{place} gained {item['name']}" for item in added)
+        new = [item for item in new if item not in added]
         if len(old) != len(new):
             yield f"{place} had {len(old)} items, and has {len(new)}"
         else:
@@ -90,6 +95,10 @@ def changes(old, new, place=""):
                 yield from changes(item, later, f"{place}[{label}]")
     elif type(old) is not type(new) or (old != new and not _MADE_ANEW.fullmatch(place)):
         yield f"{place} was {old!r:.200}, and is {new!r:.200}"
+
+
+def _name_of(item):
+    return item.get("name") if isinstance(item, dict) else None
 
 
 def _key_of(item, collection):
