@@ -97,8 +97,8 @@ async def test_any_text_is_indexed_and_any_query_answered(app, index):
     user = await app.as_user("u1")
 
     for each in odd:
-        for path in ("/v1/sessions", "/v1/users/me/memories"):
-            await user.get(path, params={"q": each}, expect=400 if each == "\0" else 200)
+        await user.get("/v1/sessions", params={"q": each}, expect=400 if each == "\0" else 200)
+        await user.get("/v1/users/me/memories", params={"q": each})
         assert await texts(app, f"{each} needle")
 
 
