@@ -71,3 +71,15 @@ def test_a_negative_number_that_only_its_colour_marks_keeps_its_sign():
     book.save(buffer := io.BytesIO())
 
     assert lines(buffer.getvalue(), "")[1:] == list(shown.values())
+
+
+def test_ragged_rows_with_semicolons_in_their_values_are_not_split_at_those():
+    table = ["name,tags,note", "Ann,red;blue", "Bob,big;old,late", "Cy,new;used", "Di,one;two,x"]
+
+    assert lines("\n".join(table), "a.csv") == table
+
+
+def test_a_title_with_a_comma_does_not_hide_a_table_with_semicolons():
+    found = lines("Statement, March\nPayee;Sum\nBob;1,50\nCy;2,00\nDi;3\n", "a.csv")
+
+    assert found[-2] == "Payee: Cy | Sum: 2,00"

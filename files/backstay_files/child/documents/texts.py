@@ -126,7 +126,22 @@ def read_csv(text: str) -> Document:
         return Document(CSV, _csv_blocks("\n" + text[named.end() :], named[1]))
     sample = text[:_CHARACTERS_SAMPLED]
     delimiter = max(_DELIMITERS, key=lambda each: _even_rows(sample, each))
-    return Document(CSV, _csv_blocks(text, delimiter if _even_rows(sample, delimiter) else ","))
+    if not _even_rows(sample, delimiter):
+        delimiter = ","
+    elif _has_rival(sample, delimiter):
+        # The wrong choice would put values under the wrong names, so each line stays as written.
+        return Document(CSV, (Text(line.rstrip(), is_line=True) for line in io.StringIO(text)))
+    return Document(CSV, _csv_blocks(text, delimiter))
+
+
+def _has_rival(sample: str, delimiter: str) -> bool:
+    """Say whether the first line could be a header with another delimiter, rather than a title.
+
+    That is so if it lacks this delimiter, and has another that the first row with this one has too.
+    """
+    first, *others = sample.lstrip().split("\n")
+    row = next((line for line in others if delimiter in line), "")
+    return delimiter not in first and any(each in first and each in row for each in _DELIMITERS)
 
 
 def _even_rows(sample: str, delimiter: str) -> int:
