@@ -49,7 +49,7 @@ test-pooled: $(INSTALLED)
 		$(foreach name,$(ENGINE),tests/sessions/test_$(name).py) \
 		$(foreach name,$(LEDGER),tests/billing/test_$(name).py)
 
-# This also needs npm and chromium.
+# This also needs npm, chromium and LibreOffice.
 test-peers: $(INSTALLED) $(PEERS) $(APPS) $(EXAMPLE)
 	$(BIN)/pytest -n 2 -m peers
 
