@@ -34,10 +34,9 @@ async def test_a_later_dump_continues_the_chats_that_have_an_id(app, load):
     assert await texts_of(app, session) == ["Q", "A", "Q2", "A2"]
 
     await load(lines(chat("Q", "A", "Q2", "Retried"), chat("Q", "Another chat")))
-    assert [await texts_of(app, each) for each in await sessions_of(app)] == [
-        ["Q", "A", "Q2", "Retried"],
-        ["Q", "Another chat"],
-    ]
+    (other,) = [each for each in await sessions_of(app) if each["id"] != session["id"]]
+    assert await texts_of(app, session) == ["Q", "A", "Q2", "Retried"]
+    assert await texts_of(app, other) == ["Q", "Another chat"]
     last = (await app.messages(session["id"]))[-1]["id"]
     versions = await app.get(f"/v1/sessions/{session['id']}/messages/{last}/versions")
     assert [each["parts"][0]["text"] for each in versions["data"]] == ["A2", "Retried"]

@@ -48,6 +48,7 @@ async def test_after_a_rotation_every_secret_opens_without_the_old_key(
     await app.put("/v1/providers/aws", {"protocol": "bedrock", "aws": AWS})
     google = {"project": "p", "location": "global", "service_account": key_file(provider.url)}
     await app.put("/v1/providers/vertex", {"protocol": "gemini", "google": google})
+    await app.put("/v1/web-search", {"kind": "brave", "api_key": "search-key"})
     kept = {"model": "small", "user": "u1", "messages": [{"role": "user", "content": "Hi"}]}
     await app.post("/openai/v1/chat/completions", kept, headers={"idempotency-key": "kept"})
     provider.requests.clear()
@@ -70,7 +71,7 @@ async def test_after_a_rotation_every_secret_opens_without_the_old_key(
     assert (code, apps[0].tenant_id in said, await sealed_values(own)) == (1, True, before)
     for _ in range(2):
         said, code = await rotate(own, BACKSTAY_MASTER_KEY=new, BACKSTAY_SECOND_MASTER_KEY=old)
-        assert (code, "All 20 secrets" in said) == (0, True)
+        assert (code, "All 21 secrets" in said) == (0, True)
 
     assert not before & await sealed_values(own)
     server = await own.serve(BACKSTAY_MASTER_KEY=new)

@@ -43,6 +43,8 @@ async def test_older_sessions_get_their_last_activity_and_keep_what_they_set(clu
     earlier = {name: sql for name, sql in migrations.migrations().items() if name < "0023"}
     with monkeypatch.context() as patch:
         patch.setattr(migrations, "migrations", lambda: earlier)
+        # Today's privileges name columns that this schema does not have yet.
+        patch.setattr(migrations, "_provide_role", lambda *_: asyncio.sleep(0))
         await migrations.migrate(urls.admin_url, urls.app_url)
 
     async with as_owner(urls.admin_url) as owner:
