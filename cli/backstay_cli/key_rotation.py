@@ -5,8 +5,8 @@ from backstay_connectors import connectors, consents, credentials, issuers, revo
 from backstay_core.errors import Misconfigured
 from backstay_core.pool import Connection
 from backstay_features.calls import answers
-from backstay_features.web_search import settings as web_search
 from backstay_models import providers
+from backstay_search.web import settings as web_search
 from backstay_sessions.tools import catalog
 from backstay_tenancy.admin import as_tenant
 from backstay_tenancy.tenants import list_tenants

@@ -4,8 +4,8 @@ from litestar import delete, get, put
 from litestar.params import JSONBody
 
 from backstay_api.requests import ApiRequest
-from backstay_features.web_search import settings
-from backstay_features.web_search.settings import WebSearch, WebSearchSettings
+from backstay_search.web import settings
+from backstay_search.web.settings import WebSearch, WebSearchSettings
 
 
 @put("/v1/web-search")

@@ -11,9 +11,9 @@ from backstay_billing import plans
 from backstay_connectors import connectors, updates
 from backstay_connectors.settings import ConnectorSettings
 from backstay_core.database import Tx
-from backstay_features.web_search import settings as web_search
 from backstay_jobs.runtime import Runtime
 from backstay_models import aliases, providers
+from backstay_search.web import settings as web_search
 from backstay_sessions import agents, model_deletion
 from backstay_sessions.tools import catalog
 from backstay_tenancy import tenants

@@ -11,17 +11,10 @@ from backstay_core.egress.urls import parse_url
 from backstay_core.errors import InvalidRequest, TooLarge
 from backstay_core.large_json import read_json
 from backstay_core.logs import logger
-from backstay_features.web_search.settings import Service, find_service
-from backstay_features.web_search.vendors import (
-    MAX_QUERY,
-    MAX_RESULTS,
-    VENDORS,
-    Fault,
-    Result,
-    SearchFailed,
-)
 from backstay_jobs.runtime import Runtime
 from backstay_jobs.statuses import Failure
+from backstay_search.web.settings import Service, find_service
+from backstay_search.web.vendors import MAX_QUERY, MAX_RESULTS, VENDORS, Fault, Result, SearchFailed
 from backstay_sessions.builtin_tools import OutsideTool, object_schema, string_schema
 from backstay_sessions.citations.sources import (
     HOW_TO_CITE,

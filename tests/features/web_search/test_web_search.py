@@ -7,8 +7,8 @@ import pytest
 from aiohttp import web
 
 from backstay_core.egress.guard import Egress
-from backstay_features.web_search.settings import Service
 from backstay_features.web_search.tool import MAX_ANSWER_BYTES, search_web
+from backstay_search.web.settings import Service
 from tests.support import search_service
 from tests.support.provider import calls
 from tests.support.search_service import KEY, result

@@ -7,7 +7,7 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 
 from backstay_core.database import Tx
 from backstay_core.errors import InvalidRequest, NotFound
-from backstay_features.web_search.vendors import VENDORS, Kind
+from backstay_search.web.vendors import VENDORS, Kind
 from backstay_tenancy.sealed import SealedColumn
 from backstay_tenancy.services import Services
 from backstay_tenancy.vault import Vault

@@ -1,0 +1,1 @@
+"""The outside services that search the web, and a tenant's choice among them."""
