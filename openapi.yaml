@@ -60,7 +60,7 @@ tags:
     `recall` and `forget`.
 - name: tools
   description: What a model or a caller can run, and the record of each run.
-- name: web_search
+- name: web-search
   description: The search service behind the built-in tool `web_search`.
 - name: connectors
   description: 'Outside services as tools: MCP servers, and APIs with an OpenAPI document.'
@@ -3913,7 +3913,7 @@ paths:
     put:
       operationId: put_web_search
       tags:
-      - web_search
+      - web-search
       summary: Choose the search service
       description: Then add `web_search` to an agent's `tools`.
       security:
@@ -3952,7 +3952,7 @@ paths:
     get:
       operationId: get_web_search
       tags:
-      - web_search
+      - web-search
       summary: Read the search service's settings
       description: Its key is never shown.
       security:
@@ -3980,7 +3980,7 @@ paths:
     delete:
       operationId: delete_web_search
       tags:
-      - web_search
+      - web-search
       summary: Forget the search service and its key
       description: Runs of `web_search` then fail.
       security:

@@ -97,6 +97,7 @@ def test_what_is_left_out_is_imported_only_by_code_that_we_never_reach(bundles):
 
     assert not [each for each in UNUSED_MODULES if (root / each.replace(".", "/")).exists()]
     assert importers == {
+        "OleFileIO_PL.py",  # olefile's former name, which nothing imports
         "htmldate/extractors.py",  # when it is asked for a date
         "httpx/_main.py",  # the `httpx` command
         "httpx2/_main.py",

@@ -44,7 +44,7 @@ def method_of(route: HTTPRouteHandler) -> str:
 
 def tag_of(route: HTTPRouteHandler) -> str:
     """Return the name of the route's module, which is its section in the reference."""
-    return route.fn.__module__.rpartition(".")[2]
+    return route.fn.__module__.rpartition(".")[2].replace("_", "-")
 
 
 def operation(route: HTTPRouteHandler, success: Json, requests: RequestSchemas) -> Json:
