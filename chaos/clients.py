@@ -173,6 +173,10 @@ class Visit:
             if not (line.startswith(b"data: ") and line.endswith(b"\n")):
                 continue
             event = json.loads(line[6:])
+            if event["type"] == "about:blank":  # This is a problem, which ends the stream.
+                if event["code"] != "unavailable":
+                    self._seen.surprises.append(f"A stream ended with {event}")
+                break
             if event["type"] == "message.delta":
                 deltas[event["message_id"]][event["index"]] = event["text"]
             elif "id" in event:
