@@ -17,7 +17,6 @@ from PIL import Image
 
 from backstay_core.large_json import MAX_CONTAINERS, MAX_VALUES
 from backstay_protocols.chat_calls.attempts import MAX_BODY_BYTES
-from backstay_protocols.chat_calls.files import MAX_FILES
 from backstay_protocols.chat_completions.bodies import MAX_MESSAGES, MAX_TOOLS
 from backstay_protocols.messages.file_blocks import MAX_BLOCKS
 from benchmarks.inputs.fillers import hard_text, repeated
@@ -140,7 +139,8 @@ def _one_file(path: str, trial: Trial) -> Json:
 
 
 def _many_files(path: str, trial: Trial) -> Json:
-    return _files(path, trial.scaled(100 if path == RESPONSES else MAX_FILES), _room(path, trial))
+    """A call may have more, but Claude takes no more than this many images."""
+    return _files(path, trial.scaled(100), _room(path, trial))
 
 
 async def _add_models(trial: Trial) -> None:

@@ -27,7 +27,7 @@ from backstay_billing.holds import Bill, absorb, reserve_extra
 from backstay_core.errors import InsufficientCredit
 from backstay_metering.calls import CreditHeld, Meter, metered_call
 from backstay_metering.media.embeddings import PricedEmbeddings
-from backstay_models.aliases import Model, Route
+from backstay_models.aliases import Route
 from backstay_models.media.exchanges import unreadable
 from backstay_models.replies import ProviderError
 from backstay_search.vectors import MOST_DIMENSIONS
@@ -41,12 +41,14 @@ QUERY_SECONDS = 4
 Obstacle = Literal["provider_unavailable", "insufficient_credit"]
 
 
-def model_identity(model: Model) -> str:
+def model_identity(route: Route) -> str:
     """Return a text that changes whenever the alias may come to give other vectors.
 
-    It errs on the side of changing, as two providers may serve different models under one name.
+    It errs on the side of changing, as two servers may serve different models under one name, and
+    a self-hosted one may ignore the name altogether.
     """
-    settings = json.dumps([model.provider, model.model, model.parameters], sort_keys=True)
+    model, base_url = route.model, route.endpoint.base_url
+    settings = json.dumps([model.provider, base_url, model.model, model.parameters], sort_keys=True)
     return blake2b(settings.encode(), digest_size=12).hexdigest()
 
 
@@ -58,7 +60,7 @@ class EmbeddingBatch(PricedEmbeddings):
         takes_purpose = route.endpoint.protocol in ("gemini", "bedrock")
         purpose = {"input_type": "search_query" if is_query else "search_document"}
         super().__init__(route, list(texts), purpose if takes_purpose else {})
-        self.identity = model_identity(route.model)
+        self.identity = model_identity(route)
 
     @property
     def most_cost_micros(self) -> int:

@@ -171,10 +171,14 @@ async def test_a_vector_that_cannot_be_stored_is_the_providers_error(app, embedd
 async def test_an_alias_that_may_give_other_vectors_has_another_identity(app, embedder):
     async def identity(**changes):
         await app.put("/v1/models/embed", MODEL | changes)
-        return model_identity((await embedder.route()).model)
+        return model_identity(await embedder.route())
 
     first = await identity()
 
     assert await identity(price={"input": "2"}, display_name="Embed") == first
     for change in ({"model": "f"}, {"provider": "fake"}, {"parameters": {"dimensions": 256}}):
         assert await identity(**change) != first
+    assert await identity() == first
+    moved = {"protocol": "openai_chat", "base_url": "http://127.0.0.1:1/v1"}
+    await app.put(f"/v1/providers/{MODEL['provider']}", moved)
+    assert await identity() != first

@@ -99,7 +99,7 @@ async def _queue_some(tx: Tx, collection: Collection, after: str) -> None:
         )
         SELECT count(*), max(id) FROM batch
         """,
-        collection.id, after, _AT_ONCE, model_identity(route.model), lane,
+        collection.id, after, _AT_ONCE, model_identity(route), lane,
     )  # fmt: skip
     if count == _AT_ONCE:
         await outbox.enqueue(tx, EmbedCollection(collection.id, last))

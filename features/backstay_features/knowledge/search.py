@@ -146,7 +146,7 @@ async def _routes_for(
             continue
         routes.append((route, ids))
         for id in ids:
-            if await lacks_vectors(tx, id, model_identity(route.model)):
+            if await lacks_vectors(tx, id, model_identity(route)):
                 warnings.add("stale_vectors")
     return routes, warnings
 

@@ -63,7 +63,7 @@ async def _next_user(tx: Tx, route: Route) -> str | None:
          ORDER BY embedded_with, embed_after LIMIT 1)
         LIMIT 1
         """,
-        model_identity(route.model),
+        model_identity(route),
     )
     return user
 
@@ -72,7 +72,7 @@ async def embed_batch(
     services: Services, tenant_id: str, user: str, route: Route, seconds: float
 ) -> None:
     """Embed some of a user's memories. Those that fail, or cost too much, are tried again later."""
-    identity = model_identity(route.model)
+    identity = model_identity(route)
     async with services.database.transaction(tenant_id, user) as tx:
         memories = await _claim(tx, user, identity)
     if not memories:

@@ -26,7 +26,7 @@ async def plan(journal: DocumentJournal, lease: Lease) -> Plan | None:
         return None
     route = await find_route(tx, alias, "embedding")
     # The vectors so far are of no use if the alias has been pointed at another model.
-    if (identity := model_identity(route.model)) != revision.embedding_with:
+    if (identity := model_identity(route)) != revision.embedding_with:
         await require_vectors(tx)
         revision.embedding_with, revision.embedded = identity, 0
     if revision.embedded == revision.passages:
